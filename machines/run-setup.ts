@@ -1,0 +1,170 @@
+import { assign, cancel, raise, setup } from 'xstate';
+import { type Answer, backoffMs, type Ending } from './domain.ts';
+import { type RunEffects, runOf, wiringOf } from './effects.ts';
+import type { RunMachineEvent } from './events.ts';
+import { toolCallMachine } from './tool-call.ts';
+import { fill, isBlocked, isEmpty, keepQueued, mark, queued, seatOf, vacate, type Window, windowOf } from './window.ts';
+
+/** A model that says nothing for this long has failed that try. */
+export const SILENCE_LIMIT_MS = 600_000;
+/** A provider that asks for a longer wait than this is not waited for. */
+export const RETRY_AFTER_LIMIT_MS = 600_000;
+/** A Run ends after this long even if a plugin has not closed. */
+export const CLOSE_LIMIT_MS = 5_000;
+
+export interface RunMachineInput {
+  /** Stay alive while calls wait for answers, instead of suspending. */
+  readonly waits: boolean;
+  /** Left out when there is no store. */
+  readonly leaseMs: number | undefined;
+  readonly concurrency: number;
+  readonly attempts: number;
+  readonly baseDelayMs: number;
+}
+
+export interface RunMachineContext {
+  readonly settings: RunMachineInput;
+  readonly window: Window;
+  /** Answers that are being checked and saved. The Run does not pause or suspend under them. */
+  readonly answersInFlight: number;
+  readonly suspendRequested: boolean;
+  readonly ending: Ending | undefined;
+}
+
+interface Args {
+  context: RunMachineContext;
+  event: RunMachineEvent;
+}
+
+type EventOf<Type extends RunMachineEvent['type']> = Extract<RunMachineEvent, { type: Type }>;
+
+/** The chart uses each guard and action only on the events that it is written for. */
+const as = <Type extends RunMachineEvent['type']>(event: RunMachineEvent) => event as EventOf<Type>;
+
+const effect =
+  (work: (effects: RunEffects<unknown>, run: unknown, args: Args) => void) =>
+  (args: Args & { system: unknown }): void =>
+    work(wiringOf(args.system).runEffects, runOf(args.system), args);
+
+const blocked = (context: RunMachineContext): boolean => context.answersInFlight === 0 && isBlocked(context.window);
+const endingOf = (context: RunMachineContext): Ending => context.ending as Ending;
+const left = (event: RunMachineEvent) => as<'prepared' | 'replied' | 'saved'>(event).left;
+const tickets = (event: RunMachineEvent) => as<'prepared' | 'replied'>(event).tickets;
+
+function retryDelay({ context, event }: Args): number {
+  const { tries, retryAfterMs } = as<'request.failed'>(event);
+  return Math.max(retryAfterMs, backoffMs(context.settings.baseDelayMs, tries));
+}
+
+/** The window after a step has begun or a child has ended, begun to wait or been answered. */
+function changedWindow({ context: { window }, event }: Args): Window {
+  if ('actorId' in event) return vacate(window, Number(event.actorId));
+  if (event.type === 'call.waiting') return mark(window, event.id, 'active', 'waiting');
+  if (event.type === 'call.answered') return mark(window, event.id, 'waiting', 'ready');
+  return 'tickets' in event ? windowOf(event.tickets) : window;
+}
+
+/** The guards, delays and actions that the Run chart names. */
+export const runSetup = setup({
+  types: { input: {} as RunMachineInput, context: {} as RunMachineContext, events: {} as RunMachineEvent },
+  actors: { call: toolCallMachine },
+  guards: {
+    notEnding: ({ context }) => context.ending === undefined,
+    hasCalls: ({ event }) => tickets(event).length > 0,
+    alreadyAnswered: ({ event }) => as<'prepared'>(event).hasAnswer,
+    mayRequest: ({ event }) => left(event).requests > 0 && left(event).tokens > 0,
+    wasFiltered: ({ event }) => as<'replied'>(event).finish === 'filtered',
+    textWasCutOff: ({ event }) => as<'replied'>(event).finish === 'cutOff',
+    turnWasPaused: ({ event }) => as<'replied'>(event).finish === 'paused',
+    callsOverLimit: ({ event }) => tickets(event).length > Math.max(left(event).toolCalls, 0),
+    callsOverTokenLimit: ({ event }) => tickets(event).length > 0 && left(event).tokens < 0,
+    mayRecover: ({ context, event }) => {
+      const { transient, tries, retryAfterMs } = as<'request.failed'>(event);
+      return transient && tries < context.settings.attempts && retryAfterMs <= RETRY_AFTER_LIMIT_MS;
+    },
+    callIsLive: ({ context, event }) => seatOf(context.window, as<'cancelCall'>(event).id) !== undefined,
+    callIsQueued: ({ context, event }) => queued(context.window).some(({ id }) => id === as<'cancelCall'>(event).id),
+    someCallWaits: ({ context }) => context.window.seats.some((seat) => seat?.status === 'waiting'),
+    noLiveCalls: ({ context }) => isEmpty(context.window),
+    mustSuspend: ({ context }) => (!context.settings.waits || context.suspendRequested) && blocked(context),
+    blockedWithLease: ({ context }) => context.settings.leaseMs !== undefined && blocked(context),
+    blocked: ({ context }) => blocked(context),
+    unblocked: ({ context }) => !blocked(context),
+    outOfToolRetries: ({ event }) => left(event).toolCorrections < 0,
+    outOfOutputRetries: ({ event }) => left(event).outputCorrections < 0,
+    outOfRequests: ({ event }) => left(event).requests <= 0,
+    outOfTokens: ({ event }) => left(event).tokens <= 0,
+    suspendRequested: ({ context }) => context.suspendRequested,
+    wasSteered: ({ event }) => as<'output.valid'>(event).hasPrompt,
+    lastWriteFailed: ({ event }) => as<'concluded'>(event).error !== undefined,
+    isCompleted: ({ context }) => endingOf(context).status === 'completed',
+    isSuspended: ({ context }) => endingOf(context).status === 'suspended',
+    isCancelled: ({ context }) => endingOf(context).status === 'cancelled',
+  },
+  delays: {
+    silence: ({ event }) => SILENCE_LIMIT_MS - (event.type === 'request.alive' ? event.silentMs : 0),
+    backoff: retryDelay,
+    renewal: ({ context }) => (context.settings.leaseMs ?? 0) / 3,
+    closeLimit: CLOSE_LIMIT_MS,
+  },
+  actions: {
+    prepare: effect((effects, run) => effects.prepare(run)),
+    request: effect((effects, run) => effects.request(run)),
+    checkSilence: effect((effects, run) => effects.checkSilence(run, SILENCE_LIMIT_MS)),
+    announceRetry: effect((effects, run, args) => effects.announceRetry(run, retryDelay(args))),
+    rebind: effect((effects, run) => effects.rebind(run)),
+    countCalls: effect((effects, run, { event }) => effects.countCalls(run, tickets(event).length)),
+    dropCall: effect((effects, run, { event }) => effects.dropCall(run, as<'cancelCall'>(event).id)),
+    dropQueuedCalls: effect((effects, run, { context }) => {
+      for (const { id } of queued(context.window)) effects.dropCall(run, id);
+    }),
+    takeAnswer: effect((effects, run, { event }) => effects.takeAnswer(run, event as Answer)),
+    takePrompt: effect((effects, run, { event }) => effects.takePrompt(run, as<'steer'>(event).prompt)),
+    renewLease: effect((effects, run) => effects.renewLease(run)),
+    release: effect((effects, run) => effects.release(run)),
+    announcePause: effect((effects, run) => effects.announcePause(run)),
+    save: effect((effects, run) => effects.save(run)),
+    validateOutput: effect((effects, run) => effects.validateOutput(run)),
+    abort: effect((effects, run, { context }) => effects.abort(run, endingOf(context))),
+    conclude: effect((effects, run, { context }) => effects.conclude(run, endingOf(context))),
+    close: effect((effects, run, { context }) => effects.close(run, endingOf(context))),
+
+    fillWindow: assign((args) => {
+      const { concurrency, leaseMs, baseDelayMs } = args.context.settings;
+      const durable = leaseMs !== undefined;
+      return {
+        window: fill(changedWindow(args), concurrency, (ticket, seat) =>
+          args.spawn('call', { id: String(seat), input: { ticket, durable, baseDelayMs } }),
+        ),
+      };
+    }),
+    vacateSeat: assign((args) => ({ window: changedWindow(args) })),
+    unqueueCall: assign(({ context, event }) => ({
+      window: keepQueued(context.window, ({ id }) => id !== as<'cancelCall'>(event).id),
+    })),
+    clearQueue: assign(({ context }) => ({ window: keepQueued(context.window, () => false) })),
+    wakeCalls: ({ context }) => {
+      for (const child of context.window.woken) child.send({ type: 'wake' });
+    },
+    cancelCall: ({ context, event }) =>
+      seatOf(context.window, as<'cancelCall'>(event).id)?.child.send({ type: 'cancel' }),
+    cancelWaitingCalls: ({ context }) => {
+      for (const seat of context.window.seats) if (seat?.status === 'waiting') seat.child.send({ type: 'cancel' });
+    },
+    // `stopChild` would run no exit actions and send no done event, so the children are asked and waited for.
+    stopCalls: ({ context }) => {
+      const type = endingOf(context).status === 'suspended' ? 'park' : 'cancel';
+      for (const seat of context.window.seats) seat?.child.send({ type });
+    },
+
+    expectAnswer: assign(({ context }) => ({ answersInFlight: context.answersInFlight + 1 })),
+    answerHandled: assign(({ context }) => ({ answersInFlight: context.answersInFlight - 1 })),
+    requestSuspend: assign({ suspendRequested: true }),
+    decideEnding: assign(({ event }, ending: Ending) => ({
+      ending: 'error' in event ? { status: ending.status, error: event.error } : ending,
+    })),
+    scheduleRenewal: raise({ type: 'lease.due' }, { id: 'renewal', delay: 'renewal' }),
+    cancelRenewal: cancel('renewal'),
+    stopWaiting: raise({ type: 'closed' }),
+  },
+});

@@ -1,0 +1,185 @@
+import type { Ending, Failure, Status } from './domain.ts';
+import { runSetup } from './run-setup.ts';
+import { windowOf } from './window.ts';
+
+const decide = (ending: Ending) => ({ type: 'decideEnding', params: ending }) as const;
+const end = (status: Status) => ({ target: '#run.ending', actions: decide({ status }) }) as const;
+const fail = (failure: Failure) => ({ target: '#run.ending', actions: decide({ status: 'failed', failure }) }) as const;
+
+const answer = { guard: 'notEnding', actions: ['expectAnswer', 'takeAnswer'] } as const;
+const refill = { actions: ['fillWindow', 'wakeCalls'] } as const;
+
+/** One Run: requests and steps of calls, until it has an answer or has to stop. */
+export const runMachine = runSetup.createMachine({
+  id: 'run',
+  context: ({ input }) => ({
+    settings: input,
+    window: windowOf([]),
+    answersInFlight: 0,
+    suspendRequested: false,
+    ending: undefined,
+  }),
+  initial: 'preparing',
+  on: {
+    cancel: { guard: 'notEnding', ...end('cancelled') },
+    fault: { guard: 'notEnding', ...end('failed') },
+    suspend: { actions: 'requestSuspend' },
+    steer: { guard: 'notEnding', actions: 'takePrompt' },
+    approve: answer,
+    deny: answer,
+    resolve: answer,
+    reject: answer,
+    'answer.handled': { actions: 'answerHandled' },
+    'lease.taken': { actions: ['cancelRenewal', 'scheduleRenewal'] },
+    'lease.due': { guard: 'notEnding', actions: ['renewLease', 'scheduleRenewal'] },
+  },
+  states: {
+    preparing: {
+      entry: 'prepare',
+      on: {
+        prepared: [
+          { guard: 'hasCalls', target: 'dispatching' },
+          { guard: 'alreadyAnswered', target: 'validatingOutput' },
+          { guard: 'mayRequest', target: 'requesting' },
+          { target: 'saving' },
+        ],
+      },
+    },
+    requesting: {
+      description: 'Stream deltas bypass the mailbox. Calls start only once the whole reply has finished cleanly.',
+      entry: 'request',
+      initial: 'sending',
+      states: {
+        sending: { on: { slow: 'listening' } },
+        listening: {
+          after: { silence: { actions: 'checkSilence' } },
+          on: { 'request.alive': { target: 'listening', reenter: true } },
+        },
+      },
+      on: {
+        replied: [
+          { guard: 'wasFiltered', ...fail('content_filter') },
+          { guard: 'callsOverLimit', ...fail('tool_call_limit') },
+          { guard: 'callsOverTokenLimit', ...fail('token_limit') },
+          { guard: 'hasCalls', target: 'dispatching', actions: 'countCalls' },
+          { guard: 'textWasCutOff', ...fail('output_cut_off') },
+          { guard: 'turnWasPaused', target: 'saving' },
+          { target: 'validatingOutput' },
+        ],
+        'request.failed': [{ guard: 'mayRecover', target: 'recovering' }, end('failed')],
+      },
+    },
+    recovering: {
+      description: 'Only the request is repeated, with tools and instructions computed afresh.',
+      entry: 'announceRetry',
+      initial: 'backingOff',
+      states: {
+        backingOff: { after: { backoff: 'rebinding' } },
+        rebinding: { entry: 'rebind', on: { rebound: '#run.requesting' } },
+      },
+    },
+    dispatching: {
+      description: 'One child actor for each call, spawned as slots free up.',
+      entry: 'fillWindow',
+      initial: 'running',
+      on: {
+        'xstate.done.actor.*': refill,
+        'xstate.error.actor.*': { target: 'ending', actions: ['vacateSeat', decide({ status: 'failed' })] },
+        'call.waiting': refill,
+        'call.answered': refill,
+        cancelCall: [
+          { guard: 'callIsLive', actions: 'cancelCall' },
+          { guard: 'callIsQueued', actions: ['dropCall', 'unqueueCall', 'fillWindow', 'wakeCalls'] },
+        ],
+        'prompt.taken': { guard: 'someCallWaits', actions: ['dropQueuedCalls', 'clearQueue', 'cancelWaitingCalls'] },
+      },
+      states: {
+        running: {
+          always: [
+            { guard: 'noLiveCalls', target: '#run.saving' },
+            { guard: 'mustSuspend', ...end('suspended') },
+            { guard: 'blockedWithLease', target: 'releasing' },
+            { guard: 'blocked', target: 'paused' },
+          ],
+        },
+        releasing: {
+          description: 'A paused Run holds no lease, so its Thread can be answered from anywhere.',
+          entry: ['cancelRenewal', 'release'],
+          always: { guard: 'unblocked', target: 'running' },
+          on: { released: 'paused' },
+        },
+        paused: {
+          entry: 'announcePause',
+          always: [
+            { guard: 'unblocked', target: 'running' },
+            { guard: 'suspendRequested', ...end('suspended') },
+          ],
+        },
+      },
+    },
+    saving: {
+      entry: 'save',
+      on: {
+        saved: [
+          { guard: 'outOfToolRetries', ...fail('tool_retries_exhausted') },
+          { guard: 'outOfOutputRetries', ...fail('output_retries_exhausted') },
+          { guard: 'outOfRequests', ...fail('request_limit') },
+          { guard: 'outOfTokens', ...fail('token_limit') },
+          { guard: 'suspendRequested', ...end('suspended') },
+          { target: 'requesting' },
+        ],
+      },
+    },
+    validatingOutput: {
+      entry: 'validateOutput',
+      on: {
+        'output.valid': [{ guard: 'wasSteered', target: 'saving' }, end('completed')],
+        'output.invalid': 'saving',
+      },
+    },
+    ending: {
+      description: 'Every way out comes through here.',
+      entry: 'abort',
+      initial: 'stoppingCalls',
+      states: {
+        stoppingCalls: {
+          entry: 'stopCalls',
+          always: { guard: 'noLiveCalls', target: 'saving' },
+          on: {
+            'xstate.done.actor.*': { actions: 'vacateSeat' },
+            'xstate.error.actor.*': { actions: 'vacateSeat' },
+          },
+        },
+        saving: {
+          entry: 'conclude',
+          on: {
+            concluded: [
+              { guard: 'lastWriteFailed', target: 'closing', actions: decide({ status: 'failed' }) },
+              { target: 'closing' },
+            ],
+          },
+        },
+        closing: {
+          entry: 'close',
+          initial: 'calling',
+          states: {
+            calling: { on: { slow: 'timed' } },
+            timed: { after: { closeLimit: { actions: 'stopWaiting' } } },
+          },
+          on: {
+            closed: [
+              { guard: 'isCompleted', target: '#run.completed' },
+              { guard: 'isSuspended', target: '#run.suspended' },
+              { guard: 'isCancelled', target: '#run.cancelled' },
+              { target: '#run.failed' },
+            ],
+          },
+        },
+      },
+    },
+    completed: { type: 'final' },
+    suspended: { type: 'final' },
+    failed: { type: 'final' },
+    cancelled: { type: 'final' },
+  },
+});

@@ -1,0 +1,145 @@
+import { type Capability, type Contribution, type Instructions, madeBy } from '../capabilities/capability.ts';
+import type { Plugin } from '../capabilities/plugin.ts';
+import { RunchartError } from '../errors.ts';
+import { checkOptions, is } from '../options.ts';
+import { buildCatalog, type Catalog, type CatalogRules, type Group } from './catalog.ts';
+import { type AgentConfig, CONFIG_SHAPE } from './config.ts';
+import { DEFAULT_LIMITS, type Limits, withDefaults } from './limits.ts';
+import { type OutputSpec, outputSpecOf } from './output.ts';
+import { couldMatch, matches, type Rule, refuseRule, rulesOf } from './permissions.ts';
+
+/** An agent's configuration, checked, with everything worked out that does not depend on a Run. */
+export interface Blueprint extends CatalogRules {
+  readonly config: AgentConfig;
+  readonly identity: { readonly name: string };
+  readonly capabilities: readonly Capability[];
+  readonly plugins: readonly Plugin[];
+  readonly limits: Limits;
+  readonly retries: { readonly tools: number; readonly output: number };
+  readonly recovery: { readonly attempts: number; readonly baseDelayMs: number };
+  readonly output: OutputSpec | undefined;
+  readonly fixedGroups: readonly Group[];
+  readonly fixedCatalog: Catalog;
+  /** Some tools are computed for each Run. */
+  readonly computesTools: boolean;
+  /** `undefined` if anything has to be computed for each Run. */
+  readonly fixedInstructions: string | undefined;
+}
+
+/** The id under which `bindings.clientTools` are known. */
+export const CLIENT_GROUP = 'client';
+
+export function fixedGroupsOf(
+  capability: Capability,
+  { tools = [], toolsets = [] }: Contribution = capability,
+): Group[] {
+  return [
+    { id: capability.id, capability, tools },
+    ...toolsets.flatMap(({ id, tools: list }) => (typeof list === 'function' ? [] : { id, capability, tools: list })),
+  ];
+}
+
+export const joinInstructions = (texts: readonly (string | undefined)[]): string =>
+  texts
+    .filter((text) => text?.trim())
+    .join('\n\n')
+    .toWellFormed();
+
+export function refuseRepeatedIds(what: string, items: readonly { readonly id: string }[]): void {
+  const seen = new Set<string>();
+  for (const { id } of items) {
+    if (seen.has(id)) throw new RunchartError('invalid_definition', `Two ${what} have the id '${id}'. Change one.`);
+    seen.add(id);
+  }
+}
+
+const computedToolsets = ({ toolsets = [] }: Capability) => toolsets.filter(({ tools }) => typeof tools === 'function');
+
+/** A misspelt `deny` protects nothing, so a rule must match a tool or a place where one can turn up later. */
+function checkRules(rules: readonly Rule[], capabilities: readonly Capability[], catalog: Catalog): void {
+  const ids = [...catalog.entries.values()].map(({ id }) => id);
+  const computed = capabilities.flatMap(computedToolsets);
+  const namespaces = ['mcp/', `tool/${CLIENT_GROUP}/`, ...computed.map(({ id }) => `tool/${id}/`)];
+  const withForRun = capabilities.filter(({ forRun }) => forRun);
+  const closed = capabilities
+    .filter(({ forRun }) => !forRun)
+    .flatMap((each) => fixedGroupsOf(each))
+    .map(({ id }) => `tool/${id}/`);
+  for (const rule of rules) {
+    if (ids.some((id) => matches(rule, id)) || namespaces.some((namespace) => couldMatch(rule, namespace))) continue;
+    // A computed tool may be managed, under any id; and `forRun` may bring toolsets of any id.
+    const mayBeManaged = !rule.pattern.startsWith('tool/') && computed.length > 0;
+    if (mayBeManaged || (withForRun.length > 0 && !closed.some((namespace) => rule.pattern.startsWith(namespace))))
+      continue;
+    refuseRule(rule.pattern, `can match no tool. The agent's tool ids are: ${ids.slice(0, 20).join(', ') || 'none'}`);
+  }
+}
+
+function capabilitiesOf(plugin: Plugin): readonly Capability[] {
+  const capabilities = plugin.capabilities?.(plugin) ?? [];
+  checkOptions(
+    'invalid_definition',
+    `plugin('${plugin.id}')`,
+    { capabilities },
+    { capabilities: is.listOf(madeBy('capability')) },
+  );
+  return capabilities;
+}
+
+export function blueprintOf(config: AgentConfig): Blueprint {
+  checkOptions('invalid_definition', 'createAgent()', config, CONFIG_SHAPE, ['model']);
+  const plugins = [...(config.plugins ?? [])];
+  const capabilities = [...(config.capabilities ?? []), ...plugins.flatMap(capabilitiesOf)];
+  refuseRepeatedIds('plugins', plugins);
+  refuseRepeatedIds('capabilities', capabilities);
+  refuseRepeatedIds(
+    'toolsets',
+    capabilities.flatMap(({ toolsets = [] }) => toolsets),
+  );
+
+  const output = config.output === undefined ? undefined : outputSpecOf(config.output, config.outputMode ?? 'tool');
+  const settings = {
+    rules: rulesOf(config.permissions),
+    inherited: [],
+    strict: config.strict ?? false,
+    outputTool: output?.tool,
+  };
+  const fixedGroups = capabilities.flatMap((capability) => fixedGroupsOf(capability));
+  const fixedCatalog = buildCatalog(fixedGroups, settings);
+  checkRules(settings.rules, capabilities, fixedCatalog);
+
+  const computesTools = capabilities.some((capability) => capability.forRun || computedToolsets(capability).length > 0);
+  const instructions: (Instructions | undefined)[] = [
+    config.instructions,
+    ...capabilities.flatMap((each) => [each, ...(each.toolsets ?? [])].map((source) => source.instructions)),
+  ];
+  const isFixed = !computesTools && instructions.every((text) => typeof text !== 'function');
+
+  return {
+    ...settings,
+    config: Object.freeze({ ...config }),
+    identity: Object.freeze({ name: config.name ?? 'agent' }),
+    capabilities,
+    plugins,
+    limits: withDefaults(DEFAULT_LIMITS, config.limits),
+    retries: withDefaults({ tools: 5, output: 3 }, config.retries),
+    recovery: withDefaults({ attempts: 3, baseDelayMs: 500 }, config.recovery),
+    output,
+    fixedGroups,
+    fixedCatalog,
+    computesTools,
+    fixedInstructions: isFixed ? joinInstructions(instructions as (string | undefined)[]) : undefined,
+  };
+}
+
+const blueprints = new WeakMap<object, Blueprint>();
+
+export function register(agent: object, blueprint: Blueprint): void {
+  blueprints.set(agent, blueprint);
+}
+
+export function blueprintFor(agent: object): Blueprint {
+  const blueprint = blueprints.get(agent);
+  if (blueprint) return blueprint;
+  throw new RunchartError('invalid_definition', 'This is not an agent from createAgent() of this copy of runchart.');
+}

@@ -1,0 +1,110 @@
+import { MAX_DEPTH, MAX_MEDIA_BYTES } from '../agent/limits.ts';
+import { ToolContent } from '../capabilities/content.ts';
+import { messageOf } from '../errors.ts';
+import { nestsDeeperThan, toJsonText } from '../json.ts';
+import type { BoundedResult } from '../thread/format.ts';
+import { leftOut, textOf, textPart, toBase64, type UserPart } from '../thread/messages.ts';
+import { cut, outputText, textResult } from '../thread/results.ts';
+import { CallContext, type LiveCall } from './live-call.ts';
+import { redact } from './start.ts';
+
+/** The media types that providers take in a result. Any other would make them refuse the whole request. */
+const TAKEN = /^(image\/(png|jpeg|gif|webp)|application\/pdf)$/;
+
+/** Text and media for history. Media that is too large for its limit or for `room` becomes a note. */
+export function contentParts({ parts }: ToolContent, room: number): UserPart[] {
+  let left = room;
+  return parts.flatMap((part): UserPart[] => {
+    if (part.type === 'text') return part.text.trim() ? [textPart(part.text.toWellFormed())] : [];
+    const mediaType = part.mediaType.toLowerCase().replace('image/jpg', 'image/jpeg');
+    const size = typeof part.data === 'string' ? Buffer.byteLength(part.data, 'base64') : part.data.byteLength;
+    if (size > MAX_MEDIA_BYTES) return [leftOut(part, `its ${size} bytes are over the limit of 5 MiB`)];
+    if (size === 0 || !TAKEN.test(mediaType))
+      return [leftOut(part, size === 0 ? 'it is empty' : 'models do not take that type')];
+    const data = toBase64(typeof part.data === 'string' ? Buffer.from(part.data, 'base64') : part.data);
+    if (data.length + 2048 > left) return [leftOut(part, 'the Thread is near its size limit of 64 MiB')];
+    left -= data.length + 2048;
+    return [{ type: 'file', mediaType, data, ...(part.filename && { filename: part.filename }) }];
+  });
+}
+
+/** The most text that the model gets of this call. JSON may take six bytes to store one of them. */
+export function maxBytesOf({ run, entry }: LiveCall): number {
+  const wanted = Math.min(entry?.tool.result?.maxBytes ?? run.limits.resultBytes, run.limits.stepResultBytes);
+  return Math.min(wanted, Math.max(256, Math.floor(run.thread.room / 6)));
+}
+
+/** Turns a value into JSON, once. A text that will be cut anyway is not parsed back. */
+function encode(call: LiveCall, maxBytes: number): BoundedResult {
+  const { value, credentials } = call;
+  const safe = (text: string): string => (credentials ? redact(text, credentials.values()) : text);
+  if (value instanceof ToolContent) {
+    const parts = contentParts(value, call.run.thread.room).map((part) =>
+      part.type === 'text' ? textPart(safe(part.text)) : part,
+    );
+    if (!parts.some((part) => part.type === 'file'))
+      return textResult('text', parts.map((part) => textOf([part])).join('\n') || 'null');
+    return { output: { type: 'content', value: parts }, bytes: Buffer.byteLength(textOf(parts)) };
+  }
+  const isText = typeof value === 'string' && value.trim() !== '';
+  const whole = isText ? value : toJsonText(value);
+  const text = safe(whole);
+  if (text !== whole) call.value = text;
+  const bytes = Buffer.byteLength(text);
+  if (isText || bytes > maxBytes || text !== whole)
+    return { output: { type: 'text', value: text.toWellFormed() }, bytes };
+  const json = JSON.parse(text);
+  return {
+    output: nestsDeeperThan(json, MAX_DEPTH) ? { type: 'text', value: text } : { type: 'json', value: json },
+    bytes,
+  };
+}
+
+function withNote(result: BoundedResult, note: string): BoundedResult {
+  const { output } = result;
+  const noted =
+    output.type === 'content'
+      ? { ...output, value: [textPart(note), ...output.value] }
+      : textResult('text', note + outputText(output)).output;
+  return { output: noted, bytes: result.bytes + Buffer.byteLength(note), cutFrom: result.bytes };
+}
+
+export function bound(call: LiveCall, hurry: boolean): void {
+  const { run } = call;
+  const maxBytes = maxBytesOf(call);
+  const bounded = (result: BoundedResult): void => {
+    if (call.result) return;
+    call.result = cut(result, maxBytes);
+    call.report({ type: 'bounded' });
+  };
+
+  let result: BoundedResult;
+  try {
+    result = encode(call, maxBytes);
+  } catch (error) {
+    // The tool did its work, so the call is no failure that the model should try again.
+    run.warn(`The result of '${call.record.tool}' cannot be turned into JSON: ${messageOf(error).split('\n')[0]}`);
+    bounded(textResult('text', '[The tool ran, but its result cannot be shown because it is not JSON.]'));
+    return;
+  }
+
+  const overflow = result.bytes > maxBytes ? call.entry?.tool.result?.overflow : undefined;
+  const { environment } = run.bindings;
+  if (overflow === 'fail') {
+    const text = `The tool ran, but its result of ${result.bytes} bytes is over the limit of ${maxBytes} and cannot be shown.`;
+    call.report({ type: 'unusable' }, { code: 'result_too_large', text });
+  } else if (overflow === 'spill' && !hurry) {
+    const spill = async (): Promise<string> => {
+      if (!environment) throw new Error('the Run has no bindings.environment');
+      return environment.spill(call.id, outputText(result.output), new CallContext(call).signal);
+    };
+    spill().then(
+      (path) => bounded(withNote(result, `[The whole result is in the file ${path}. It starts:]\n`)),
+      (error) => {
+        if (!call.ended)
+          run.warn(`The result of '${call.record.tool}' was cut, because it could not be spilled: ${messageOf(error)}`);
+        bounded(result);
+      },
+    );
+  } else bounded(result);
+}

@@ -1,0 +1,91 @@
+import { blueprintFor } from '../agent/blueprint.ts';
+import { settle } from '../awaitable.ts';
+import type { SubagentTool } from '../capabilities/subagent.ts';
+import { isForModel, ModelRetry, ToolError } from '../errors.ts';
+import { jsonBytes } from '../json.ts';
+import { readPrompt } from '../run/input.ts';
+import { around } from '../run/plugins.ts';
+import { doneBy } from '../thread/step.ts';
+import { errorOf } from './end.ts';
+import { CallContext, type LiveCall, type Trouble } from './live-call.ts';
+import { recordIntent } from './start.ts';
+
+const PAUSED = Symbol('paused');
+
+async function runSubagent(call: LiveCall, { agent }: SubagentTool): Promise<unknown> {
+  const { run } = call;
+  if (run.thread.subagent(call.id) === undefined) {
+    const prompt = readPrompt((call.args as { prompt: string }).prompt);
+    if (jsonBytes(prompt) > run.thread.room)
+      throw new ToolError('The conversation is near its size limit, so the sub-agent was not started.');
+    run.thread.addSubagent(call.id).post(prompt);
+  }
+  call.subagent = run.startSubagent(call, blueprintFor(agent));
+  const ended = call.subagent.handle.result;
+  run.finishFirst(ended);
+  const { status, output, error } = await ended.catch((refusal) => ({
+    status: 'failed',
+    output: undefined,
+    error: refusal,
+  }));
+  call.subagent = undefined;
+  if (status === 'completed') return output;
+  if (status === 'suspended') return PAUSED;
+  // The error's own text may come from a provider or a host's callback, so the model gets only its code.
+  throw new ToolError(`The sub-agent failed (${error?.code}).${doneBy(run.thread.subagent(call.id))}`, {
+    cause: error,
+  });
+}
+
+function troubleOf(thrown: unknown): Trouble {
+  if (!isForModel(thrown)) return { code: 'tool_threw', text: 'The tool failed with an unexpected error.', thrown };
+  return {
+    code: thrown instanceof ModelRetry ? 'model_retry' : 'tool_error',
+    text: thrown.message || 'The tool failed.',
+    thrown,
+  };
+}
+
+export function execute(call: LiveCall): void {
+  const { run, entry, id } = call;
+  if (!run.store && !entry?.traits.needsCredentials) recordIntent(call);
+  const turn = call.turn;
+  const current = (): boolean => call.turn === turn;
+  call.tries++;
+  call.trouble = undefined;
+  run.emit?.({ type: 'call-executing', id, attempt: call.record.started?.tries ?? 1 });
+
+  const work = (): unknown => {
+    if (entry === undefined) return 'The provider was told that the call is approved.';
+    if (entry.tool.kind === 'subagent') return runSubagent(call, entry.tool as SubagentTool);
+    return run.world.execute(entry.tool, call.args, new CallContext(call));
+  };
+  const returned = (value: unknown): void => {
+    if (!current()) return;
+    if (value !== PAUSED) call.value = value;
+    call.report({ type: value === PAUSED ? 'subagent.paused' : 'returned' });
+  };
+  const threw = (thrown: unknown): void => {
+    if (current()) call.report({ type: 'threw', deliberate: isForModel(thrown) }, troubleOf(thrown));
+  };
+  around(run, id, () => settle(work, returned, threw, () => current() && call.report({ type: 'slow' })));
+}
+
+/** Disowns the work in flight, and tells it to stop. */
+export function abortCall(call: LiveCall, cause: 'cancelled' | 'timeout'): void {
+  const { abortController, subagent } = call;
+  call.turn++;
+  call.abortController = undefined;
+  const timedOut = cause === 'timeout';
+  const text = timedOut
+    ? `It did not answer within ${call.entry?.traits.timeoutMs} ms.`
+    : 'It was cancelled while it ran.';
+  call.trouble = { code: cause, text };
+  subagent?.report({ type: 'cancel' });
+  abortController?.abort(new DOMException(text, timedOut ? 'TimeoutError' : 'AbortError'));
+}
+
+export function announceCallRetry(call: LiveCall, delayMs: number): void {
+  const { code, text } = call.trouble as Trouble;
+  call.run.emit?.({ type: 'call-retry', id: call.id, delayMs, error: errorOf(call, code, text) });
+}

@@ -1,0 +1,167 @@
+import type { ActorRefFrom, AnyActorRef } from 'xstate';
+import type { Ticket } from '../../machines/domain.ts';
+import type { CallMachineEvent } from '../../machines/events.ts';
+import type { toolCallMachine } from '../../machines/tool-call.ts';
+import { type Entry, NO_TRAITS } from '../agent/catalog.ts';
+import type { Progress, ToolContext } from '../capabilities/context.ts';
+import type { CallErrorCode } from '../errors.ts';
+import type { Credential } from '../run/bindings.ts';
+import { Context } from '../run/context.ts';
+import type { LiveRun } from '../run/live-run.ts';
+import { watchStates } from '../run/watch.ts';
+import type { BoundedResult, CallRecord, Verdict } from '../thread/format.ts';
+import type { Place } from '../thread/thread.ts';
+import type { Transcript } from '../thread/transcript.ts';
+
+export type CallActor = ActorRefFrom<typeof toolCallMachine>;
+
+/** Why a call is not going well, in words that the model may see. Only the host sees `thrown`. */
+export interface Trouble {
+  readonly code: CallErrorCode;
+  readonly text: string;
+  readonly thrown?: unknown;
+}
+
+/** The data that one call's effects work on. */
+export class LiveCall implements Place {
+  readonly run: LiveRun;
+  readonly transcript: Transcript;
+  readonly index: number;
+  readonly id: string;
+  /** `undefined` if the model named no tool of ours. */
+  readonly entry: Entry | undefined;
+  actor: CallActor | undefined;
+  /** Validated. The checks and every try get this one value. */
+  args: unknown;
+  verdict: Verdict | undefined;
+  /** The key of an earlier, equal call whose outcome is unknown. */
+  inheritedKey: string | undefined;
+  credentials: Map<string, Credential> | undefined;
+  /** Identifies the work in flight. A report from any other is late, and is dropped. */
+  turn = 0;
+  /** Tries that this Run has started. */
+  tries = 0;
+  abortController: AbortController | undefined;
+  subagent: LiveRun | undefined;
+  value: unknown;
+  result: BoundedResult | undefined;
+  trouble: Trouble | undefined;
+  ended = false;
+
+  constructor(run: LiveRun, index: number) {
+    const { id, tool, toolId, problem, approvalId } = run.transcript.call(index);
+    const entry = problem || approvalId !== undefined ? undefined : run.bound.catalog.entries.get(tool);
+    this.run = run;
+    this.transcript = run.transcript;
+    this.index = index;
+    this.id = id;
+    this.entry = entry?.id === toolId ? entry : undefined;
+  }
+
+  get record(): CallRecord {
+    return this.transcript.call(this.index);
+  }
+
+  get key(): string {
+    return this.record.started?.key ?? this.inheritedKey ?? this.id;
+  }
+
+  update(change: Partial<CallRecord>): void {
+    this.transcript.updateCall(this.index, change);
+  }
+
+  report(event: CallMachineEvent, trouble?: Trouble): void {
+    if (this.ended) return;
+    if (trouble) this.trouble = trouble;
+    this.actor?.send(event);
+  }
+}
+
+const NO_CREDENTIALS = Object.freeze({});
+
+/** The context of one check or one try. Its signal stays with that try, whatever the call does next. */
+export class CallContext extends Context implements ToolContext {
+  readonly callId: string;
+  readonly idempotencyKey: string;
+  readonly #call: LiveCall;
+  readonly #turn: number;
+  #signal: AbortSignal | undefined;
+
+  constructor(call: LiveCall) {
+    super(call.run, call.entry?.capability);
+    this.callId = call.id;
+    this.idempotencyKey = call.key;
+    this.#call = call;
+    this.#turn = call.turn;
+  }
+
+  override get signal(): AbortSignal {
+    const call = this.#call;
+    if (this.#signal === undefined && call.turn === this.#turn) {
+      call.abortController ??= new AbortController();
+      this.#signal = call.abortController.signal;
+    }
+    return this.#signal ?? AbortSignal.abort();
+  }
+
+  get approval(): ToolContext['approval'] {
+    const { approved, answers } = this.#call.record;
+    return approved ? { by: answers?.findLast(({ type }) => type === 'approve')?.by } : undefined;
+  }
+
+  get credentials(): ToolContext['credentials'] {
+    const held = this.#call.credentials;
+    return held ? Object.fromEntries([...held].map(([audience, { value }]) => [audience, value])) : NO_CREDENTIALS;
+  }
+
+  get progress(): (progress: Progress) => void {
+    const call = this.#call;
+    return (progress) => call.ended || call.run.emit?.({ type: 'call-progress', id: call.id, progress });
+  }
+}
+
+function ticketOf({ id, entry, record: { waiting, started } }: LiveCall): Ticket {
+  const traits = entry?.traits ?? NO_TRAITS;
+  // A try is safe to repeat only if the tool was idempotent, in the same way, when that try started.
+  const sameTerms = started === undefined || started.idempotency === entry?.tool.idempotency;
+  return {
+    id,
+    traits: sameTerms ? traits : { ...traits, maxTries: 1, acts: true },
+    waitedFor: waiting?.for,
+    lostTries: started?.tries ?? 0,
+  };
+}
+
+/** Makes a live call of each open one, for the machine to spawn. */
+export function ticketsOf(run: LiveRun): Ticket[] {
+  return run.transcript.openCalls().map((index) => {
+    const call = new LiveCall(run, index);
+    run.calls.set(call.id, call);
+    return ticketOf(call);
+  });
+}
+
+/** The live call of a child actor. The first effect that a child asks for introduces the two. */
+export function spawned(run: LiveRun, id: string, actor: AnyActorRef): LiveCall {
+  const call = run.calls.get(id) as LiveCall;
+  if (call.actor) return call;
+  call.actor = actor as CallActor;
+  if (run.emit) {
+    announceStart(run, call);
+    watchStates(run, actor, id);
+  }
+  return call;
+}
+
+export function announceStart(run: LiveRun, { transcript, index }: Place): void {
+  const record = transcript.call(index);
+  const { id, tool, toolId } = record;
+  run.emit?.({
+    type: 'call-start',
+    id,
+    tool,
+    toolId,
+    toolCallId: transcript.partOf(record).toolCallId,
+    args: transcript.argsOf(record),
+  });
+}

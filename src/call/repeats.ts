@@ -1,0 +1,36 @@
+import type { Tool } from '../capabilities/tool.ts';
+import { canonical, copyJson, type JsonObject, toJsonText } from '../json.ts';
+import type { CallRecord } from '../thread/format.ts';
+import { type Place, recordAt } from '../thread/thread.ts';
+import type { LiveCall } from './live-call.ts';
+
+/** The JSON of what `args` validate to, or `undefined` if they do not. */
+export async function validatedJson(tool: Tool, args: JsonObject): Promise<JsonObject | undefined> {
+  try {
+    const result = await tool.validate(copyJson(args));
+    return result.issues ? undefined : JSON.parse(toJsonText(result.value));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Original and edited, each as written and as validated: spelling out a default does not make a new call. */
+async function formsOf(tool: Tool, place: Place): Promise<string[]> {
+  const record = recordAt(place);
+  const written = [place.transcript.partOf(record).input, ...(record.edit ? [record.edit] : [])];
+  const validated = await Promise.all(written.map((args) => validatedJson(tool, args)));
+  return [...written, ...validated].filter((args) => args !== undefined).map(canonical);
+}
+
+export const unknownCallsTo = ({ run, record }: LiveCall): Place[] =>
+  run.thread.unknownPlaces().filter((place) => recordAt(place).toolId === record.toolId);
+
+/** The earlier calls of this Thread that this one would repeat, and whose outcome is unknown. */
+export async function repeatedBy(call: LiveCall, tool: Tool): Promise<CallRecord[]> {
+  const own = new Set(await formsOf(tool, call));
+  const earlier: CallRecord[] = [];
+  for (const place of unknownCallsTo(call)) {
+    if ((await formsOf(tool, place)).some((form) => own.has(form))) earlier.push(recordAt(place));
+  }
+  return earlier;
+}

@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { clientTool, type Tool } from './tool.ts';
+
+export interface Question {
+  readonly question: string;
+  readonly choices?: readonly string[] | undefined;
+  readonly multiple?: boolean | undefined;
+}
+
+const base = clientTool({
+  name: 'ask_user',
+  description: 'Ask the user a question and wait for the answer. Offer choices whenever you can.',
+  input: z.object({
+    question: z.string().min(1),
+    choices: z.array(z.string().min(1)).min(2).optional().describe('The answers that the user picks from.'),
+    multiple: z.boolean().optional().describe('Whether the user may pick several choices.'),
+  }),
+});
+
+/**
+ * A client tool for questions. Answer with `resolve`: one of the choices, a list of them if the question is
+ * `multiple`, or any text if it has no choices.
+ */
+export const askUser: Tool<Question> = Object.freeze({
+  ...base,
+  validateResult(value: unknown, { choices, multiple }: Question) {
+    const one = choices ? z.enum(choices) : z.string();
+    const result = (choices && multiple ? z.array(one) : one).safeParse(value);
+    return result.success ? { value: result.data } : result.error;
+  },
+});

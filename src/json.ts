@@ -1,0 +1,91 @@
+export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
+export type JsonObject = { readonly [key: string]: Json | undefined };
+
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export const copyJson = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value));
+
+export const jsonBytes = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+
+/** `JSON.stringify` escapes lone surrogates, and no other character in that range. */
+const ESCAPE = /\\(?:\\|ud[89a-f][0-9a-f]{2})/g;
+
+/** JSON text in which every string is well-formed Unicode. */
+export function wellFormedJson(value: unknown, replacer?: (key: string, value: unknown) => unknown): string {
+  const text = JSON.stringify(value, replacer) ?? 'null';
+  return text.includes('\\ud') ? text.replace(ESCAPE, (found) => (found.length === 2 ? found : '\uFFFD')) : text;
+}
+
+function portable(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  if (typeof value === 'bigint') return value.toString();
+  if (typeof value === 'number' && !Number.isFinite(value)) return String(value);
+  if (typeof value !== 'object' || value === null) return value;
+  const original = this[key]; // A Buffer's `toJSON` has run already.
+  if (ArrayBuffer.isView(original) || original instanceof ArrayBuffer) {
+    return `[${original.byteLength} bytes of binary data]`;
+  }
+  if (value instanceof Set) return [...value];
+  if (!(value instanceof Map)) return value;
+  return [...value.keys()].every((name) => typeof name === 'string') ? Object.fromEntries(value) : [...value];
+}
+
+/** JSON text of any value, keeping what `JSON.stringify` would drop or refuse: BigInt, NaN, Map and Set. */
+export const toJsonText = (value: unknown): string => wellFormedJson(value, portable);
+
+/** The same text for equal JSON values, whatever the order of their keys. */
+export function canonical(value: Json | undefined): string {
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
+  if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
+  let text = '';
+  for (const key of Object.keys(value).sort())
+    text += `${JSON.stringify(key)}:${canonical((value as JsonObject)[key])},`;
+  return `{${text}}`;
+}
+
+export function nestsDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (depth === 0) return true;
+  for (const key in value) if (nestsDeeperThan((value as Record<string, unknown>)[key], depth - 1)) return true;
+  return false;
+}
+
+const FROZEN_DEPTH = 64;
+
+/**
+ * A frozen copy of a value that must already be plain JSON; `undefined` properties are left out. Anything else is
+ * refused with its path. The walk stops as soon as it has certainly passed `maxBytes`.
+ */
+export function frozenJson(root: unknown, name: string, maxBytes: number, refuse: (problem: string) => never): Json {
+  const parents: object[] = [];
+  let atLeast = 0;
+  const tooLarge = (): never => refuse(`${name} is larger than the limit of ${maxBytes} bytes of JSON`);
+
+  function copy(value: unknown, path: string): Json {
+    atLeast += typeof value === 'string' ? value.length : 1;
+    if (atLeast > maxBytes) tooLarge();
+    if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
+    if (typeof value === 'number') return Number.isFinite(value) ? value : refuse(`${path} is ${value}`);
+    if (typeof value !== 'object')
+      return refuse(`${path} is ${value === undefined ? 'undefined' : `a ${typeof value}`}`);
+    if (parents.includes(value)) refuse(`${path} is a cycle`);
+    if (parents.length === FROZEN_DEPTH) refuse(`${path} is nested deeper than ${FROZEN_DEPTH} levels`);
+    const prototype = Object.getPrototypeOf(value);
+    if (!Array.isArray(value) && prototype !== null && Object.getPrototypeOf(prototype) !== null) {
+      refuse(`${path} is an instance of ${prototype.constructor?.name ?? 'a class'}`);
+    }
+    parents.push(value);
+    const result = Array.isArray(value)
+      ? Array.from(value, (item, index) => copy(item, `${path}[${index}]`))
+      : Object.fromEntries(
+          Object.entries(value).flatMap(([key, item]) =>
+            item === undefined ? [] : [[key, copy(item, `${path}.${key}`)]],
+          ),
+        );
+    parents.pop();
+    return Object.freeze(result);
+  }
+
+  const result = copy(root, name);
+  return jsonBytes(result) > maxBytes ? tooLarge() : result;
+}

@@ -1,0 +1,59 @@
+import { type FilePart, type Message, type ToolMessage, textOf, textPart, type UserPart } from '../thread/messages.ts';
+import type { Model, SpecMessage } from './spec.ts';
+
+type AnyPart = Message['content'][number];
+
+/** The others would turn a file in a tool result into base64 text, so they get it in a user message after it. */
+const TAKES_FILES_IN_RESULTS = /anthropic|^google|\.responses$|^runchart/;
+
+function filePart({ data, url, ...rest }: FilePart<string>, model: Model): object {
+  if (model.specificationVersion === 'v3') return { ...rest, data: url === undefined ? data : new URL(url) };
+  return { ...rest, data: url === undefined ? { type: 'data', data } : { type: 'url', url: new URL(url) } };
+}
+
+function resultFile(part: FilePart, model: Model): object {
+  if (model.specificationVersion === 'v4') return filePart(part, model);
+  return { ...part, type: part.mediaType.startsWith('image/') ? 'image-data' : 'file-data' };
+}
+
+const needsConverting = (part: AnyPart): boolean =>
+  part.type === 'tool-result' ? part.output.type === 'content' : part.type.endsWith('file') || part.type === 'custom';
+
+function convertPart(part: AnyPart, model: Model): object[] {
+  if (model.specificationVersion === 'v3' && (part.type === 'custom' || part.type === 'reasoning-file')) return [];
+  if (part.type === 'file' || part.type === 'reasoning-file') return [filePart(part, model)];
+  if (part.type !== 'tool-result' || part.output.type !== 'content') return [part];
+  const value = part.output.value.map((item) => (item.type === 'file' ? resultFile(item, model) : item));
+  return [{ ...part, output: { type: 'content', value } }];
+}
+
+function withFilesAfter(message: ToolMessage): Message[] {
+  const files: UserPart[] = [];
+  const content = message.content.map((part): ToolMessage['content'][number] => {
+    if (part.type !== 'tool-result' || part.output.type !== 'content') return part;
+    const own = part.output.value.filter((item) => item.type === 'file');
+    if (own.length > 0)
+      files.push(textPart(`[Files returned by the call to ${part.toolName} (${part.toolCallId}):]`), ...own);
+    const text = [textOf(part.output.value), own.length > 0 ? '[Its files follow in the next message.]' : ''];
+    return { ...part, output: { type: 'text', value: text.filter(Boolean).join('\n') } };
+  });
+  return files.length > 0
+    ? [
+        { ...message, content },
+        { role: 'user', content: files },
+      ]
+    : [{ ...message, content }];
+}
+
+/** Appends a message in the form that this model's spec version and provider take. */
+export function appendMessage(prompt: SpecMessage[], message: Message, model: Model): void {
+  if (!message.content.some(needsConverting)) {
+    prompt.push(message);
+    return;
+  }
+  const split = message.role === 'tool' && !TAKES_FILES_IN_RESULTS.test(model.provider);
+  for (const each of split ? withFilesAfter(message) : [message]) {
+    const content = each.content.flatMap((part) => convertPart(part, model));
+    if (content.length > 0) prompt.push({ ...each, content });
+  }
+}

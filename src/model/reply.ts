@@ -1,0 +1,109 @@
+import { MAX_ARGUMENT_BYTES, MAX_DEPTH } from '../agent/limits.ts';
+import { messageOf } from '../errors.ts';
+import { isObject, type Json, type JsonObject, nestsDeeperThan, wellFormedJson } from '../json.ts';
+import { type AssistantPart, type FilePart, LEGAL_NAME, toBase64 } from '../thread/messages.ts';
+import { UnfinishedReply } from './failure.ts';
+import type { Content, Generation } from './spec.ts';
+
+export type Finish = 'stop' | 'paused' | 'cutOff' | 'filtered';
+
+/** How a reply ended. One that did not end cleanly is an error, to be recovered from. */
+export function finishOf({ finishReason }: Generation, streamed: boolean): Finish {
+  const { unified, raw } = finishReason ?? {};
+  if (raw === 'pause_turn') return 'paused';
+  if (unified === 'length') return 'cutOff';
+  if (unified === 'content-filter') return 'filtered';
+  // A dropped stream shows as `other` with no raw reason. A whole JSON body cannot have been dropped.
+  if (unified === 'stop' || unified === 'tool-calls' || (unified === 'other' && (raw || !streamed))) return 'stop';
+  throw new UnfinishedReply(`the reply ended without finishing (${raw ?? unified ?? 'no finish reason'})`);
+}
+
+/** A private copy that is the same after a trip through JSON. */
+const stable = <Value>(value: Value): Value => JSON.parse(wellFormedJson(value));
+
+/** Where parsed JSON can differ from what it turns back into: lone surrogates, -0 and numbers out of range. */
+const UNSTABLE = /\\ud[89a-f]|\p{Cs}|-0|\de|\d{300}/iu;
+
+export type Arguments = { readonly input: JsonObject; readonly problem?: string };
+
+/** History always gets an object, whatever the model wrote. */
+export function parseArguments(text: unknown, maxBytes = MAX_ARGUMENT_BYTES): Arguments {
+  const refused = (problem: string): Arguments => ({ input: {}, problem });
+  if (typeof text !== 'string') return parseArguments(JSON.stringify(text ?? {}));
+  if (text.length * 3 > maxBytes && Buffer.byteLength(text) > maxBytes) {
+    return refused('they are larger than the limit of 4 MiB');
+  }
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    if (text.trim() === '') return { input: {} };
+    return refused(`they are not valid JSON (${messageOf(error).slice(0, 200).toWellFormed()})`);
+  }
+  if (!isObject(value)) {
+    return refused(
+      `they must be a JSON object, not ${value === null ? 'null' : Array.isArray(value) ? 'an array' : `a ${typeof value}`}`,
+    );
+  }
+  if (nestsDeeperThan(value, MAX_DEPTH)) return refused(`they are nested deeper than the limit of ${MAX_DEPTH} levels`);
+  return { input: (UNSTABLE.test(text) ? stable(value) : value) as JsonObject };
+}
+
+export function legalName(name: unknown): string {
+  if (typeof name === 'string' && LEGAL_NAME.test(name)) return name;
+  return `_${String(name ?? '')
+    .slice(0, 63)
+    .replace(/[^\w-]/g, '_')}`;
+}
+
+function fileData(data: Extract<Content, { mediaType: string }>['data']): Pick<FilePart, 'data' | 'url'> {
+  if (typeof data === 'string' || data instanceof Uint8Array) return { data: toBase64(data) };
+  return data.type === 'url' ? { url: String(data.url) } : { data: toBase64(data.data) };
+}
+
+function shallow(value: Json): Json {
+  return nestsDeeperThan(value, MAX_DEPTH) ? wellFormedJson(value) : stable(value);
+}
+
+function withoutOptions(content: Content): AssistantPart | undefined {
+  switch (content.type) {
+    case 'text':
+    case 'reasoning':
+      return content.text || content.providerMetadata
+        ? { type: content.type, text: content.text.toWellFormed() }
+        : undefined;
+    case 'file':
+    case 'reasoning-file':
+      return { type: content.type, mediaType: content.mediaType, ...fileData(content.data) };
+    case 'custom':
+      return { type: 'custom', kind: content.kind };
+    case 'tool-call': {
+      const { toolCallId, toolName, input } = content;
+      return { type: 'tool-call', toolCallId, toolName, input: parseArguments(input).input, providerExecuted: true };
+    }
+    case 'tool-result': {
+      if (content.preliminary) return undefined;
+      const { toolCallId, toolName, isError } = content;
+      const value = shallow(content.result);
+      if (!isError && typeof value === 'string')
+        return { type: 'tool-result', toolCallId, toolName, output: { type: 'text', value } };
+      return { type: 'tool-result', toolCallId, toolName, output: { type: isError ? 'error-json' : 'json', value } };
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** Provider metadata goes back as provider options, unchanged. */
+export const withOptions = <Part extends AssistantPart>(part: Part, { providerMetadata }: Content): Part =>
+  providerMetadata ? { ...part, providerOptions: stable(providerMetadata) } : part;
+
+/** The history form of any content but a local call; `undefined` for what history does not keep. */
+export function historyPart(content: Content): AssistantPart | undefined {
+  const part = withoutOptions(content);
+  return part && withOptions(part, content);
+}
+
+/** Providers refuse a message that has nothing but reasoning and blank text. */
+export const hasSubstance = (part: AssistantPart): boolean =>
+  part.type === 'text' ? part.text.trim() !== '' : part.type !== 'reasoning' && part.type !== 'reasoning-file';

@@ -1,0 +1,88 @@
+import type { Content, Generation, StreamPart } from './spec.ts';
+
+type Block = Extract<Content, { type: 'text' | 'reasoning' }>;
+
+export interface Listener {
+  /** What has arrived so far, kept here so that a cancel can save the partial text. */
+  readonly generation: Generation;
+  /** Set by the owner when it no longer wants the stream. */
+  readonly stopped: boolean;
+  heard(): void;
+  delta(type: 'text-delta' | 'reasoning-delta', text: string): void;
+}
+
+/** Reads a provider's stream into `listener.generation`. An error part is thrown. */
+export async function readStream(reader: ReadableStreamDefaultReader<StreamPart>, listener: Listener): Promise<void> {
+  const { generation } = listener;
+  const { content } = generation;
+  const blocks = { text: new Map<string, Block>(), reasoning: new Map<string, Block>() };
+  let begun: Map<string, string> | undefined;
+
+  function blockOf(type: Block['type'], id: string): Block {
+    let block = blocks[type].get(id);
+    if (block === undefined) {
+      block = { type, text: '', providerMetadata: undefined };
+      blocks[type].set(id, block);
+      content.push(block);
+    }
+    return block;
+  }
+
+  for (let next = await reader.read(); !next.done && !listener.stopped; next = await reader.read()) {
+    const part = next.value;
+    listener.heard();
+    switch (part.type) {
+      case 'text-delta':
+      case 'reasoning-delta': {
+        const block = blockOf(part.type === 'text-delta' ? 'text' : 'reasoning', part.id);
+        if (part.providerMetadata) block.providerMetadata = part.providerMetadata;
+        if (!part.delta) break;
+        block.text += part.delta;
+        listener.delta(part.type, part.delta);
+        break;
+      }
+      case 'text-start':
+      case 'text-end':
+      case 'reasoning-start':
+      case 'reasoning-end': {
+        const type = part.type.startsWith('text') ? 'text' : 'reasoning';
+        const block = blockOf(type, part.id);
+        if (part.providerMetadata) block.providerMetadata = part.providerMetadata;
+        // Chat providers use one id for every block of a kind.
+        if (part.type.endsWith('end')) blocks[type].delete(part.id);
+        break;
+      }
+      case 'tool-input-start':
+        begun ??= new Map();
+        if (!part.providerExecuted) begun.set(part.id, part.toolName);
+        break;
+      case 'tool-call':
+        begun?.delete(part.toolCallId);
+        content.push(part);
+        break;
+      case 'tool-result':
+      case 'tool-approval-request':
+      case 'file':
+      case 'reasoning-file':
+      case 'custom':
+      case 'source':
+        content.push(part);
+        break;
+      case 'stream-start':
+        generation.warnings = part.warnings;
+        break;
+      case 'finish':
+        generation.finishReason = part.finishReason;
+        generation.usage = part.usage;
+        break;
+      case 'error':
+        throw part.error;
+    }
+  }
+
+  // Some providers never emit a call that the token limit cut off, and the model must be told about it.
+  if (generation.finishReason?.unified === 'length') {
+    for (const [toolCallId, toolName] of begun ?? [])
+      content.push({ type: 'tool-call', toolCallId, toolName, input: '' });
+  }
+}

@@ -1,0 +1,56 @@
+import { RunchartError } from '../errors.ts';
+import { conflict } from '../stores/lease.ts';
+import { readThread, type Store } from '../stores/store.ts';
+import { recordAt, type Thread } from '../thread/thread.ts';
+import type { Accepted } from './answers.ts';
+import type { World } from './world.ts';
+
+export function checkOwner(
+  thread: { readonly owner?: string | undefined },
+  threadId: string,
+  owner: string | undefined,
+): void {
+  if (thread.owner !== undefined && thread.owner !== owner) {
+    throw new RunchartError('forbidden', `Thread '${threadId}' belongs to another owner. Pass its \`owner\`.`);
+  }
+}
+
+export const notFound = (threadId: string): RunchartError =>
+  new RunchartError(
+    'not_found',
+    `There is no Thread '${threadId}' to resume. Pass its \`state\`, or use the store that has it.`,
+  );
+
+/** Reads a Thread that no Run holds. */
+export async function readFree(store: Store, threadId: string, check: (thread: Thread) => void) {
+  const found = await readThread(store, threadId);
+  if (found) check(found.thread);
+  if (found?.row.status === 'running') {
+    throw new RunchartError(
+      'conflict',
+      `Another Run holds Thread '${threadId}', so nothing was run and no answer was used. Try again when it has paused or ended, or its lease has run out.`,
+    );
+  }
+  return found;
+}
+
+/**
+ * Takes the right to resume a pause that no store guards. The ids of the answered calls are claimed too, because
+ * whoever holds the state can change its revision.
+ */
+export function claimPause({ ledger, clock }: World, thread: Thread, answers: readonly Accepted[]): void {
+  const { root } = thread;
+  if (!root.hasOpenStep) return;
+  const waits = thread.openPlaces().flatMap((place) => recordAt(place).waiting ?? []);
+  if (waits.some(({ since }) => ledger.mayHaveForgotten(since))) {
+    throw new RunchartError(
+      'conflict',
+      `The pause in Thread '${thread.id}' is older than this process's memory of resumes, so it may have been resumed already. Use a store for pauses that last this long.`,
+    );
+  }
+  const keys = answers
+    .map(({ place }) => recordAt(place))
+    .flatMap(({ id, waiting }) => (waiting ? `${id} ${waiting.for}` : []));
+  if (!ledger.claim([`${root.call(root.openFrom).id} ${thread.revision}`, ...keys], clock.now()))
+    throw conflict(thread.id);
+}

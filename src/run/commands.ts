@@ -1,0 +1,88 @@
+import type { Answer, Command, Prompt } from '../../machines/domain.ts';
+import { settle } from '../awaitable.ts';
+import { asError, RunchartError } from '../errors.ts';
+import { recordAt } from '../thread/thread.ts';
+import { checkAnswers, placeFor, recordAnswer } from './answers.ts';
+import { claimPause } from './claim.ts';
+import { checkFits, checkUrls, readPrompt } from './input.ts';
+import type { LiveRun } from './live-run.ts';
+import { deskOf } from './prepare.ts';
+import { callsPending } from './prompts.ts';
+
+export const runEnded = (): RunchartError =>
+  new RunchartError(
+    'run_ended',
+    'The Run has ended. Start a new Run on its Thread, with the answers or the prompt as its input.',
+  );
+
+/** Settles the promise that `send` gave for a command. */
+function acknowledge(run: LiveRun, key: Command | Prompt, thrown?: unknown): void {
+  const receipts = run.receipts?.get(key);
+  const receipt = receipts?.shift();
+  if (receipts?.length === 0) run.receipts?.delete(key);
+  if (thrown === undefined) {
+    receipt?.resolve();
+    return;
+  }
+  const error = asError(thrown, 'invalid_input', 'The command was refused');
+  run.emit?.({ type: 'refused', error });
+  receipt?.reject(error);
+}
+
+async function acceptAnswer(run: LiveRun, answer: Answer): Promise<void> {
+  if (run.ending) throw runEnded();
+  const { thread, lease } = run;
+  const desk = deskOf(run);
+  const accepted = await checkAnswers(desk, [answer]);
+  if (run.ending) throw runEnded();
+  // The call may have ended while the answer was being validated.
+  const path = thread.pathTo(placeFor(thread, answer)).map((place) => recordAt(place).id);
+
+  const before = lease?.isHeld ? undefined : thread.export();
+  try {
+    if (!lease) claimPause(run.world, thread, accepted);
+    thread.revision++;
+    for (const each of accepted) recordAnswer(desk, each);
+    await lease?.save('running');
+  } catch (error) {
+    run.untouched = before;
+    run.fault(error);
+    throw error;
+  }
+  run.emit?.({ type: 'answer', answer });
+  for (const live of [...run.tree()].reverse()) {
+    const id = path.find((each) => live.calls.has(each));
+    if (id !== undefined) live.report({ type: 'call.answered', id });
+  }
+}
+
+export function takeAnswer(run: LiveRun, answer: Answer): void {
+  const handled = (error?: unknown): void => {
+    acknowledge(run, answer, error);
+    run.report({ type: 'answer.handled' });
+  };
+  run.answering = run.answering?.then(() => acceptAnswer(run, answer)).then(handled, handled);
+}
+
+export function takePrompt(run: LiveRun, prompt: Prompt): void {
+  const refuse = (error: unknown): void => acknowledge(run, prompt, error);
+  const accept = (content: ReturnType<typeof readPrompt>): void => {
+    if (run.ending) throw runEnded();
+    if (run.thread) checkFits(run.thread, content);
+    if (run.options.onPrompt === 'refuse' && run.thread?.pending().length) throw callsPending();
+    if (run.admitted) run.transcript.post(content);
+    else run.earlyPrompts = [...(run.earlyPrompts ?? []), content];
+    run.emit?.({ type: 'prompt', content });
+    acknowledge(run, prompt);
+    run.report({ type: 'prompt.taken' });
+  };
+  settle(
+    () => {
+      const content = readPrompt(prompt);
+      const checked = checkUrls(content, run.world.model(run.blueprint));
+      return checked ? checked.then(() => accept(content)) : accept(content);
+    },
+    () => {},
+    refuse,
+  );
+}

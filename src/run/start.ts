@@ -1,0 +1,127 @@
+import { createActor } from 'xstate';
+import { wire } from '../../machines/effects.ts';
+import { runMachine } from '../../machines/run.ts';
+import type { Blueprint } from '../agent/blueprint.ts';
+import { withDefaults } from '../agent/limits.ts';
+import type { LiveCall } from '../call/live-call.ts';
+import { asError } from '../errors.ts';
+import type { Transcript } from '../thread/transcript.ts';
+import { runEnded } from './commands.ts';
+import { WIRING } from './effects.ts';
+import { EventQueue } from './event-queue.ts';
+import type { RunEvent } from './events.ts';
+import { Handle, type Run } from './handle.ts';
+import type { RunInput, RunOptions } from './input.ts';
+import { LiveRun, type Mode } from './live-run.ts';
+import { closePlugins, tellPlugins } from './plugins.ts';
+import type { RunResult } from './result.ts';
+import { inspectorFor, watchStates } from './watch.ts';
+import type { World } from './world.ts';
+
+const NO_OPTIONS: RunOptions = {};
+
+function listen(run: LiveRun): void {
+  const { parent } = run;
+  if (run.mode !== 'run') run.queue = new EventQueue();
+  if (run.blueprint.plugins.some(({ onEvent }) => onEvent)) run.backlog = [];
+  if (!run.queue && !run.backlog && !parent?.run.emit) return;
+  run.emit = (event) => {
+    run.queue?.push(event);
+    if (event.type !== 'finish') tellPlugins(run, event); // Plugins were told of it before they closed.
+    parent?.run.emit?.({ type: 'subagent', callId: parent.id, event });
+  };
+  run.emit({
+    type: 'start',
+    runId: run.runId,
+    threadId: run.threadId,
+    agent: run.blueprint.identity.name,
+  } satisfies RunEvent);
+}
+
+/** Creates a Run's actor, ready to start. Every way of running an agent comes through here. */
+function build<Output>(run: LiveRun): Run<Output> {
+  const { blueprint, limits, options } = run;
+  listen(run);
+  const { attempts, baseDelayMs } = blueprint.recovery;
+  const actor = createActor(runMachine, {
+    input: {
+      waits: run.mode === 'start',
+      leaseMs: run.store?.leaseMs,
+      concurrency: limits.concurrency,
+      attempts,
+      baseDelayMs,
+    },
+    clock: run.world.clock,
+    inspect: inspectorFor(run),
+  });
+  run.actor = actor;
+  wire(actor, WIRING, run);
+  if (run.emit) watchStates(run, actor);
+
+  const signal = options.signal instanceof AbortSignal ? options.signal : undefined;
+  const cancel = (): void => actor.send({ type: 'cancel' });
+  if (signal?.aborted) cancel();
+  else signal?.addEventListener('abort', cancel);
+
+  const result = new Promise<RunResult<Output>>((resolve, reject) => {
+    const finish = (error: unknown): void => {
+      signal?.removeEventListener('abort', cancel);
+      if (run.receipts) for (const receipt of [...run.receipts.values()].flat()) receipt.reject(runEnded());
+      if (error === undefined) run.emit?.({ type: 'finish', result: run.result as RunResult<unknown> });
+      run.queue?.end(error);
+      if (error === undefined) resolve(run.result as RunResult<Output>);
+      else reject(error);
+    };
+    actor.subscribe({
+      complete: () => finish(run.refusal),
+      error(error) {
+        WIRING.runEffects.abort(run, { status: 'failed', error });
+        for (const call of run.calls.values()) WIRING.callEffects.abort(call, 'cancelled');
+        closePlugins(run);
+        finish(asError(error, 'internal', 'runchart failed unexpectedly; please report this'));
+      },
+    });
+  });
+  // Someone who only iterates the Run gets the error from the loop.
+  if (run.mode !== 'run') result.catch(() => {});
+  const handle = new Handle(run, result);
+  run.handle = handle;
+  return handle;
+}
+
+/** A sub-agent is a Run in an actor system of its own, on its own transcript in the same Thread. */
+function startSubagent(parent: LiveCall, blueprint: Blueprint): LiveRun {
+  const { world, threadId, thread, bindings, limits: above } = parent.run;
+  const limits = { ...blueprint.limits, approvalTtlMs: Math.min(blueprint.limits.approvalTtlMs, above.approvalTtlMs) };
+  const run = new LiveRun(
+    { blueprint, world, mode: 'run', options: NO_OPTIONS, limits, threadId, parent, startSubagent },
+    { answers: [] },
+  );
+  run.thread = thread;
+  run.transcript = thread.subagent(parent.id) as Transcript;
+  run.bindings = { ...bindings, mcp: undefined, clientTools: undefined };
+  build(run);
+  run.actor.start();
+  return run;
+}
+
+export function startRun<Output>(
+  blueprint: Blueprint,
+  world: World,
+  mode: Mode,
+  input: RunInput,
+  given?: RunOptions,
+): Run<Output> {
+  // Nothing here trusts the options yet: they are checked in `preparing`, so that every refusal takes the same way out.
+  const options = given ?? NO_OPTIONS;
+  const named = options.threadId ?? options.state?.threadId;
+  const threadId = typeof named === 'string' ? named : `thread_${world.newId(21)}`;
+  const limits = withDefaults(blueprint.limits, options.limits);
+  const run = new LiveRun(
+    { blueprint, world, mode, options, limits, threadId, parent: undefined, startSubagent },
+    input,
+  );
+  const handle = build<Output>(run);
+  run.actor.start();
+  return handle;
+}

@@ -1,0 +1,52 @@
+import { nanoid } from 'nanoid';
+import type { Blueprint } from '../agent/blueprint.ts';
+import type { ToolContext } from '../capabilities/context.ts';
+import type { Tool } from '../capabilities/tool.ts';
+import type { Model } from '../model/spec.ts';
+import { Ledger } from '../stores/ledger.ts';
+import type { Store } from '../stores/store.ts';
+
+export interface Clock {
+  now(): number;
+  setTimeout(callback: () => void, ms: number): unknown;
+  clearTimeout(timer: unknown): void;
+}
+
+/** Everything outside a Run: model, tool execution, store, clock and ids. The explorer replaces this and no more. */
+export interface World {
+  model(blueprint: Blueprint): Model;
+  execute(tool: Tool, args: unknown, ctx: ToolContext): unknown;
+  store(blueprint: Blueprint): Store | undefined;
+  /** Stands in for the store when there is none. */
+  readonly ledger: Ledger;
+  readonly clock: Clock;
+  newId(length: number): string;
+}
+
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+interface Timer {
+  current?: NodeJS.Timeout;
+}
+
+function arm(timer: Timer, callback: () => void, ms: number): Timer {
+  timer.current =
+    ms > LONGEST_TIMER_MS
+      ? setTimeout(arm, LONGEST_TIMER_MS, timer, callback, ms - LONGEST_TIMER_MS)
+      : setTimeout(callback, ms);
+  return timer;
+}
+
+export const REAL_WORLD: World = {
+  model: (blueprint) => blueprint.config.model,
+  execute: (tool, args, ctx) => tool.execute?.(args, ctx),
+  store: (blueprint) => blueprint.config.store,
+  ledger: new Ledger(),
+  clock: {
+    now: () => Date.now(),
+    setTimeout: (callback, ms) => arm({}, callback, ms),
+    clearTimeout: (timer) => clearTimeout((timer as Timer).current),
+  },
+  newId: nanoid,
+};

@@ -1,0 +1,48 @@
+import { hash } from 'node:crypto';
+
+/**
+ * Remembers which pauses this process has resumed, for Threads that have no store. It keeps 48-bit digests in two
+ * fixed tables, and forgets the older table when the newer one is half full. A digest that collides can only refuse.
+ */
+export class Ledger {
+  readonly #slots: number;
+  #tables: Float64Array[] = [];
+  #count = 0;
+  #rotatedAt = -Infinity;
+  #forgottenBefore = -Infinity;
+
+  constructor(slots = 2 ** 19) {
+    this.#slots = slots;
+  }
+
+  /** Whether a pause from that time could have been resumed without the ledger still knowing. */
+  mayHaveForgotten(since: number): boolean {
+    return since <= this.#forgottenBefore;
+  }
+
+  /** Records all the keys and returns true, or none of them because one was recorded before. */
+  claim(keys: readonly string[], now: number): boolean {
+    const digests = keys.map((key) => 1 + Number.parseInt(hash('sha256', key).slice(0, 12), 16));
+    if (digests.some((digest) => this.#tables.some((table) => table[this.#slotOf(table, digest)] !== 0))) return false;
+    for (const digest of digests) {
+      if (this.#tables.length === 0 || this.#count === this.#slots / 2) this.#rotate(now);
+      const table = this.#tables[0] as Float64Array;
+      table[this.#slotOf(table, digest)] = digest;
+      this.#count++;
+    }
+    return true;
+  }
+
+  #slotOf(table: Float64Array, digest: number): number {
+    let slot = digest % this.#slots;
+    while (table[slot] !== 0 && table[slot] !== digest) slot = (slot + 1) % this.#slots;
+    return slot;
+  }
+
+  #rotate(now: number): void {
+    if (this.#tables.length === 2) this.#forgottenBefore = this.#rotatedAt;
+    this.#tables = [new Float64Array(this.#slots), ...this.#tables.slice(0, 1)];
+    this.#rotatedAt = now;
+    this.#count = 0;
+  }
+}

@@ -1,0 +1,139 @@
+import type { z } from 'zod';
+import { MAX_DEPTH, MAX_STATE_BYTES } from '../agent/limits.ts';
+import { messageOf, RunchartError } from '../errors.ts';
+import { isObject, nestsDeeperThan, wellFormedJson } from '../json.ts';
+import { callIdFits } from './call-id.ts';
+import { type CallRecord, FORMAT, FORMAT_VERSION, type ThreadState, type TranscriptState } from './format.ts';
+import { isLocalCall, LEGAL_ID, LEGAL_NAME } from './messages.ts';
+import { stateSchema } from './schema.ts';
+
+export interface SizedState {
+  readonly state: ThreadState;
+  readonly bytes: number;
+}
+
+/** Arguments and provider data nest `MAX_DEPTH` deep, inside a sub-agent's message at worst. */
+const MAX_STATE_DEPTH = MAX_DEPTH + 16;
+
+let schema: z.ZodType | undefined;
+
+export function damaged(problem: string): never {
+  throw new RunchartError('invalid_state', `The state is damaged: ${problem}. Pass it exactly as it was saved.`);
+}
+
+function checkHistory({ messages, calls, openFrom }: TranscriptState, at: string): void {
+  const seen = new Set<string>();
+  const isOpen = openFrom < calls.length;
+  let unanswered: string[] = [];
+  for (const [index, message] of messages.entries()) {
+    const answered =
+      message.role === 'tool' ? message.content.flatMap((part) => ('toolCallId' in part ? part.toolCallId : [])) : [];
+    if (answered.join() !== unanswered.join() || answered.length !== unanswered.length) {
+      damaged(`${at}messages.${index} does not hold exactly the results of the calls before it`);
+    }
+    unanswered = [];
+    for (const part of message.content) {
+      if (!isLocalCall(part)) continue;
+      if (!LEGAL_ID.test(part.toolCallId) || seen.has(part.toolCallId) || !LEGAL_NAME.test(part.toolName)) {
+        damaged(`${at}messages.${index} has a call with an illegal name, or an illegal or repeated id`);
+      }
+      seen.add(part.toolCallId);
+      unanswered.push(part.toolCallId);
+    }
+  }
+  if (unanswered.length > 0 && !isOpen) damaged(`the last of ${at}messages has calls without results`);
+}
+
+function checkCalls(state: ThreadState, transcript: TranscriptState, at: string, ids: Set<string>): void {
+  const { messages, calls, openFrom, answer = -1 } = transcript;
+  if (openFrom > calls.length) damaged(`${at}openFrom is past the last call`);
+  if (answer >= 0 && messages[answer]?.role !== 'assistant') damaged(`${at}answer does not point to a reply`);
+  for (const [index, call] of calls.entries()) {
+    const part = messages[call.message]?.content[call.part];
+    if (part?.type !== 'tool-call' || ids.has(call.id)) damaged(`${at}calls.${index} is repeated or points to no call`);
+    ids.add(call.id);
+    const previous = calls[index - 1];
+    const inOpenStep =
+      call.message === messages.length - 1 && (index === openFrom || call.part > (previous?.part ?? 0));
+    const consistent =
+      index < openFrom
+        ? call.outcome !== undefined
+        : inOpenStep &&
+          (call.outcome === undefined) === (call.result === undefined) &&
+          isLocalCall(part) === (call.approvalId === undefined) &&
+          (call.waiting?.for !== 'subagent' || Object.hasOwn(state.subagents, call.id));
+    if (!consistent || (call.outcome && call.waiting)) damaged(`${at}calls.${index} does not fit its step`);
+    if (call.outcome === undefined && !callIdFits(call.id, state.threadId, call.toolId, call.tool, part.input)) {
+      throw new RunchartError(
+        'unknown_call',
+        `The call ${call.id} to '${call.tool}' was altered after it was saved, so nothing was run. Resume from the state as it was saved.`,
+      );
+    }
+  }
+}
+
+/** Checks a state that has just been parsed from JSON and that nobody else holds. */
+export function checkState(value: unknown, bytes: number): SizedState {
+  if (!isObject(value) || value.format !== FORMAT) {
+    throw new RunchartError(
+      'invalid_state',
+      "This is not a runchart state. Pass a result's `state`, parsed if you saved it as text.",
+    );
+  }
+  if (typeof value.version === 'number' && value.version > FORMAT_VERSION) {
+    throw new RunchartError(
+      'invalid_state',
+      `The state has format version ${value.version}, and this runchart reads up to ${FORMAT_VERSION}. Upgrade runchart.`,
+    );
+  }
+  if (value.version !== FORMAT_VERSION) damaged('it has no valid version');
+  if (nestsDeeperThan(value, MAX_STATE_DEPTH)) damaged(`it is nested deeper than ${MAX_STATE_DEPTH} levels`);
+  schema ??= stateSchema();
+  const issue = schema.safeParse(value).error?.issues[0];
+  if (issue) damaged(`${issue.path.join('.')}: ${issue.message}`);
+
+  const state = value as unknown as ThreadState;
+  const ids = new Set<string>();
+  const transcripts: [string, TranscriptState][] = [['', state]];
+  for (const [id, subagent] of Object.entries(state.subagents)) transcripts.push([`subagents.${id}.`, subagent]);
+  for (const [at, transcript] of transcripts) {
+    checkCalls(state, transcript, at, ids);
+    checkHistory(transcript, at);
+  }
+  for (const id in state.subagents) if (!ids.has(id)) damaged(`subagents.${id} belongs to no call`);
+  return { state, bytes };
+}
+
+/**
+ * Takes out whatever would let an open call run without a fresh answer. Anyone who held the JSON could have written
+ * an approval into it, so only a store is believed about those.
+ */
+function withoutAuthority(call: CallRecord): CallRecord {
+  const { approved: _, edit, waiting, started, ...rest } = call;
+  if (call.outcome || waiting?.for === 'client' || waiting?.for === 'subagent') return call;
+  if (edit && started) return { ...rest, edit, started: { tries: started.tries, idempotency: 'none' } };
+  if (waiting?.answer?.type !== 'approve') return { ...rest, ...(waiting && { waiting }), ...(started && { started }) };
+  const { answer: _answer, ...unanswered } = waiting;
+  return { ...rest, waiting: unanswered, ...(started && { started }) };
+}
+
+/** A checked, private copy of a state that a host passed in. */
+export function readState(given: unknown): SizedState {
+  let text: string;
+  try {
+    text = wellFormedJson(given);
+  } catch (error) {
+    damaged(`it is not JSON (${messageOf(error).split('\n')[0]})`);
+  }
+  const bytes = Buffer.byteLength(text);
+  if (bytes > MAX_STATE_BYTES) {
+    throw new RunchartError('state_limit', 'The state is larger than the limit of 64 MiB. Start a new Thread.');
+  }
+  const { state } = checkState(JSON.parse(text), bytes);
+  for (const { calls, openFrom } of [state, ...Object.values(state.subagents)]) {
+    for (let index = openFrom; index < calls.length; index++) {
+      (calls as CallRecord[])[index] = withoutAuthority(calls[index] as CallRecord);
+    }
+  }
+  return { state, bytes };
+}

@@ -1,0 +1,156 @@
+import { type JsonObject, jsonBytes } from '../json.ts';
+import {
+  type CallRecord,
+  type Namespace,
+  NEW_TURN,
+  type TranscriptHead,
+  type TranscriptState,
+  type Turn,
+} from './format.ts';
+import type { Message, ToolCallPart, UserPart } from './messages.ts';
+
+/** What a transcript tells its Thread about each change. */
+export interface Journal {
+  bytes: number;
+  /** The parts written since the last save, by key. Left out when there is no store. */
+  readonly changes: Map<string, unknown> | undefined;
+  callChanged(transcript: Transcript, index: number): void;
+}
+
+/** At least the size of a record that has only the fields of a plain call, its tool id and result aside. */
+const RECORD_BYTES = 400;
+
+/** Only answers, reasons and results make a record large, so a plain one is not measured. */
+function recordBytes(record: CallRecord): number {
+  const { waiting, answers, problem, verdict, approvalId, result } = record;
+  if (waiting || answers || problem || verdict?.reason || approvalId) return RECORD_BYTES + jsonBytes(record);
+  return RECORD_BYTES + 3 * record.toolId.length + (result ? jsonBytes(result.output) : 0);
+}
+
+const EMPTY: TranscriptState = { turn: NEW_TURN, openFrom: 0, inbox: [], messages: [], calls: [], namespaces: [] };
+
+/**
+ * One agent's conversation while a Run works on it. Messages and records are never changed in place, so exported
+ * states and sent requests share them without copying.
+ */
+export class Transcript {
+  /** The call that started this sub-agent; undefined for the Thread's own transcript. */
+  readonly callId: string | undefined;
+  readonly messages: Message[];
+  readonly calls: CallRecord[];
+  readonly namespaces: Namespace[];
+  turn: Turn;
+  openFrom: number;
+  answer: number | undefined;
+  inbox: readonly UserPart[];
+  /** The head as the store has it. */
+  savedHead = '';
+  readonly #journal: Journal;
+  /** What the calls that this Run has written count for in the Thread's size. */
+  readonly #callBytes: number[] = [];
+
+  constructor(journal: Journal, callId: string | undefined, state: TranscriptState = EMPTY) {
+    this.#journal = journal;
+    this.callId = callId;
+    this.messages = state.messages.slice();
+    this.calls = state.calls.slice();
+    this.namespaces = state.namespaces.slice();
+    this.turn = state.turn;
+    this.openFrom = state.openFrom;
+    this.answer = state.answer;
+    this.inbox = state.inbox;
+  }
+
+  get hasOpenStep(): boolean {
+    return this.openFrom < this.calls.length;
+  }
+
+  /** The indexes of the calls that have not ended. */
+  openCalls(): number[] {
+    const open: number[] = [];
+    for (let index = this.openFrom; index < this.calls.length; index++) {
+      if (this.call(index).outcome === undefined) open.push(index);
+    }
+    return open;
+  }
+
+  call(index: number): CallRecord {
+    return this.calls[index] as CallRecord;
+  }
+
+  partOf(record: CallRecord): ToolCallPart {
+    return this.messages[record.message]?.content[record.part] as ToolCallPart;
+  }
+
+  /** The arguments that stand for a call: the approver's if they were edited, else the model's. */
+  argsOf(record: CallRecord): JsonObject {
+    return record.edit ?? this.partOf(record).input;
+  }
+
+  setMessage(index: number, message: Message, bytes = jsonBytes(message)): void {
+    const old = this.messages[index];
+    this.#journal.bytes += bytes + 1 - (old ? jsonBytes(old) : 0);
+    this.messages[index] = message;
+    this.#journal.changes?.set(this.keyOf('messages', index), message);
+  }
+
+  addMessage(message: Message, bytes?: number): void {
+    this.setMessage(this.messages.length, message, bytes);
+  }
+
+  setCall(index: number, record: CallRecord): void {
+    const old = this.calls[index];
+    const bytes = recordBytes(record);
+    this.#journal.bytes += bytes - (this.#callBytes[index] ?? (old ? jsonBytes(old) : 0));
+    this.#callBytes[index] = bytes;
+    this.calls[index] = record;
+    this.#journal.changes?.set(this.keyOf('calls', index), record);
+    this.#journal.callChanged(this, index);
+  }
+
+  /** An `undefined` in `change` removes that field, so that a state equals its own JSON. */
+  updateCall(index: number, change: Partial<CallRecord>): void {
+    const merged: Record<string, unknown> = { ...this.calls[index], ...change };
+    const record: Record<string, unknown> = {};
+    for (const key in merged) if (merged[key] !== undefined) record[key] = merged[key];
+    this.setCall(index, record as unknown as CallRecord);
+  }
+
+  setNamespace(namespace: Namespace): void {
+    const found = this.namespaces.findIndex(({ id }) => id === namespace.id);
+    const index = found < 0 ? this.namespaces.length : found;
+    this.#journal.bytes += jsonBytes(namespace) + 1 - (found < 0 ? 0 : jsonBytes(this.namespaces[found]));
+    this.namespaces[index] = namespace;
+    this.#journal.changes?.set(this.keyOf('namespaces', index), namespace);
+  }
+
+  /** Queues a prompt or a note. It cannot go into history while a step's results are missing. */
+  post(parts: readonly UserPart[]): void {
+    this.#journal.bytes += jsonBytes(parts) + 32;
+    this.inbox = this.inbox.concat(parts);
+    this.answer = undefined;
+  }
+
+  deliverInbox(): void {
+    if (this.inbox.length === 0 || this.hasOpenStep) return;
+    this.addMessage({ role: 'user', content: this.inbox }, 0);
+    this.inbox = [];
+  }
+
+  keyOf(list: 'messages' | 'calls' | 'namespaces' | 'head', index = 0): string {
+    return `${this.callId ?? ''}/${list}/${index}`;
+  }
+
+  head(): TranscriptHead {
+    const { turn, openFrom, inbox, answer } = this;
+    return answer === undefined ? { turn, openFrom, inbox } : { turn, openFrom, inbox, answer };
+  }
+
+  export(): TranscriptState {
+    return Object.assign(this.head(), {
+      messages: this.messages.slice(),
+      calls: this.calls.slice(),
+      namespaces: this.namespaces.slice(),
+    });
+  }
+}
