@@ -1,0 +1,41 @@
+/** Transition ids, as `transitionsOf` in `runchart/machines` gives them. */
+export interface MachineCoverage {
+  readonly taken: readonly string[];
+  readonly missed: readonly string[];
+}
+
+/** One choice on a path, and what the machines did in response. */
+export interface PathStep {
+  readonly choice: string;
+  /** `call` names the call, such as `refund#1`, when the transition is the call machine's. */
+  readonly transitions: readonly { readonly id: string; readonly call?: string }[];
+}
+
+export interface Counterexample {
+  readonly invariant: string;
+  /** What was wrong, in a sentence. */
+  readonly message: string;
+  /** The shortest path to it, as readable choices. */
+  readonly path: readonly string[];
+  readonly steps: readonly PathStep[];
+  /** One line of code that plays the path again. */
+  readonly replay: string;
+}
+
+/** What `explore` found. It is plain JSON. */
+export interface Report {
+  /** False if a bound stopped the search. `failures` then has an entry that says so. */
+  readonly complete: boolean;
+  readonly states: number;
+  readonly transitions: number;
+  readonly failures: readonly Counterexample[];
+  readonly coverage: { readonly run: MachineCoverage; readonly call: MachineCoverage };
+}
+
+export interface ExploreOptions {
+  /** The search stops, incomplete, at this many states. Default 50,000. */
+  readonly maxStates?: number;
+  /** And at paths of this many choices. Default 200. */
+  readonly maxDepth?: number;
+  readonly onProgress?: (progress: { readonly states: number; readonly transitions: number }) => void;
+}
