@@ -24,10 +24,11 @@ export type {
   StateNamespace,
   ToolContext,
 } from './capabilities/context.ts';
+export type * from './capabilities/document-converter.ts';
+export type * from './capabilities/environment.ts';
 export { type Plugin, type PluginConfig, plugin, type Work } from './capabilities/plugin.ts';
 export { providerTool } from './capabilities/provider-tool.ts';
 export type { Infer, JsonSchema, Schema, StandardSchema } from './capabilities/schema.ts';
-export type * from './capabilities/services.ts';
 export { subagent } from './capabilities/subagent.ts';
 export {
   clientTool,
@@ -38,6 +39,7 @@ export {
   type ToolConfig,
   tool,
 } from './capabilities/tool.ts';
+export type * from './capabilities/web.ts';
 export { type ErrorCode, ModelRetry, RunchartError, ToolError } from './errors.ts';
 export type { Json, JsonObject } from './json.ts';
 export type { Model, ModelSettings, ToolDeclaration } from './model/spec.ts';

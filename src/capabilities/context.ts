@@ -2,8 +2,10 @@ import type { Limits } from '../agent/limits.ts';
 import type { Json, JsonObject } from '../json.ts';
 import type { Usage } from '../thread/format.ts';
 import type { Message } from '../thread/messages.ts';
+import type { DocumentConverter } from './document-converter.ts';
+import type { Environment } from './environment.ts';
 import type { Plugin } from './plugin.ts';
-import type { DocumentConverter, Environment, Web } from './services.ts';
+import type { Web } from './web.ts';
 
 /**
  * Type `identity` once, for the whole program:

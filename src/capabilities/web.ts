@@ -1,0 +1,3 @@
+export interface Web {
+  fetch(url: string, options?: { signal?: AbortSignal }): Promise<unknown>;
+}
