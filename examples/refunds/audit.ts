@@ -1,0 +1,15 @@
+import { type Deps, type Plugin, plugin } from 'runchart';
+import type { Services } from './services.ts';
+
+/** Records each call when it starts to wait and when it ends, with who answered it. */
+export const auditPlugin = (services: Services): Plugin<Deps> =>
+  plugin<Deps>({
+    id: 'audit',
+    forRun: (deps) => deps,
+    onEvent(event, { identity, threadId }) {
+      if (event.type !== 'call-waiting' && event.type !== 'call-end') return;
+      const call = event.type === 'call-end' ? event.call : { ...event.pending, outcome: 'waiting', answers: [] };
+      const { id: callId, tool, args, outcome: status, answers } = call;
+      return services.audit({ ...identity, threadId, callId, tool, args, status, by: answers?.at(-1)?.by });
+    },
+  });

@@ -1,0 +1,110 @@
+import { type Model, memoryStore } from 'runchart';
+import { functionModel } from 'runchart/testing';
+import { describe, expect, test } from 'vitest';
+import { refundAgent } from '../../examples/refunds/agent.ts';
+import { ownerOf, refundBindings } from '../../examples/refunds/bindings.ts';
+import { fakeServices } from '../../examples/refunds/fake-services.ts';
+import { managerInbox } from '../../examples/refunds/inbox.ts';
+import { scriptedModel } from '../../examples/refunds/scripted-model.ts';
+import type { Customer } from '../../examples/refunds/services.ts';
+
+const CUSTOMER = { tenant: 'outdoors', customer: 'customer-1' };
+const MANAGER = { tenant: 'outdoors', id: 'manager-1' };
+
+function product(model: Model = scriptedModel()) {
+  const services = fakeServices();
+  const store = memoryStore();
+  const agent = refundAgent({ model, store, services });
+  const ask = (prompt: string, customer: Customer = CUSTOMER, threadId?: string) =>
+    agent.run(prompt, { threadId, owner: ownerOf(customer), bindings: refundBindings(services, customer) });
+  return { services, ask, inbox: managerInbox({ agent, store, services }) };
+}
+
+const refunding = (...refunds: { orderId: string; amount: number }[]) =>
+  functionModel(({ step }) => (step === 0 ? { calls: refunds.map((args) => ({ tool: 'refund', args })) } : 'Done.'));
+
+describe('the refund example', () => {
+  test('pays a small refund at once, with a token that is revoked afterwards and saved nowhere', async () => {
+    const { ask, services } = product();
+    const result = await ask('Please refund A-1002.');
+    expect(result.output).toBe('I have refunded 40 for order A-1002. Your reference is R-1.');
+    expect(services.ledger).toMatchObject([{ tenant: 'outdoors', orderId: 'A-1002', amount: 40 }]);
+    expect(services.tokens.size).toBe(0);
+    expect(JSON.stringify([result.state, services.trail])).not.toContain('payments-');
+  });
+
+  test('holds a large refund for a manager, and records who approved it', async () => {
+    const { ask, inbox, services } = product();
+    const { status, threadId, pending } = await ask('Please refund A-1001.');
+    expect([status, services.ledger]).toEqual(['suspended', []]);
+    expect(await inbox.list(MANAGER)).toMatchObject([
+      { ...CUSTOMER, threadId, args: { amount: 250 }, reason: 'A refund over 100 needs a manager.' },
+    ]);
+
+    const run = await inbox.answer(MANAGER, threadId, { type: 'approve', id: pending[0].id });
+    expect((await run.result).output).toContain('refunded 250');
+    expect(await inbox.list(MANAGER)).toEqual([]);
+    expect(services.trail.map(({ tool, status, by }) => [tool, status, by])).toEqual([
+      ['look_up_order', 'ok', undefined],
+      ['refund', 'waiting', undefined],
+      ['refund', 'ok', 'manager-1'],
+    ]);
+  });
+
+  test('pays once when two managers approve at the same moment', async () => {
+    const { ask, inbox, services } = product(refunding({ orderId: 'A-1001', amount: 101 }));
+    const { threadId, pending } = await ask('Refund.');
+    const approve = async () => (await inbox.answer(MANAGER, threadId, { type: 'approve', id: pending[0].id })).result;
+    const settled = await Promise.allSettled([approve(), approve()]);
+    expect(settled.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
+    expect(services.ledger).toHaveLength(1);
+  });
+
+  test('pays nothing when the manager denies', async () => {
+    const { ask, inbox, services } = product();
+    const { threadId, pending } = await ask('Please refund A-1001.');
+    const run = await inbox.answer(MANAGER, threadId, { type: 'deny', id: pending[0].id });
+    expect((await run.result).output).toContain('could not');
+    expect(services.ledger).toEqual([]);
+    expect(services.trail.at(-1)).toMatchObject({ status: 'denied', by: 'manager-1' });
+  });
+
+  test('asks a manager when a refund is split to stay under the threshold', async () => {
+    const { ask, services } = product(refunding({ orderId: 'A-1001', amount: 100 }, { orderId: 'A-1001', amount: 99 }));
+    expect((await ask('Refund.')).pending).toMatchObject([{ args: { amount: 99 } }]);
+    expect(services.ledger).toMatchObject([{ amount: 100 }]);
+  });
+
+  test('keeps tenants and customers apart', async () => {
+    const { ask, inbox } = product();
+    const books = { tenant: 'books', customer: 'customer-1' };
+    const { threadId, pending, calls } = await ask('Please refund A-1001.', books);
+    expect(calls[0].value).toMatchObject({ item: 'atlas' });
+    expect(await inbox.list(MANAGER)).toEqual([]);
+    const forbidden = { code: 'forbidden' };
+    await expect(inbox.answer(MANAGER, threadId, { type: 'approve', id: pending[0].id })).rejects.toMatchObject(
+      forbidden,
+    );
+    await expect(ask('Hello.', CUSTOMER, threadId)).rejects.toMatchObject(forbidden);
+
+    const other = product(refunding({ orderId: 'A-1003', amount: 10 }));
+    expect((await other.ask('Refund.')).calls).toMatchObject([{ outcome: 'failed' }]);
+    expect(other.services.ledger).toEqual([]);
+  });
+
+  test("pays once when the payment provider's answer is lost", async () => {
+    const { ask, services } = product();
+    const { shopOf } = services;
+    let tries = 0;
+    services.shopOf = (tenant) => ({
+      ...shopOf(tenant),
+      async refund(payment) {
+        const receipt = await shopOf(tenant).refund(payment);
+        if (++tries === 1) throw new Error('socket hang up');
+        return receipt;
+      },
+    });
+    expect((await ask('Please refund A-1002.')).output).toContain('R-1');
+    expect([tries, services.ledger.length]).toEqual([2, 1]);
+  });
+});
