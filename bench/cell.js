@@ -1,0 +1,84 @@
+// Measures one library on one row, and prints the figure. To profile it: node --cpu-prof bench/cell.js runchart steps-20
+import './telemetry-off.js';
+import { cpuNow, cpuOf, liveBytes } from './measure.js';
+import { LIBRARIES, ROWS } from './rows.js';
+import { createScript } from './script.js';
+
+const [library, rowId, effort = '1'] = process.argv.slice(2);
+const row = ROWS.find(({ id }) => id === rowId);
+if (!Object.hasOwn(LIBRARIES, library) || !row || !(Number(effort) > 0)) {
+  console.error('Usage: node bench/cell.js <library> <row> [effort]');
+  console.error(`Libraries: ${Object.keys(LIBRARIES).join(', ')}\nRows: ${ROWS.map(({ id }) => id).join(', ')}`);
+  process.exit(2);
+}
+
+/** Every library makes the same number of Runs, unless it has used this much CPU before it gets there. */
+const WARM_UP_MS = 1500 * effort;
+const MEASURE_MS = 800 * effort;
+
+const script = createScript(row.script);
+const { setUp } = await import(`./libraries/${library}.js`);
+const start = await setUp(script);
+let finished = 0;
+
+async function run() {
+  script.checkOutput(await start());
+  finished++;
+}
+
+const together = (count) => Promise.all(Array.from({ length: count }, run));
+
+/** Returns the CPU milliseconds of one Run. */
+async function repeat(count, budgetMs) {
+  const began = cpuNow();
+  const wallBegan = performance.now();
+  let made = 0;
+  // Reading the CPU clock is a system call, so the cheap wall clock says when it is worth a look.
+  while (made < count && (performance.now() - wallBegan < budgetMs || cpuNow() - began < budgetMs)) {
+    await run();
+    made++;
+  }
+  // Work that a library put off until after its result is still its cost.
+  await new Promise(setImmediate);
+  return (cpuNow() - began) / made;
+}
+
+const MEASURES = {
+  async perRun() {
+    await repeat(row.runs * effort, WARM_UP_MS);
+    return repeat(row.runs * effort, MEASURE_MS);
+  },
+
+  async inFlight() {
+    await repeat(500 * effort, WARM_UP_MS);
+    script.wait = () => new Promise((resolve) => setTimeout(resolve, 50));
+    return cpuOf(() => together(row.runs));
+  },
+
+  /** Each Run has made its call and waits for the model's last reply. */
+  async heap() {
+    await repeat(row.runs, WARM_UP_MS);
+    const before = await liveBytes();
+    const [allWaiting, release] = [Promise.withResolvers(), Promise.withResolvers()];
+    let waiting = 0;
+    script.wait = (last) => {
+      if (last && ++waiting === row.runs) allWaiting.resolve();
+      return last && release.promise;
+    };
+    const runs = together(row.runs);
+    await Promise.race([allWaiting.promise, runs]);
+    const held = (await liveBytes()) - before;
+    release.resolve();
+    await runs;
+    return held / row.runs / 1024;
+  },
+
+  async coldStart() {
+    await run();
+    return cpuNow();
+  },
+};
+
+const value = await MEASURES[row.measure ?? 'perRun']();
+script.checkCounts(finished);
+process.stdout.write(`${value}\n`, () => process.exit());
