@@ -1,0 +1,51 @@
+import type { Pending, Run, RunResult } from 'runchart';
+import { messageOf } from '../src/errors.ts';
+import { printError } from './terminal/print.ts';
+import type { Decide } from './terminal/questions.ts';
+import type { RunView } from './terminal/run-view.ts';
+
+/** Puts one call to `decide` until an answer is accepted, or the question is no longer open. */
+async function answer(run: Run<unknown>, pending: Pending, decide: Decide, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    const command = await decide(pending, signal);
+    if (command === undefined || signal.aborted) return;
+    try {
+      return await run.send(command);
+    } catch (error) {
+      // Any other refusal ends the Run, whose result tells of it.
+      if ((error as { code?: string }).code !== 'invalid_answer') return;
+      printError(messageOf(error));
+    }
+  }
+}
+
+/** Shows a live Run to its end, and answers its calls one at a time whenever it pauses. */
+export async function drive(run: Run<unknown>, view: RunView, decide: Decide): Promise<RunResult<unknown>> {
+  let question: AbortController | undefined;
+  try {
+    for await (const event of run) {
+      // The inspector, an expiry or a cancel can move the Run on while the question is still on the screen.
+      if (
+        event.type === 'paused' ||
+        (event.type === 'state' && !event.callId && event.state !== 'dispatching.paused')
+      ) {
+        question?.abort();
+      }
+      view.show(event);
+      const [first] = event.type === 'paused' ? event.pending : [];
+      if (first === undefined) continue;
+      question = new AbortController();
+      const { signal } = question;
+      // After the events that are already queued, so that none is printed into the question.
+      setImmediate(() =>
+        answer(run, first, decide, signal).catch((error) => {
+          printError(messageOf(error));
+          run.send({ type: 'cancel' });
+        }),
+      );
+    }
+  } finally {
+    question?.abort();
+  }
+  return run.result;
+}

@@ -1,0 +1,35 @@
+import { existsSync } from 'node:fs';
+import { RunchartError, type Store, type StoredThread } from 'runchart';
+import { closeAtExit } from '../perform.ts';
+import { shellWord } from '../terminal/text.ts';
+
+const isUrl = (location: string): boolean => /^[a-z][\w+.-]*:\/\//i.test(location);
+
+async function storeAt(location: string, create: boolean): Promise<Store> {
+  if (/^postgres(ql)?:\/\//i.test(location)) return (await import('runchart/postgres')).postgresStore(location);
+  if (isUrl(location) || location.trim() === '') {
+    throw new RunchartError('invalid_input', '--store must be the path of a SQLite file, or a postgres:// URL.');
+  }
+  // A misspelt path must not look like a store in which nothing waits.
+  if (!create && !existsSync(location)) throw new RunchartError('not_found', `There is no store at ${location}.`);
+  return (await import('runchart/sqlite')).sqliteStore(location);
+}
+
+/** Opens what `--store` names, until the command ends. */
+export async function openStore(location: string, { create = false } = {}): Promise<Store> {
+  const store = await storeAt(location, create);
+  closeAtExit(() => store.close());
+  return store;
+}
+
+/** The option as a later command needs it. A URL is left out, because it may hold a password. */
+export function storeOption(location: string | undefined): string {
+  if (location !== undefined && location === process.env.RUNCHART_STORE) return '';
+  return ` --store ${location === undefined ? 'STORE' : isUrl(location) ? 'URL' : shellWord(location)}`;
+}
+
+export async function requireThread(store: Store, threadId: string): Promise<StoredThread> {
+  const thread = await store.get(threadId);
+  if (thread) return thread;
+  throw new RunchartError('not_found', `The store has no Thread '${threadId}'. \`runchart threads\` lists them.`);
+}
