@@ -1,0 +1,27 @@
+import { createStore, memoryStore, type Store, type ThreadWrite } from 'runchart';
+import { vi } from 'vitest';
+
+/** One process's view of a shared store. `beforeWrite` may throw or stall, as a disk does. */
+export function connectionTo(shared: Store, beforeWrite: (write: ThreadWrite) => unknown): Store {
+  return createStore({
+    ...shared.backend,
+    async write(change) {
+      await beforeWrite(change);
+      return shared.backend.write(change);
+    },
+  });
+}
+
+/** A store, and a connection to it whose process can be made to die: it then writes nothing, and its lease runs out. */
+export function mortalStore(): { store: Store; mortal: Store; die(): void } {
+  const store = memoryStore();
+  let dead = false;
+  const mortal = connectionTo(store, () => {
+    if (dead) throw new Error('The process is gone.');
+  });
+  const die = (): void => {
+    dead = true;
+    vi.setSystemTime(Date.now() + store.leaseMs + 1);
+  };
+  return { store, mortal, die };
+}
