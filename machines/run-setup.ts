@@ -78,6 +78,7 @@ export const runSetup = setup({
     turnWasPaused: ({ event }) => as<'replied'>(event).finish === 'paused',
     callsOverLimit: ({ event }) => tickets(event).length > Math.max(left(event).toolCalls, 0),
     callsOverTokenLimit: ({ event }) => tickets(event).length > 0 && left(event).tokens < 0,
+    callsAfterSuspend: ({ context, event }) => tickets(event).length > 0 && context.suspendRequested,
     mayRecover: ({ context, event }) => {
       const { transient, tries, retryAfterMs } = as<'request.failed'>(event);
       return transient && tries < context.settings.attempts && retryAfterMs <= RETRY_AFTER_LIMIT_MS;

@@ -61,6 +61,7 @@ export const runMachine = runSetup.createMachine({
           { guard: 'wasFiltered', ...fail('content_filter') },
           { guard: 'callsOverLimit', ...fail('tool_call_limit') },
           { guard: 'callsOverTokenLimit', ...fail('token_limit') },
+          { guard: 'callsAfterSuspend', target: 'ending', actions: ['countCalls', decide({ status: 'suspended' })] },
           { guard: 'hasCalls', target: 'dispatching', actions: 'countCalls' },
           { guard: 'textWasCutOff', ...fail('output_cut_off') },
           { guard: 'turnWasPaused', target: 'saving' },

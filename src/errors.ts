@@ -27,6 +27,7 @@ export type RunErrorCode =
   | 'callback_failed'
   | 'store_failed'
   | 'lease_lost'
+  | 'temporal_failed'
   | 'cancelled'
   | 'suspended'
   | 'internal';

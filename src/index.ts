@@ -2,6 +2,13 @@ export type { Answer, Command, Decision, Outcome, Prompt, PromptPart, Status } f
 export { type Agent, createAgent } from './agent/agent.ts';
 export type { AgentConfig } from './agent/config.ts';
 export type { Limits } from './agent/limits.ts';
+export {
+  type AgentSpec,
+  type CapabilityCatalog,
+  type CapabilityType,
+  loadSpec,
+  type SpecOptions,
+} from './agent/load-spec.ts';
 export type { Permissions } from './agent/permissions.ts';
 export { askUser, type Question } from './capabilities/ask-user.ts';
 export {
@@ -44,6 +51,7 @@ export { type ErrorCode, ModelRetry, RunchartError, ToolError } from './errors.t
 export type { Json, JsonObject } from './json.ts';
 export type { Model, ModelSettings, ToolDeclaration } from './model/spec.ts';
 export { optionalPeer } from './optional.ts';
+export { type Check, checkOptions, is, type Shape } from './options.ts';
 export type { AnswerOptions } from './run/answer-stored.ts';
 export type { Bindings, Credential, Policy, PolicyAnswer, PolicyRequest } from './run/bindings.ts';
 export type { RunEvent } from './run/events.ts';
@@ -70,5 +78,5 @@ export type {
   Usage,
   Verdict,
 } from './thread/format.ts';
-export type { Message } from './thread/messages.ts';
+export type { Message, ToolOutput } from './thread/messages.ts';
 export type { Pending, UnknownCall } from './thread/thread.ts';

@@ -1,8 +1,9 @@
 import type { Answer } from '../../machines/domain.ts';
 import type { Infer, Schema } from '../capabilities/schema.ts';
-import { type AnswerOptions, answerStored } from '../run/answer-stored.ts';
+import { type AnswerOptions, answerStored, cancelStored } from '../run/answer-stored.ts';
 import type { Run } from '../run/handle.ts';
 import type { RunInput, RunOptions } from '../run/input.ts';
+import type { Mode } from '../run/live-run.ts';
 import type { RunResult } from '../run/result.ts';
 import { startRun } from '../run/start.ts';
 import { REAL_WORLD } from '../run/world.ts';
@@ -22,6 +23,8 @@ export interface Agent<Output = string> {
   start(input: RunInput, options?: RunOptions): Run<Output>;
   /** Records answers in the store and runs nothing. `run({ answers: [] }, { threadId })` acts on them. */
   answer(threadId: string, answers: readonly Answer[], options?: AnswerOptions): Promise<{ pending: Pending[] }>;
+  /** Cancels a stored Thread that is paused or whose Run crashed, and runs nothing. */
+  cancel(threadId: string, options?: Pick<AnswerOptions, 'owner'>): Promise<void>;
   /** A new agent with some of the configuration replaced: another model, store or list of plugins. */
   with(changes: Partial<Omit<AgentConfig, 'output' | 'validateOutput'>>): Agent<Output>;
 }
@@ -33,13 +36,16 @@ export function createAgent<const OutputSchema extends Schema | undefined = unde
 ): Agent<OutputOf<OutputSchema>> {
   type Output = OutputOf<OutputSchema>;
   const blueprint = blueprintOf(config);
+  const launch = (mode: Mode, input: RunInput, options?: RunOptions) =>
+    startRun(blueprint, REAL_WORLD, mode, input, options).handle as Run<Output>;
   const agent: Agent<Output> = Object.freeze({
     name: blueprint.identity.name,
     config: blueprint.config,
-    run: (input, options) => startRun<Output>(blueprint, REAL_WORLD, 'run', input, options).result,
-    stream: (input, options) => startRun<Output>(blueprint, REAL_WORLD, 'stream', input, options),
-    start: (input, options) => startRun<Output>(blueprint, REAL_WORLD, 'start', input, options),
+    run: (input, options) => launch('run', input, options).result,
+    stream: (input, options) => launch('stream', input, options),
+    start: (input, options) => launch('start', input, options),
     answer: (threadId, answers, options) => answerStored(blueprint, REAL_WORLD, threadId, answers, options),
+    cancel: (threadId, options) => cancelStored(blueprint, REAL_WORLD, threadId, options),
     with: (changes) => createAgent<OutputSchema>({ ...(blueprint.config as typeof config), ...changes }),
   } satisfies Agent<Output>);
   register(agent, blueprint);

@@ -23,9 +23,14 @@ export function errorOf({ trouble, credentials }: LiveCall, code: CallErrorCode,
   return new RunchartError(code, message, thrown !== undefined && message === whole ? { cause: thrown } : undefined);
 }
 
-function announceEnd(run: LiveRun, place: Place, details: Pick<CallResult, 'args' | 'value' | 'error'>): void {
+function announceEnd(
+  run: LiveRun,
+  place: Place,
+  { output, cutFrom }: BoundedResult,
+  details: Pick<CallResult, 'args' | 'value' | 'error'>,
+): void {
   const record = recordAt(place);
-  const { id, tool, toolId, answers, result } = record;
+  const { id, tool, toolId, answers } = record;
   const call: CallResult = {
     id,
     tool,
@@ -38,9 +43,7 @@ function announceEnd(run: LiveRun, place: Place, details: Pick<CallResult, 'args
   if (answers) Object.assign(call, { answers });
   run.calls.delete(id);
   run.ended.push([place.index, call]);
-  run.emit?.(
-    result?.cutFrom === undefined ? { type: 'call-end', call } : { type: 'call-end', call, cutFrom: result.cutFrom },
-  );
+  run.emit?.({ type: 'call-end', call, output, ...(cutFrom !== undefined && { cutFrom }) });
 }
 
 /** Tells the host of calls that ended without an actor. */
@@ -53,7 +56,7 @@ export function reportAbandoned(run: LiveRun, places: readonly Place[]): void {
       outputText((result as BoundedResult).output),
     );
     announceStart(run, place);
-    announceEnd(run, place, { args: undefined, error });
+    announceEnd(run, place, result as BoundedResult, { args: undefined, error });
   }
 }
 
@@ -105,7 +108,7 @@ export function end(call: LiveCall, outcome: Outcome): void {
   call.credentials = undefined;
   // A result is saved as soon as it is there, or a crash while its siblings run would make it unknown.
   run.save();
-  announceEnd(run, call, {
+  announceEnd(run, call, result, {
     args: call.args,
     value: value instanceof ToolContent ? (value.value ?? value.parts) : value,
     error,

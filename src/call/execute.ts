@@ -57,8 +57,12 @@ export function execute(call: LiveCall): void {
 
   const work = (): unknown => {
     if (entry === undefined) return 'The provider was told that the call is approved.';
-    if (entry.tool.kind === 'subagent') return runSubagent(call, entry.tool as SubagentTool);
-    return run.world.execute(entry.tool, call.args, new CallContext(call));
+    const { tool } = entry;
+    return run.world.execute(call, () =>
+      tool.kind === 'subagent'
+        ? runSubagent(call, tool as SubagentTool)
+        : tool.execute?.(call.args, new CallContext(call)),
+    );
   };
   const returned = (value: unknown): void => {
     if (!current()) return;

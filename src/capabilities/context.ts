@@ -63,6 +63,8 @@ export interface RunContext {
   readonly deps: Deps;
   /** Tells the host, in `result.warnings` and a `warning` event. The model does not see it. */
   warn(message: string): void;
+  /** Runs `cleanup` once when the Run ends, after its calls have stopped; at once if it has ended already. */
+  onEnd(cleanup: () => unknown): void;
 }
 
 export interface Progress {

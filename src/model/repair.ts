@@ -1,4 +1,5 @@
 import { isLocalCall, type Message, textPart } from '../thread/messages.ts';
+import { hasSubstance } from './reply.ts';
 
 type AnyPart = Message['content'][number];
 
@@ -29,11 +30,7 @@ export function repairHistory(messages: readonly Message[]): Message[] {
       keep = (part) => (part.type === 'tool-result' ? asked.has(part.toolCallId) : before?.role === 'assistant');
     }
     const content = (message.content as readonly AnyPart[]).filter(keep);
-    if (
-      content.every((part) => part.type === 'reasoning') &&
-      (content.length === 0 || content.length < message.content.length)
-    )
-      continue;
+    if (!content.some(hasSubstance)) continue;
     repaired.push(content.length === message.content.length ? message : ({ ...message, content } as Message));
   }
   return repaired[0]?.role === 'user' ? repaired : [LEFT_OUT, ...repaired];

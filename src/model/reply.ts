@@ -1,7 +1,7 @@
 import { MAX_ARGUMENT_BYTES, MAX_DEPTH } from '../agent/limits.ts';
 import { messageOf } from '../errors.ts';
 import { isObject, type Json, type JsonObject, nestsDeeperThan, wellFormedJson } from '../json.ts';
-import { type AssistantPart, type FilePart, LEGAL_NAME, toBase64 } from '../thread/messages.ts';
+import { type AssistantPart, type FilePart, LEGAL_NAME, type Message, toBase64 } from '../thread/messages.ts';
 import { UnfinishedReply } from './failure.ts';
 import type { Content, Generation } from './spec.ts';
 
@@ -105,5 +105,9 @@ export function historyPart(content: Content): AssistantPart | undefined {
 }
 
 /** Providers refuse a message that has nothing but reasoning and blank text. */
-export const hasSubstance = (part: AssistantPart): boolean =>
-  part.type === 'text' ? part.text.trim() !== '' : part.type !== 'reasoning' && part.type !== 'reasoning-file';
+export function hasSubstance(part: Message['content'][number]): boolean {
+  if (part.type === 'text') return part.text.trim() !== '';
+  // Anthropic's custom parts are markers that its package does not send back.
+  if (part.type === 'custom') return !part.kind.startsWith('anthropic.');
+  return part.type !== 'reasoning' && part.type !== 'reasoning-file';
+}

@@ -103,6 +103,7 @@ export interface Generation {
   finishReason: FinishReason | undefined;
   usage: TokenUsage | undefined;
   warnings: readonly Warning[] | undefined;
+  providerMetadata?: ProviderOptions | undefined;
   /** From spec v4 providers that return native output apart from the text. */
   structuredOutputText?: string;
 }
@@ -117,7 +118,7 @@ export type StreamPart =
   | { type: 'text-delta' | 'reasoning-delta'; id: string; delta: string; providerMetadata?: ProviderOptions }
   | { type: 'tool-input-start'; id: string; toolName: string; providerExecuted?: boolean }
   | { type: 'stream-start'; warnings: readonly Warning[] }
-  | { type: 'finish'; finishReason: FinishReason; usage: TokenUsage }
+  | { type: 'finish'; finishReason: FinishReason; usage: TokenUsage; providerMetadata?: ProviderOptions }
   | { type: 'error'; error: unknown };
 
 /** A `Model`, as runchart calls it. */

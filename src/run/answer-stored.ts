@@ -1,9 +1,10 @@
-import type { Answer, Prompt } from '../../machines/domain.ts';
+import type { Answer, Prompt, Status } from '../../machines/domain.ts';
 import type { Blueprint } from '../agent/blueprint.ts';
 import { RunchartError } from '../errors.ts';
 import { checkOptions, is } from '../options.ts';
 import { Lease } from '../stores/lease.ts';
 import { type Pending, Thread } from '../thread/thread.ts';
+import { stopTurn } from '../thread/withdraw.ts';
 import { checkAnswers, type Desk, recordAnswer } from './answers.ts';
 import { checkOwner, notFound, readFree } from './claim.ts';
 import { checkFits, checkUrls, readInput } from './input.ts';
@@ -19,6 +20,30 @@ export interface AnswerOptions {
 
 const SHAPE = { threadId: is.name, owner: is.name, prompt: is.anything };
 
+/** Reads a Thread that no Run holds, for one fenced write. */
+async function openStored(
+  blueprint: Blueprint,
+  world: World,
+  method: string,
+  threadId: string,
+  options: AnswerOptions,
+) {
+  const store = world.store(blueprint);
+  if (!store) {
+    throw new RunchartError(
+      'store_required',
+      `agent.${method}() needs an agent with a store. Without one, go on from the state with agent.run().`,
+    );
+  }
+  checkOptions('invalid_input', `${method}()`, { ...options, threadId }, SHAPE, ['threadId']);
+  const found = await readFree(store, threadId, (thread) =>
+    checkOwner(thread, threadId, options.owner ?? thread.owner),
+  );
+  const holder = { id: world.newId(21), agent: blueprint.identity.name, now: world.clock.now };
+  const save = (thread: Thread, status: Status) => new Lease(store, thread, found?.row.version, holder).save(status);
+  return { found, save };
+}
+
 /** Records answers in a stored Thread, in one fenced write, and runs nothing. */
 export async function answerStored(
   blueprint: Blueprint,
@@ -27,22 +52,13 @@ export async function answerStored(
   answers: readonly Answer[],
   options: AnswerOptions = {},
 ): Promise<{ pending: Pending[] }> {
-  const store = world.store(blueprint);
-  if (!store) {
-    throw new RunchartError(
-      'store_required',
-      'agent.answer() needs an agent with a store. Without one, use agent.run({ answers }, { state }).',
-    );
-  }
-  checkOptions('invalid_input', 'answer()', { ...options, threadId }, SHAPE, ['threadId']);
-  const { owner } = options;
-  const input = readInput({ answers, prompt: options.prompt });
-  const found = await readFree(store, threadId, (thread) => checkOwner(thread, threadId, owner ?? thread.owner));
+  const input = readInput({ answers, prompt: options?.prompt });
+  const { found, save } = await openStored(blueprint, world, 'answer', threadId, options);
   if (!found && !input.prompt) throw notFound(threadId);
   const thread = found?.thread ?? new Thread(threadId, true);
   if (!input.prompt && answers.length === 0) return { pending: thread.pending() };
 
-  const { fixedCatalog: catalog, limits, identity } = blueprint;
+  const { fixedCatalog: catalog, limits } = blueprint;
   const desk: Desk = {
     thread,
     catalog,
@@ -54,15 +70,27 @@ export async function answerStored(
   const accepted = await checkAnswers(desk, input.answers);
   for (const answer of accepted) recordAnswer(desk, answer);
   if (input.prompt) {
-    await checkUrls(input.prompt, world.model(blueprint));
+    await checkUrls(input.prompt, blueprint.config.model);
     checkFits(thread, input.prompt);
     takeTurn(thread, input.prompt, closedByPrompt(thread, []));
   }
-  thread.owner ??= owner;
-  await new Lease(store, thread, found?.row.version, {
-    id: world.newId(21),
-    agent: identity.name,
-    now: world.clock.now,
-  }).save('suspended');
+  thread.owner ??= options.owner;
+  await save(thread, 'suspended');
   return { pending: thread.pending() };
+}
+
+/** Closes what a stored Thread has open, as cancelling its Run would have. One that has ended stays as it is. */
+export async function cancelStored(
+  blueprint: Blueprint,
+  world: World,
+  threadId: string,
+  options: Pick<AnswerOptions, 'owner'> = {},
+): Promise<void> {
+  const { found, save } = await openStored(blueprint, world, 'cancel', threadId, options);
+  if (!found) throw notFound(threadId);
+  const { row, thread } = found;
+  if (row.status !== 'suspended' && row.status !== 'crashed') return;
+  stopTurn(thread, thread.root, 'the Run was cancelled', blueprint.limits.stepResultBytes);
+  thread.revision++;
+  await save(thread, 'cancelled');
 }

@@ -79,7 +79,7 @@ export function takePrompt(run: LiveRun, prompt: Prompt): void {
   settle(
     () => {
       const content = readPrompt(prompt);
-      const checked = checkUrls(content, run.world.model(run.blueprint));
+      const checked = checkUrls(content, run.world.model(run));
       return checked ? checked.then(() => accept(content)) : accept(content);
     },
     () => {},

@@ -112,6 +112,10 @@ export class Context implements RunContext {
     return depsOf(this.#run, this.#owner);
   }
 
+  get onEnd(): (cleanup: () => unknown) => void {
+    return (cleanup) => this.#run.onEnd(cleanup);
+  }
+
   get warn(): (message: string) => void {
     return (message) => this.#run.warn(String(message));
   }

@@ -2,9 +2,9 @@ import type { Ending } from '../../machines/domain.ts';
 import { settle } from '../awaitable.ts';
 import { reportAbandoned } from '../call/end.ts';
 import { jsonBytes } from '../json.ts';
-import { NEW_TURN } from '../thread/format.ts';
 import { textPart } from '../thread/messages.ts';
-import { abandonCall, closeStep } from '../thread/step.ts';
+import { abandonCall } from '../thread/step.ts';
+import { stopTurn } from '../thread/withdraw.ts';
 import type { LiveRun } from './live-run.ts';
 import { closePlugins, tellPlugins } from './plugins.ts';
 import { resultOf } from './result.ts';
@@ -35,7 +35,7 @@ function keepPartialText(run: LiveRun): void {
   if (jsonBytes(text) < run.thread.room) run.transcript.addMessage({ role: 'assistant', content: [textPart(text)] });
 }
 
-export const whyStopped = ({ status, failure }: Ending): string =>
+const whyStopped = ({ status, failure }: Ending): string =>
   status === 'cancelled' ? 'the Run was cancelled' : `the Run failed${failure ? ` (${failure})` : ''}`;
 
 function closeHistory(run: LiveRun, ending: Ending): void {
@@ -45,10 +45,7 @@ function closeHistory(run: LiveRun, ending: Ending): void {
   const open = transcript.openCalls().map((index) => ({ transcript, index }));
   for (const place of open) abandonCall(thread, place, whyStopped(ending));
   reportAbandoned(run, open);
-  closeStep(transcript, run.limits.stepResultBytes);
-  transcript.deliverInbox();
-  // A Run that is resumed without a prompt gets its corrections afresh, and keeps its usage.
-  transcript.turn = { ...NEW_TURN, usage: transcript.turn.usage };
+  stopTurn(thread, transcript, whyStopped(ending), run.limits.stepResultBytes);
 }
 
 export function conclude(run: LiveRun, ending: Ending): void {
@@ -75,10 +72,11 @@ export function close(run: LiveRun, ending: Ending): void {
   const result = resultOf(run, ending);
   run.result = result;
   const closed = (): void => run.actor.send({ type: 'closed' });
-  if (run.instances === undefined && run.cleanups === undefined) {
+  if (!run.needsClosing) {
     closed();
     return;
   }
+  run.runClosers();
   const cleanups = Promise.all(run.cleanups ?? []);
   tellPlugins(run, { type: 'finish', result });
   settle(

@@ -5,7 +5,7 @@ import type { RunchartError } from '../errors.ts';
 import type { JsonObject } from '../json.ts';
 import type { Source } from '../model/spec.ts';
 import type { Usage, Verdict } from '../thread/format.ts';
-import type { AssistantPart, UserPart } from '../thread/messages.ts';
+import type { AssistantPart, ProviderOptions, ToolOutput, UserPart } from '../thread/messages.ts';
 import type { Pending } from '../thread/thread.ts';
 import type { CallResult, RunResult } from './result.ts';
 
@@ -35,6 +35,7 @@ export type RunEvent<Output = unknown> =
       readonly content: readonly AssistantPart[];
       readonly sources: readonly Source[];
       readonly finishReason: string;
+      readonly providerMetadata: ProviderOptions | undefined;
       readonly usage: Pick<Usage, 'inputTokens' | 'outputTokens'>;
     }
   | {
@@ -51,8 +52,8 @@ export type RunEvent<Output = unknown> =
   | { readonly type: 'call-executing'; readonly id: string; readonly attempt: number }
   | { readonly type: 'call-progress'; readonly id: string; readonly progress: Progress }
   | { readonly type: 'call-retry'; readonly id: string; readonly delayMs: number; readonly error: RunchartError }
-  /** `cutFrom` is the result's size in bytes, when the model was given less of it. */
-  | { readonly type: 'call-end'; readonly call: CallResult; readonly cutFrom?: number }
+  /** `output` is what the model is given, and `cutFrom` the result's size in bytes when that is less than all of it. */
+  | { readonly type: 'call-end'; readonly call: CallResult; readonly output: ToolOutput; readonly cutFrom?: number }
   | { readonly type: 'step-end'; readonly usage: Usage }
   /** The output was not valid, and the model is asked to correct it if retries remain. */
   | { readonly type: 'output-rejected'; readonly message: string }

@@ -7,7 +7,7 @@ import type { Limits } from '../agent/limits.ts';
 import type { LiveCall } from '../call/live-call.ts';
 import type { Deps } from '../capabilities/context.ts';
 import type { Plugin } from '../capabilities/plugin.ts';
-import { asError, type RunchartError } from '../errors.ts';
+import { asError, messageOf, type RunchartError } from '../errors.ts';
 import type { Lease } from '../stores/lease.ts';
 import type { Store } from '../stores/store.ts';
 import { addUsage, NO_USAGE, type ThreadState, type Usage } from '../thread/format.ts';
@@ -121,6 +121,8 @@ export class LiveRun {
   result: RunResult<unknown> | undefined;
   /** Work that must finish before the Run ends: releasing credentials, and closing sub-agents. */
   cleanups: Set<Promise<unknown>> | undefined;
+  /** What `ctx.onEnd` was given. */
+  closers: (() => unknown)[] | undefined;
   abortController: AbortController | undefined;
 
   constructor(seed: Seed, input: RunInput) {
@@ -197,6 +199,24 @@ export class LiveRun {
       toolCorrections = Math.min(toolCorrections, own === undefined ? retries.tools - turn.failingSteps : own - steps);
     }
     return { requests, toolCalls, tokens, toolCorrections, outputCorrections: retries.output - turn.failingOutputs };
+  }
+
+  /** Whether anything was opened for this Run that its ending must close. */
+  get needsClosing(): boolean {
+    return this.instances !== undefined || this.cleanups !== undefined || this.closers !== undefined;
+  }
+
+  onEnd(cleanup: () => unknown): void {
+    this.closers = [...(this.closers ?? []), cleanup];
+    if (this.result) this.runClosers();
+  }
+
+  runClosers(): void {
+    for (const cleanup of this.closers?.splice(0) ?? []) {
+      this.finishFirst(
+        (async () => cleanup())().catch((error) => this.warn(`An onEnd() cleanup threw: ${messageOf(error)}`)),
+      );
+    }
   }
 
   /** Has the Run wait for `work` before it ends. */

@@ -10,6 +10,7 @@ import { markAllChanged } from '../thread/parts.ts';
 import { readState, type SizedState } from '../thread/read-state.ts';
 import { closeStep } from '../thread/step.ts';
 import { type Place, recordAt, Thread } from '../thread/thread.ts';
+import { withdrawApprovals } from '../thread/withdraw.ts';
 import { type Accepted, checkAnswers, checkResumable, type Desk, recordAnswer } from './answers.ts';
 import { bind, capabilitiesOf, checkServerRules, checkStrict } from './bind.ts';
 import { checkBindings } from './bindings.ts';
@@ -114,7 +115,7 @@ async function prepareRun(run: LiveRun, input: Input, isStored: boolean): Promis
   if (!prompt && transcript.messages.length === 0 && transcript.inbox.length === 0) throw notFound(thread.id);
   if (prompt) {
     checkFits(thread, prompt);
-    await checkUrls(prompt, world.model(run.blueprint));
+    await checkUrls(prompt, world.model(run));
   } else await undefined; // No host callback runs before the caller has its Run.
   if (transcript.namespaces.length > 0)
     for (const capability of capabilitiesOf(run)) await migrateState(run, capability);
@@ -141,6 +142,7 @@ async function prepareRun(run: LiveRun, input: Input, isStored: boolean): Promis
   if (prompt) takeTurn(thread, prompt, closed);
   if (run.lease) await run.lease.save('running');
   run.untouched = undefined;
+  if (run.ending) return;
 
   for (const answer of input.answers) run.emit?.({ type: 'answer', answer });
   if (prompt) run.emit?.({ type: 'prompt', content: prompt });
@@ -151,6 +153,7 @@ function reportPrepared(run: LiveRun): void {
   if (run.ending) return;
   const { transcript } = run;
   for (const prompt of run.earlyPrompts?.splice(0) ?? []) transcript.post(prompt);
+  withdrawApprovals(transcript);
   const tickets = ticketsOf(run);
   if (tickets.length === 0) closeStep(transcript, run.limits.stepResultBytes);
   // Text that a cancel or a limit cut short would be taken as the start of the next reply, which some models refuse.

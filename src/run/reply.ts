@@ -178,6 +178,7 @@ export function takeReply(run: LiveRun, generation: Generation, finish: Finish, 
     sources: generation.content.filter((item) => item.type === 'source'),
     finishReason: generation.finishReason?.unified ?? 'other',
     usage: { inputTokens, outputTokens },
+    providerMetadata: generation.providerMetadata,
   });
   // An output call that was cut off is corrected like any other call, rather than failing the Run as text does.
   run.report({

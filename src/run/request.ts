@@ -19,7 +19,7 @@ import type {
 import { type Listener, readStream } from '../model/stream.ts';
 import { NO_USAGE } from '../thread/format.ts';
 import type { Message } from '../thread/messages.ts';
-import { withdrawFiles } from '../thread/withdraw.ts';
+import { unansweredApproval, withdrawFiles } from '../thread/withdraw.ts';
 import { bind, changesEachStep, refresh } from './bind.ts';
 import { Context } from './context.ts';
 import type { LiveRun } from './live-run.ts';
@@ -96,7 +96,7 @@ function plainSettings(run: LiveRun, model: Model): CallSettings {
   const cache = cacheOf(run);
   const { messages } = run.transcript;
   for (; cache.count < messages.length; cache.count++)
-    appendMessage(cache.converted, messages[cache.count] as Message, model);
+    appendMessage(cache.converted, messages[cache.count] as Message, model, run.bound.catalog.declarations);
   return callSettings(
     run,
     cache.converted,
@@ -125,7 +125,7 @@ async function hookedSettings(run: LiveRun, attempt: Attempt, model: Model): Pro
   }
   return callHost('The request that prepareRequest() gave is not usable; reading it', () => {
     const prompt: SpecMessage[] = [];
-    for (const message of repairHistory(request.messages)) appendMessage(prompt, message, model);
+    for (const message of repairHistory(request.messages)) appendMessage(prompt, message, model, request.tools);
     attempt.offered = new Set(request.tools.map(({ name }) => name));
     return callSettings(run, prompt, request.instructions, request.tools, request.settings);
   });
@@ -138,19 +138,14 @@ async function stream(attempt: Attempt, model: CallableModel, settings: CallSett
   return attempt.generation;
 }
 
-/** Sending an approval again could make the provider run its tool twice, unless it turned the request away. */
-const carriesApproval = ({ transcript }: LiveRun): boolean =>
-  transcript.messages
-    .findLast(({ role }) => role !== 'user')
-    ?.content.some((part) => part.type === 'tool-approval-response' && part.approved) ?? false;
-
 function failed(run: LiveRun, attempt: Attempt, thrown: unknown): void {
   if (attempt.stopped) return;
   attempt.abort();
   run.attempt = undefined;
   countTokens(run, attempt.generation);
-  const transient = isTransient(thrown) && (statusOf(thrown) === 429 || !carriesApproval(run));
-  const { modelId } = run.world.model(run.blueprint);
+  // Sending an approval again could make the provider run its tool twice, unless it turned the request away.
+  const transient = isTransient(thrown) && (statusOf(thrown) === 429 || unansweredApproval(run.transcript) < 0);
+  const { modelId } = run.world.model(run);
   const error =
     !transient && refusedContent(thrown) && withdrawFiles(run.transcript)
       ? new RunchartError(
@@ -190,7 +185,7 @@ function send(run: LiveRun, attempt: Attempt, model: Model, settings: CallSettin
 }
 
 export function request(run: LiveRun): void {
-  const model = run.world.model(run.blueprint);
+  const model = run.world.model(run);
   if (run.tries++ === 0) {
     run.step++;
     run.count(ONE_REQUEST);

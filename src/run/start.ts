@@ -10,7 +10,7 @@ import { runEnded } from './commands.ts';
 import { WIRING } from './effects.ts';
 import { EventQueue } from './event-queue.ts';
 import type { RunEvent } from './events.ts';
-import { Handle, type Run } from './handle.ts';
+import { Handle } from './handle.ts';
 import type { RunInput, RunOptions } from './input.ts';
 import { LiveRun, type Mode } from './live-run.ts';
 import { closePlugins, tellPlugins } from './plugins.ts';
@@ -38,8 +38,8 @@ function listen(run: LiveRun): void {
   } satisfies RunEvent);
 }
 
-/** Creates a Run's actor, ready to start. Every way of running an agent comes through here. */
-function build<Output>(run: LiveRun): Run<Output> {
+/** Creates a Run's actor and starts it. Every way of running an agent comes through here. */
+function launch(run: LiveRun): LiveRun {
   const { blueprint, limits, options } = run;
   listen(run);
   const { attempts, baseDelayMs } = blueprint.recovery;
@@ -63,13 +63,13 @@ function build<Output>(run: LiveRun): Run<Output> {
   if (signal?.aborted) cancel();
   else signal?.addEventListener('abort', cancel);
 
-  const result = new Promise<RunResult<Output>>((resolve, reject) => {
+  const result = new Promise<RunResult<unknown>>((resolve, reject) => {
     const finish = (error: unknown): void => {
       signal?.removeEventListener('abort', cancel);
       if (run.receipts) for (const receipt of [...run.receipts.values()].flat()) receipt.reject(runEnded());
       if (error === undefined) run.emit?.({ type: 'finish', result: run.result as RunResult<unknown> });
       run.queue?.end(error);
-      if (error === undefined) resolve(run.result as RunResult<Output>);
+      if (error === undefined) resolve(run.result as RunResult<unknown>);
       else reject(error);
     };
     actor.subscribe({
@@ -77,6 +77,7 @@ function build<Output>(run: LiveRun): Run<Output> {
       error(error) {
         WIRING.runEffects.abort(run, { status: 'failed', error });
         for (const call of run.calls.values()) WIRING.callEffects.abort(call, 'cancelled');
+        run.runClosers();
         closePlugins(run);
         finish(asError(error, 'internal', 'runchart failed unexpectedly; please report this'));
       },
@@ -84,9 +85,9 @@ function build<Output>(run: LiveRun): Run<Output> {
   });
   // Someone who only iterates the Run gets the error from the loop.
   if (run.mode !== 'run') result.catch(() => {});
-  const handle = new Handle(run, result);
-  run.handle = handle;
-  return handle;
+  run.handle = new Handle(run, result);
+  actor.start();
+  return run;
 }
 
 /** A sub-agent is a Run in an actor system of its own, on its own transcript in the same Thread. */
@@ -100,18 +101,10 @@ function startSubagent(parent: LiveCall, blueprint: Blueprint): LiveRun {
   run.thread = thread;
   run.transcript = thread.subagent(parent.id) as Transcript;
   run.bindings = { ...bindings, mcp: undefined, clientTools: undefined };
-  build(run);
-  run.actor.start();
-  return run;
+  return launch(run);
 }
 
-export function startRun<Output>(
-  blueprint: Blueprint,
-  world: World,
-  mode: Mode,
-  input: RunInput,
-  given?: RunOptions,
-): Run<Output> {
+export function startRun(blueprint: Blueprint, world: World, mode: Mode, input: RunInput, given?: RunOptions): LiveRun {
   // Nothing here trusts the options yet: they are checked in `preparing`, so that every refusal takes the same way out.
   const options = given ?? NO_OPTIONS;
   const named = options.threadId ?? options.state?.threadId;
@@ -121,7 +114,5 @@ export function startRun<Output>(
     { blueprint, world, mode, options, limits, threadId, parent: undefined, startSubagent },
     input,
   );
-  const handle = build<Output>(run);
-  run.actor.start();
-  return handle;
+  return launch(run);
 }

@@ -1,10 +1,10 @@
 import { nanoid } from 'nanoid';
 import type { Blueprint } from '../agent/blueprint.ts';
-import type { ToolContext } from '../capabilities/context.ts';
-import type { Tool } from '../capabilities/tool.ts';
+import type { LiveCall } from '../call/live-call.ts';
 import type { Model } from '../model/spec.ts';
 import { Ledger } from '../stores/ledger.ts';
 import type { Store } from '../stores/store.ts';
+import type { LiveRun } from './live-run.ts';
 
 export interface Clock {
   now(): number;
@@ -14,8 +14,9 @@ export interface Clock {
 
 /** Everything outside a Run: model, tool execution, store, clock and ids. The explorer replaces this and no more. */
 export interface World {
-  model(blueprint: Blueprint): Model;
-  execute(tool: Tool, args: unknown, ctx: ToolContext): unknown;
+  model(run: LiveRun): Model;
+  /** `body` runs the tool's own function, or its sub-agent. */
+  execute(call: LiveCall, body: () => unknown): unknown;
   store(blueprint: Blueprint): Store | undefined;
   /** Stands in for the store when there is none. */
   readonly ledger: Ledger;
@@ -39,8 +40,8 @@ function arm(timer: Timer, callback: () => void, ms: number): Timer {
 }
 
 export const REAL_WORLD: World = {
-  model: (blueprint) => blueprint.config.model,
-  execute: (tool, args, ctx) => tool.execute?.(args, ctx),
+  model: (run) => run.blueprint.config.model,
+  execute: (_, body) => body(),
   store: (blueprint) => blueprint.config.store,
   ledger: new Ledger(),
   clock: {

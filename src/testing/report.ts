@@ -26,6 +26,8 @@ export interface Counterexample {
 export interface Report {
   /** False if a bound stopped the search. `failures` then has an entry that says so. */
   readonly complete: boolean;
+  /** Set when the scenario has paths with more faults than its `maxFaults`, which are not part of the search. */
+  readonly maxFaults?: number;
   readonly states: number;
   readonly transitions: number;
   readonly failures: readonly Counterexample[];

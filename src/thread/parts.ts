@@ -50,6 +50,8 @@ export function assembleState(parts: readonly Part[]): SizedState {
   let head: unknown;
   let bytes = 0;
   for (const part of parts) {
+    // A note belongs to whatever drives the Thread. It is deleted with the Thread, and is no part of its state.
+    if (part[0].startsWith('notes/')) continue;
     bytes += Buffer.byteLength(part[1]) + 1;
     if (part[0] === 'thread') {
       head = parse(part);
