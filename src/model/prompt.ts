@@ -1,10 +1,17 @@
 import { type FilePart, type Message, type ToolMessage, textOf, textPart, type UserPart } from '../thread/messages.ts';
-import type { Model, SpecMessage } from './spec.ts';
+import { withNativeResults } from './native-results.ts';
+import { closeDeferredCalls } from './provider-calls.ts';
+import type { Model, SpecMessage, ToolDeclaration } from './spec.ts';
 
 type AnyPart = Message['content'][number];
 
-/** The others would turn a file in a tool result into base64 text, so they get it in a user message after it. */
-const TAKES_FILES_IN_RESULTS = /anthropic|^google|\.responses$|^runchart/;
+/**
+ * The others get a file in a user message after the results. Chat providers would turn it into base64 text, and Gemini
+ * before 3 would get one response for each text part rather than one for the call.
+ */
+const takesFilesInResults = ({ provider, modelId }: Model): boolean =>
+  /anthropic\.messages$|^(openai|azure)\.responses$|^runchart/.test(provider) ||
+  (/^google\.(generative-ai|vertex)/.test(provider) && /gemini-([3-9]|\d\d)/.test(modelId));
 
 function filePart({ data, url, ...rest }: FilePart<string>, model: Model): object {
   if (model.specificationVersion === 'v3') return { ...rest, data: url === undefined ? data : new URL(url) };
@@ -45,15 +52,29 @@ function withFilesAfter(message: ToolMessage): Message[] {
     : [{ ...message, content }];
 }
 
-/** Appends a message in the form that this model's spec version and provider take. */
-export function appendMessage(prompt: SpecMessage[], message: Message, model: Model): void {
+function push(prompt: SpecMessage[], message: SpecMessage): void {
+  if (message.role === 'user') closeDeferredCalls(prompt);
+  prompt.push(message);
+}
+
+/**
+ * Appends a message in the form that this model's spec version and provider take. Earlier messages of `prompt` may be
+ * replaced, and are never changed in place: the Thread shares them.
+ */
+export function appendMessage(
+  prompt: SpecMessage[],
+  given: Message,
+  model: Model,
+  tools: readonly ToolDeclaration[] = [],
+): void {
+  const message = given.role === 'tool' ? withNativeResults(prompt, given, tools) : given;
   if (!message.content.some(needsConverting)) {
-    prompt.push(message);
+    push(prompt, message);
     return;
   }
-  const split = message.role === 'tool' && !TAKES_FILES_IN_RESULTS.test(model.provider);
+  const split = message.role === 'tool' && !takesFilesInResults(model);
   for (const each of split ? withFilesAfter(message) : [message]) {
     const content = each.content.flatMap((part) => convertPart(part, model));
-    if (content.length > 0) prompt.push({ ...each, content });
+    if (content.length > 0) push(prompt, { ...each, content });
   }
 }
