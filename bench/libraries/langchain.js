@@ -4,6 +4,9 @@ import { ChatGenerationChunk } from '@langchain/core/outputs';
 import { Command, MemorySaver } from '@langchain/langgraph';
 import { createAgent, humanInTheLoopMiddleware, tool } from 'langchain';
 
+// Left in the background, the callbacks that carry streamed text can still be queued when so fast a model has finished.
+process.env.LANGCHAIN_CALLBACKS_BACKGROUND = 'false';
+
 const USAGE = { input_tokens: 10, output_tokens: 5, total_tokens: 15 };
 
 const lastResult = (messages) => (messages.at(-1).type === 'tool' ? messages.at(-1).content : undefined);
