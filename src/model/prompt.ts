@@ -65,7 +65,7 @@ export function appendMessage(
   prompt: SpecMessage[],
   given: Message,
   model: Model,
-  tools: readonly ToolDeclaration[] = [],
+  tools: readonly ToolDeclaration[],
 ): void {
   const message = given.role === 'tool' ? withNativeResults(prompt, given, tools) : given;
   if (!message.content.some(needsConverting)) {

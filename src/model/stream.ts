@@ -74,6 +74,7 @@ export async function readStream(reader: ReadableStreamDefaultReader<StreamPart>
       case 'finish':
         generation.finishReason = part.finishReason;
         generation.usage = part.usage;
+        generation.providerMetadata = part.providerMetadata;
         break;
       case 'error':
         throw part.error;

@@ -115,3 +115,10 @@ test('a denied tool is not offered, and a rule that asks is refused', async () =
   expect(requests[0].tools).toBeUndefined();
   expect(() => createAgent({ ...config, permissions: { 'tool/test/*': 'ask' } })).toThrow('cannot be enforced');
 });
+
+test("the reply event carries the response's metadata", async () => {
+  const { agent } = await setUp('allow', anthropicReply('end_turn', text('Hello.')));
+  const metadata: unknown[] = [];
+  for await (const event of agent.stream('Hello.')) if (event.type === 'reply') metadata.push(event.providerMetadata);
+  expect(metadata).toMatchObject([{ anthropic: { usage: { input_tokens: 10 } } }]);
+});
