@@ -19,6 +19,8 @@ export interface RunEffects<Run> {
   countCalls(run: Run, count: number): void;
   /** Records that a call will never be dispatched. */
   dropCall(run: Run, id: string): void;
+  /** Cancels a call of a sub-agent, if there is one with that id: `call.answered` if it was waiting. */
+  cancelInside(run: Run, id: string): void;
   /** Checks and saves an answer: `call.answered` if it was accepted, then always `answer.handled`. */
   takeAnswer(run: Run, answer: Answer): void;
   /** Queues a prompt for the next request: `prompt.taken`, unless it was refused. */

@@ -119,6 +119,7 @@ export const runSetup = setup({
     dropQueuedCalls: effect((effects, run, { context }) => {
       for (const { id } of queued(context.window)) effects.dropCall(run, id);
     }),
+    cancelInside: effect((effects, run, { event }) => effects.cancelInside(run, as<'cancelCall'>(event).id)),
     takeAnswer: effect((effects, run, { event }) => effects.takeAnswer(run, event as Answer)),
     takePrompt: effect((effects, run, { event }) => effects.takePrompt(run, as<'steer'>(event).prompt)),
     renewLease: effect((effects, run) => effects.renewLease(run)),

@@ -91,6 +91,7 @@ export const runMachine = runSetup.createMachine({
         cancelCall: [
           { guard: 'callIsLive', actions: 'cancelCall' },
           { guard: 'callIsQueued', actions: ['dropCall', 'unqueueCall', 'fillWindow', 'wakeCalls'] },
+          { actions: 'cancelInside' },
         ],
         'prompt.taken': { guard: 'someCallWaits', actions: ['dropQueuedCalls', 'clearQueue', 'cancelWaitingCalls'] },
       },

@@ -89,3 +89,13 @@ export function frozenJson(root: unknown, name: string, maxBytes: number, refuse
   const result = copy(root, name);
   return jsonBytes(result) > maxBytes ? tooLarge() : result;
 }
+
+/** Copies arrays and plain objects all the way down. Anything else, such as a Date that a schema made, is shared. */
+export function copyPlain(value: unknown, frozen: boolean, depth = 2 * FROZEN_DEPTH): unknown {
+  if (typeof value !== 'object' || value === null || depth === 0) return value;
+  if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) return value;
+  const copy = (Array.isArray(value) ? value.slice() : { ...value }) as Record<string, unknown>;
+  for (const key of Object.keys(copy))
+    if (typeof copy[key] === 'object') copy[key] = copyPlain(copy[key], frozen, depth - 1);
+  return frozen ? Object.freeze(copy) : copy;
+}

@@ -1,5 +1,6 @@
 import { type Capability, type Contribution, type Instructions, madeBy } from '../capabilities/capability.ts';
 import type { Plugin } from '../capabilities/plugin.ts';
+import type { SubagentTool } from '../capabilities/subagent.ts';
 import { RunchartError } from '../errors.ts';
 import { checkOptions, is } from '../options.ts';
 import { buildCatalog, type Catalog, type CatalogRules, type Group } from './catalog.ts';
@@ -55,24 +56,32 @@ export function refuseRepeatedIds(what: string, items: readonly { readonly id: s
 
 const computedToolsets = ({ toolsets = [] }: Capability) => toolsets.filter(({ tools }) => typeof tools === 'function');
 
-/** A misspelt `deny` protects nothing, so a rule must match a tool or a place where one can turn up later. */
-function checkRules(rules: readonly Rule[], capabilities: readonly Capability[], catalog: Catalog): void {
-  const ids = [...catalog.entries.values()].map(({ id }) => id);
+/** Whether a rule matches one of an agent's tools, or could match one that is computed later or is a sub-agent's. */
+function canMatch(rule: Rule, capabilities: readonly Capability[], catalog: Catalog): boolean {
+  const entries = [...catalog.entries.values()];
   const computed = capabilities.flatMap(computedToolsets);
   const namespaces = ['mcp/', `tool/${CLIENT_GROUP}/`, ...computed.map(({ id }) => `tool/${id}/`)];
-  const withForRun = capabilities.filter(({ forRun }) => forRun);
-  const closed = capabilities
-    .filter(({ forRun }) => !forRun)
-    .flatMap((each) => fixedGroupsOf(each))
-    .map(({ id }) => `tool/${id}/`);
-  for (const rule of rules) {
-    if (ids.some((id) => matches(rule, id)) || namespaces.some((namespace) => couldMatch(rule, namespace))) continue;
-    // A computed tool may be managed, under any id; and `forRun` may bring toolsets of any id.
-    const mayBeManaged = !rule.pattern.startsWith('tool/') && computed.length > 0;
-    if (mayBeManaged || (withForRun.length > 0 && !closed.some((namespace) => rule.pattern.startsWith(namespace))))
-      continue;
-    refuseRule(rule.pattern, `can match no tool. The agent's tool ids are: ${ids.slice(0, 20).join(', ') || 'none'}`);
-  }
+  if (entries.some(({ id }) => matches(rule, id)) || namespaces.some((namespace) => couldMatch(rule, namespace)))
+    return true;
+
+  // A computed tool may be managed, under any id; and `forRun` may bring toolsets of any id.
+  if (computed.length > 0 && !rule.pattern.startsWith('tool/')) return true;
+  const closed = capabilities.filter(({ forRun }) => !forRun).flatMap((each) => fixedGroupsOf(each));
+  if (capabilities.some(({ forRun }) => forRun) && !closed.some(({ id }) => rule.pattern.startsWith(`tool/${id}/`)))
+    return true;
+
+  const below = entries.flatMap(({ tool }) =>
+    tool.kind === 'subagent' ? blueprintFor((tool as SubagentTool).agent) : [],
+  );
+  return rule.decision !== 'allow' && below.some((each) => canMatch(rule, each.capabilities, each.fixedCatalog));
+}
+
+/** A misspelt `deny` protects nothing. */
+function checkRules(rules: readonly Rule[], capabilities: readonly Capability[], catalog: Catalog): void {
+  const dead = rules.find((rule) => !canMatch(rule, capabilities, catalog));
+  if (dead === undefined) return;
+  const ids = [...catalog.entries.values()].slice(0, 20).map(({ id }) => id);
+  refuseRule(dead.pattern, `can match no tool. The agent's tool ids are: ${ids.join(', ') || 'none'}`);
 }
 
 function capabilitiesOf(plugin: Plugin): readonly Capability[] {

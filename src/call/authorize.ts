@@ -1,7 +1,7 @@
 import { type Entry, mayChangeThings } from '../agent/catalog.ts';
 import { isDecision, isStricter } from '../agent/permissions.ts';
 import { isForModel, messageOf } from '../errors.ts';
-import { isObject } from '../json.ts';
+import { copyPlain, isObject } from '../json.ts';
 import { shortReason } from '../run/answers.ts';
 import type { PolicyRequest } from '../run/bindings.ts';
 import type { Verdict } from '../thread/format.ts';
@@ -100,6 +100,7 @@ const mayRepeat = (call: LiveCall, { traits }: Entry): boolean => traits.acts &&
 async function fullVerdict(call: LiveCall, entry: Entry): Promise<Verdict> {
   const { permission } = entry.tool;
   const ctx = new CallContext(call);
+  call.args = copyPlain(call.args, true);
   let verdict: Verdict | undefined;
   if (typeof permission !== 'function') verdict = permission && { decision: permission, by: 'permission' };
   else if (entry.rule?.decision !== 'deny')
@@ -118,8 +119,7 @@ function decided(call: LiveCall, verdict: Verdict): void {
   const { run, record, id } = call;
   call.verdict = verdict;
   run.emit?.({ type: 'call-checked', id, verdict });
-  // A sub-agent that has a transcript was let through before; only `deny` stops it now.
-  const approved = record.approved === true || run.thread.subagent(id) !== undefined;
+  const approved = record.approved === true || (call.answeredInside && call.entry?.tool.kind === 'subagent');
   const trouble =
     verdict.decision === 'deny'
       ? ({ code: 'denied', text: deniedText('', verdict.reason), thrown: call.trouble?.thrown } as const)

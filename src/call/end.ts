@@ -1,6 +1,7 @@
 import type { Outcome } from '../../machines/domain.ts';
 import { ToolContent } from '../capabilities/content.ts';
 import { type CallErrorCode, isForModel, messageOf, RunchartError } from '../errors.ts';
+import { claimClosed } from '../run/claim.ts';
 import type { LiveRun } from '../run/live-run.ts';
 import { PROMPTED } from '../run/prompts.ts';
 import type { CallResult } from '../run/result.ts';
@@ -92,6 +93,7 @@ export function end(call: LiveCall, outcome: Outcome): void {
   if (outcome === 'ok') {
     if (call.key !== call.id) settleEarlier(call);
   } else {
+    if (record.waiting && !run.ending) claimClosed(run, call);
     const { code, text } = explain(call, outcome);
     error = errorOf(call, code, text);
     result = cut(textResult('error-text', redact(text, call.credentials?.values())), maxBytesOf(call));

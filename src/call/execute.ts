@@ -2,7 +2,7 @@ import { blueprintFor } from '../agent/blueprint.ts';
 import { settle } from '../awaitable.ts';
 import type { SubagentTool } from '../capabilities/subagent.ts';
 import { isForModel, ModelRetry, ToolError } from '../errors.ts';
-import { jsonBytes } from '../json.ts';
+import { copyPlain, jsonBytes } from '../json.ts';
 import { readPrompt } from '../run/input.ts';
 import { around } from '../run/plugins.ts';
 import { doneBy } from '../thread/step.ts';
@@ -13,7 +13,10 @@ import { recordIntent } from './start.ts';
 const PAUSED = Symbol('paused');
 
 async function runSubagent(call: LiveCall, { agent }: SubagentTool): Promise<unknown> {
-  const { run } = call;
+  const { run, turn } = call;
+  // XState warns about an actor that is created while another's action runs.
+  await undefined;
+  if (call.turn !== turn) return undefined;
   if (run.thread.subagent(call.id) === undefined) {
     const prompt = readPrompt((call.args as { prompt: string }).prompt);
     if (jsonBytes(prompt) > run.thread.room)
@@ -61,7 +64,7 @@ export function execute(call: LiveCall): void {
     return run.world.execute(call, () =>
       tool.kind === 'subagent'
         ? runSubagent(call, tool as SubagentTool)
-        : tool.execute?.(call.args, new CallContext(call)),
+        : tool.execute?.(copyPlain(call.args, false), new CallContext(call)),
     );
   };
   const returned = (value: unknown): void => {

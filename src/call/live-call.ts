@@ -31,7 +31,7 @@ export class LiveCall implements Place {
   /** `undefined` if the model named no tool of ours. */
   readonly entry: Entry | undefined;
   actor: CallActor | undefined;
-  /** Validated. The checks and every try get this one value. */
+  /** Validated. The checks get it frozen and each try gets a copy, so that none can change what another sees. */
   args: unknown;
   verdict: Verdict | undefined;
   /** The key of an earlier, equal call whose outcome is unknown. */
@@ -46,6 +46,8 @@ export class LiveCall implements Place {
   value: unknown;
   result: BoundedResult | undefined;
   trouble: Trouble | undefined;
+  /** The host has answered a call of this call's sub-agent, and so wants the sub-agent to go on. */
+  answeredInside = false;
   ended = false;
 
   constructor(run: LiveRun, index: number) {

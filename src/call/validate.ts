@@ -1,7 +1,7 @@
 import { settle } from '../awaitable.ts';
 import { describeIssues, type Validation } from '../capabilities/schema.ts';
 import { isForModel } from '../errors.ts';
-import { copyJson } from '../json.ts';
+import { copyPlain } from '../json.ts';
 import { notRun } from '../thread/step.ts';
 import type { LiveCall, Trouble } from './live-call.ts';
 
@@ -9,8 +9,8 @@ export function validate(call: LiveCall): void {
   const { record, entry } = call;
   const invalid = (code: Trouble['code'], why: string, thrown?: unknown): void =>
     call.report({ type: 'invalid' }, { code, text: notRun(why), thrown });
-  // A copy, because a validator may pass its input through to a tool that changes it.
-  const args = copyJson(call.transcript.argsOf(record));
+  // A copy, because a validator may change its input.
+  const args = copyPlain(call.transcript.argsOf(record), false);
 
   const validated = (result: Validation): void => {
     if (result.issues) invalid('invalid_arguments', `its arguments are invalid: ${describeIssues(result.issues)}`);

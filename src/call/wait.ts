@@ -116,8 +116,10 @@ export function awaitSubagent(call: LiveCall): void {
   const inside = thread.openPlaces(thread.subagent(call.id)).map(recordAt);
   const waits = inside.flatMap(({ waiting }) => (waiting && waiting.for !== 'subagent' ? waiting : []));
   const expiresAt = Math.min(...waits.map((waiting) => waiting.expiresAt ?? Infinity));
-  // A prompt may have closed all that it waited for.
-  if (waits.length === 0 || waits.some(({ answer }) => answer) || now >= expiresAt) {
+  const isAnswered = waits.some(({ answer }) => answer);
+  call.answeredInside ||= isAnswered;
+  // A cancel may have closed all that it waited for.
+  if (isAnswered || waits.length === 0 || now >= expiresAt) {
     call.update({ waiting: undefined });
     call.report({ type: 'subagent.answered' });
     return;

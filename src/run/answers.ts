@@ -14,12 +14,15 @@ import type { AnswerRecord, CallRecord, SavedAnswer } from '../thread/format.ts'
 import { textPart } from '../thread/messages.ts';
 import { cut, outputText, textResult } from '../thread/results.ts';
 import { type Place, recordAt, type Thread } from '../thread/thread.ts';
+import type { Transcript } from '../thread/transcript.ts';
 import { checkFits } from './input.ts';
 
 /** What answers are checked against. */
 export interface Desk {
   readonly thread: Thread;
-  /** The tools of the agent that owns the Thread's own transcript. */
+  /** Left out, it is the Thread's own. */
+  readonly transcript?: Transcript;
+  /** The tools of that transcript's agent. */
   readonly catalog: Catalog;
   /** Whether the catalog has all of them. If not, the Run that acts on an answer checks it again. */
   readonly complete: boolean;
@@ -80,7 +83,9 @@ export function placeFor(thread: Thread, { id, type }: Pick<Answer, 'id' | 'type
 function entryFor(desk: Desk, place: Place): Entry | undefined {
   let { catalog, complete } = desk;
   let entry: Entry | undefined;
-  for (const record of desk.thread.pathTo(place).map(recordAt)) {
+  const path = desk.thread.pathTo(place);
+  const from = path.findIndex(({ transcript }) => transcript === desk.transcript);
+  for (const record of path.slice(Math.max(0, from)).map(recordAt)) {
     if (record.approvalId !== undefined) return undefined;
     entry = catalog.entries.get(record.tool);
     if (entry === undefined && !complete) return undefined;

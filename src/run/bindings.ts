@@ -15,7 +15,7 @@ export interface PolicyRequest {
   readonly toolId: string;
   /** The tool's name. */
   readonly tool: string;
-  /** Validated: the very value that `execute` gets. */
+  /** Validated and frozen: equal to what `execute` gets. */
   readonly args: Record<string, unknown>;
   readonly effects: readonly Effect[];
   readonly resources: readonly string[];

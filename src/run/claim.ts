@@ -1,8 +1,9 @@
 import { RunchartError } from '../errors.ts';
 import { conflict } from '../stores/lease.ts';
 import { readThread, type Store } from '../stores/store.ts';
-import { recordAt, type Thread } from '../thread/thread.ts';
+import { type Place, recordAt, type Thread } from '../thread/thread.ts';
 import type { Accepted } from './answers.ts';
+import type { LiveRun } from './live-run.ts';
 import type { World } from './world.ts';
 
 export function checkOwner(
@@ -34,6 +35,20 @@ export async function readFree(store: Store, threadId: string, check: (thread: T
   return found;
 }
 
+function waitKeys(place: Place): string[] {
+  const { id, waiting } = recordAt(place);
+  return waiting ? [`${id} ${waiting.for}`] : [];
+}
+
+/** A waiting call that a live Run closes cannot then be approved from a state that was exported before. */
+export function claimClosed({ store, world, thread }: LiveRun, place: Place): void {
+  const below = thread.subagent(recordAt(place).id);
+  if (store) thread.revision++;
+  else
+    for (const each of [place, ...(below ? thread.openPlaces(below) : [])])
+      world.ledger.claim(waitKeys(each), world.clock.now());
+}
+
 /**
  * Takes the right to resume a pause that no store guards. The ids of the answered calls are claimed too, because
  * whoever holds the state can change its revision.
@@ -48,9 +63,7 @@ export function claimPause({ ledger, clock }: World, thread: Thread, answers: re
       `The pause in Thread '${thread.id}' is older than this process's memory of resumes, so it may have been resumed already. Use a store for pauses that last this long.`,
     );
   }
-  const keys = answers
-    .map(({ place }) => recordAt(place))
-    .flatMap(({ id, waiting }) => (waiting ? `${id} ${waiting.for}` : []));
+  const keys = answers.flatMap(({ place }) => waitKeys(place));
   if (!ledger.claim([`${root.call(root.openFrom).id} ${thread.revision}`, ...keys], clock.now()))
     throw conflict(thread.id);
 }

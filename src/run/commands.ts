@@ -1,9 +1,10 @@
 import type { Answer, Command, Prompt } from '../../machines/domain.ts';
 import { settle } from '../awaitable.ts';
 import { asError, RunchartError } from '../errors.ts';
+import { abandonCall } from '../thread/step.ts';
 import { recordAt } from '../thread/thread.ts';
 import { checkAnswers, placeFor, recordAnswer } from './answers.ts';
-import { claimPause } from './claim.ts';
+import { claimClosed, claimPause } from './claim.ts';
 import { checkFits, checkUrls, readPrompt } from './input.ts';
 import type { LiveRun } from './live-run.ts';
 import { deskOf } from './prepare.ts';
@@ -46,13 +47,34 @@ async function acceptAnswer(run: LiveRun, answer: Answer): Promise<void> {
     await lease?.save('running');
   } catch (error) {
     run.untouched = before;
+    acknowledge(run, answer, error);
     run.fault(error);
-    throw error;
+    return;
   }
   run.emit?.({ type: 'answer', answer });
+  wake(run, path);
+}
+
+/** Tells each live Run on the way to a call, from the innermost out, that the call no longer waits. */
+function wake(run: LiveRun, path: readonly string[]): void {
   for (const live of [...run.tree()].reverse()) {
     const id = path.find((each) => live.calls.has(each));
     if (id !== undefined) live.report({ type: 'call.answered', id });
+  }
+}
+
+export function cancelInside(run: LiveRun, id: string): void {
+  const { thread } = run;
+  const owner = [...run.tree()].find(({ calls }) => calls.has(id));
+  const place = thread.find(id);
+  if (owner) owner.report({ type: 'cancelCall', id });
+  else if (place && recordAt(place).waiting) {
+    // Its sub-agent has suspended, so the call has no actor.
+    const path = thread.pathTo(place).map((each) => recordAt(each).id);
+    claimClosed(run, place);
+    abandonCall(thread, place, 'it was cancelled');
+    run.save();
+    wake(run, path);
   }
 }
 

@@ -9,7 +9,7 @@ import { validate } from '../call/validate.ts';
 import { awaitApproval, awaitClient, awaitSubagent } from '../call/wait.ts';
 import { NO_USAGE } from '../thread/format.ts';
 import { abandonCall, closeStep } from '../thread/step.ts';
-import { takeAnswer, takePrompt } from './commands.ts';
+import { cancelInside, takeAnswer, takePrompt } from './commands.ts';
 import { abort, announcePause, close, conclude } from './ending.ts';
 import type { LiveRun } from './live-run.ts';
 import { validateOutput } from './output.ts';
@@ -45,6 +45,7 @@ export const WIRING: Wiring<LiveRun, LiveCall> = {
     rebind,
     countCalls: (run, toolCalls) => run.count({ ...NO_USAGE, toolCalls }),
     dropCall,
+    cancelInside,
     takeAnswer,
     takePrompt,
     renewLease: (run) => run.lease?.renew()?.catch((error) => run.fault(error)),

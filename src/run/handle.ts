@@ -35,8 +35,7 @@ const runWithCall = (run: LiveRun, id: string): LiveRun | undefined =>
 
 function deliver(run: LiveRun, command: Command): Promise<void> {
   if (CONTROLS.includes(command?.type)) {
-    const target = (command.type === 'cancelCall' && runWithCall(run, command.id)) || run;
-    target.report(command);
+    run.report(command);
     return Promise.resolve();
   }
   if (command?.type !== 'steer' && !ANSWERS.includes(command?.type)) {

@@ -23,7 +23,8 @@ import { callsPending, closedByPrompt, takeTurn } from './prompts.ts';
 
 export const deskOf = (run: LiveRun): Desk => ({
   thread: run.thread,
-  catalog: run.root.bound.catalog,
+  transcript: run.transcript,
+  catalog: run.bound.catalog,
   complete: true,
   hasPolicy: run.bindings.policy !== undefined,
   resultBytes: run.limits.resultBytes,
@@ -126,6 +127,7 @@ async function prepareRun(run: LiveRun, input: Input, isStored: boolean): Promis
   checkServerRules(run);
 
   if (run.parent) {
+    await checkOpenCalls(run, thread.openPlaces(transcript));
     run.admitted = true;
     return;
   }

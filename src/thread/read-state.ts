@@ -110,7 +110,7 @@ export function checkState(value: unknown, bytes: number): SizedState {
  */
 function withoutAuthority(call: CallRecord): CallRecord {
   const { approved: _, edit, waiting, started, ...rest } = call;
-  if (call.outcome || waiting?.for === 'client' || waiting?.for === 'subagent') return call;
+  if (call.outcome || waiting?.for === 'client') return call;
   if (edit && started) return { ...rest, edit, started: { tries: started.tries, idempotency: 'none' } };
   if (waiting?.answer?.type !== 'approve') return { ...rest, ...(waiting && { waiting }), ...(started && { started }) };
   const { answer: _answer, ...unanswered } = waiting;
