@@ -1,4 +1,4 @@
-import type { Pending, Run, RunResult } from 'runchart';
+import type { Pending, Run, RunEvent, RunResult } from 'runchart';
 import { messageOf } from '../src/errors.ts';
 import { printError } from './terminal/print.ts';
 import type { Decide } from './terminal/questions.ts';
@@ -19,18 +19,16 @@ async function answer(run: Run<unknown>, pending: Pending, decide: Decide, signa
   }
 }
 
+/** The inspector, an expiry or a cancel can move the Run on while a question is still on the screen. */
+const movesOn = (event: RunEvent<unknown>): boolean =>
+  event.type === 'subagent' ? movesOn(event.event) : ['paused', 'answer', 'call-end', 'finish'].includes(event.type);
+
 /** Shows a live Run to its end, and answers its calls one at a time whenever it pauses. */
 export async function drive(run: Run<unknown>, view: RunView, decide: Decide): Promise<RunResult<unknown>> {
   let question: AbortController | undefined;
   try {
     for await (const event of run) {
-      // The inspector, an expiry or a cancel can move the Run on while the question is still on the screen.
-      if (
-        event.type === 'paused' ||
-        (event.type === 'state' && !event.callId && event.state !== 'dispatching.paused')
-      ) {
-        question?.abort();
-      }
+      if (movesOn(event)) question?.abort();
       view.show(event);
       const [first] = event.type === 'paused' ? event.pending : [];
       if (first === undefined) continue;

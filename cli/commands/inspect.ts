@@ -28,8 +28,6 @@ export async function inspect(
 ): Promise<ExitCode> {
   const loaded = path === undefined ? undefined : await loadAgent(path);
   const store = await openStore(options.store);
-  // A store opens at its first use, and a wrong one should be told of here and not in the page.
-  await store.list({ limit: 1 });
 
   const stopping = new AbortController();
   const runs = new Set<Promise<unknown>>();

@@ -18,7 +18,7 @@ interface PathsOptions extends JsonOption {
 }
 
 async function scenarioFor({ exports, bindingsFor }: LoadedAgent, path: string | undefined): Promise<Scenario> {
-  const file = path === undefined ? { data: exports.scenario ?? { prompt: 'Go.' } } : await loadFile(path);
+  const file = path === undefined ? { data: exports.scenario ?? {} } : await loadFile(path);
   const given = 'data' in file ? file.data : (file.exports.scenario ?? file.exports.default);
   if (!isObject(given)) {
     throw new RunchartError(
@@ -44,8 +44,9 @@ function show(report: Report): void {
     if (path.length > 0) print(`  To replay it: ${replay}`, 'dim');
     print();
   }
-  const { complete, failures } = report;
-  if (failures.length === 0) print(`✓ Every invariant holds on every path: ${sizeOf(report)}.`, 'green');
+  const { complete, failures, maxFaults } = report;
+  const bound = maxFaults === undefined ? '' : ` with up to ${counted(maxFaults, 'fault')}`;
+  if (failures.length === 0) print(`✓ Every invariant holds on every path${bound}: ${sizeOf(report)}.`, 'green');
   else
     print(
       `${counted(failures.length, 'failure')} in ${sizeOf(report)}${complete ? '' : ', with more unexplored'}.`,

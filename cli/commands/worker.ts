@@ -21,8 +21,6 @@ export async function worker(path: string, options: WorkerOptions): Promise<Exit
   const { agent, bindingsFor } = await loadAgent(path, model);
   const store = location === undefined ? agent.config.store : await openStore(location, { create: true });
   if (!store) throw new RunchartError('store_required', 'A worker needs the store that its clients use. Add --store.');
-  // A store opens at its first use, and a wrong one should be told of now and not by the first Run.
-  await store.list({ limit: 1 });
   const { address, taskQueue, closed } = await temporalWorker(agent.with({ store }), {
     ...temporal,
     apiKey: process.env.TEMPORAL_API_KEY || undefined,

@@ -19,6 +19,8 @@ async function storeAt(location: string, create: boolean): Promise<Store> {
 export async function openStore(location: string, { create = false } = {}): Promise<Store> {
   const store = await storeAt(location, create);
   closeAtExit(() => store.close());
+  // A store opens at its first use, and a wrong one should be told of before anything else.
+  await store.list({ limit: 1 });
   return store;
 }
 

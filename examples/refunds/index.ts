@@ -1,9 +1,11 @@
-// The example as a module for the command line: runchart run examples/refunds/index.ts "Please refund A-1001."
+// The example as a module for `runchart run`, `resume`, `worker` and `paths`.
 import type { Bindings } from 'runchart';
 import { refundAgent } from './agent.ts';
 import { customerOf, refundBindings } from './bindings.ts';
 import { fakeServices } from './fake-services.ts';
 import { scriptedModel } from './scripted-model.ts';
+
+export { scenario } from './scenario.ts';
 
 const services = fakeServices();
 

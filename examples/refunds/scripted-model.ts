@@ -6,10 +6,10 @@ const order = z.object({ orderId: z.string(), total: z.number(), refunded: z.num
 const paid = z.object({ refundId: z.string(), orderId: z.string(), amount: z.number() });
 
 function reply({ messages, results }: ScriptedRequest): Reply {
-  const last = messages.at(-1);
-  const result = results.at(-1);
-  if (last?.role === 'user' || result === undefined) {
-    const orderId = /A-\d+/.exec(JSON.stringify(last?.content))?.[0];
+  // A note, such as that of a manager's edit, may follow the results.
+  const result = messages.slice(-2).some(({ role }) => role === 'tool') ? results.at(-1) : undefined;
+  if (result === undefined) {
+    const orderId = /A-\d+/.exec(JSON.stringify(messages.at(-1)?.content))?.[0];
     return orderId ? { calls: [{ tool: 'look_up_order', args: { orderId } }] } : 'What is the order number?';
   }
   const found = order.safeParse(result.value).data;

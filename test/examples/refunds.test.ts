@@ -60,6 +60,15 @@ describe('the refund example', () => {
     expect(services.ledger).toHaveLength(1);
   });
 
+  test('pays the amount that the manager puts in place of the one asked for', async () => {
+    const { ask, inbox, services } = product();
+    const { threadId, pending } = await ask('Please refund A-1001.');
+    const args = { orderId: 'A-1001', amount: 150 };
+    const run = await inbox.answer(MANAGER, threadId, { type: 'approve', id: pending[0].id, args });
+    expect((await run.result).output).toContain('refunded 150');
+    expect(services.ledger).toMatchObject([args]);
+  });
+
   test('pays nothing when the manager denies', async () => {
     const { ask, inbox, services } = product();
     const { threadId, pending } = await ask('Please refund A-1001.');

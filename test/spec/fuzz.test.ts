@@ -1,9 +1,8 @@
 import fc from 'fast-check';
-import { capability, RunchartError } from 'runchart';
+import { capability, loadSpec, RunchartError } from 'runchart';
 import { functionModel } from 'runchart/testing';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { loadSpec } from '../../src/agent/load-spec.ts';
 
 const VALID = {
   name: 'notes',

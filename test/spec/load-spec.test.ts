@@ -1,8 +1,7 @@
-import { capability, RunchartError, tool } from 'runchart';
+import { capability, loadSpec, RunchartError, tool } from 'runchart';
 import { functionModel } from 'runchart/testing';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { loadSpec } from '../../src/agent/load-spec.ts';
 
 const multiply = (factor: number) =>
   capability({
