@@ -1,0 +1,75 @@
+import {
+  type Effect,
+  type Environment,
+  type RunContext,
+  RunchartError,
+  type Tool,
+  type ToolContext,
+  ToolError,
+  tool,
+} from 'runchart';
+import { z } from 'zod';
+
+export function environmentOf({ deps }: RunContext): Environment {
+  if (deps.environment) return deps.environment;
+  throw new RunchartError(
+    'invalid_bindings',
+    'environmentTools() needs bindings.environment, such as sandboxEnvironment({ root }) or localEnvironment({ root }).',
+  );
+}
+
+/** The text that a result may have, with room for a last note, if the core is not to cut off its end. */
+export const roomIn = ({ limits }: RunContext): number =>
+  Math.max(64, Math.min(limits.resultBytes, limits.stepResultBytes, 1024 * 1024) - 1024);
+
+export const pathArgument = z.string().min(1).max(4096).describe('Relative to the root, or absolute and inside it.');
+
+export interface Target {
+  readonly environment: Environment;
+  /** Canonical, and the very path that the policy saw. */
+  readonly path: string;
+}
+
+interface FileToolConfig<Input extends z.ZodType<{ path: string }>> {
+  readonly name: string;
+  readonly description: string;
+  readonly input: Input;
+  readonly effect: Extract<Effect, 'read' | 'write' | 'delete'>;
+  execute(args: z.output<Input>, target: Target, ctx: ToolContext): Promise<unknown>;
+}
+
+/** The path that each call was checked for. The checks and `execute` get the same arguments object. */
+const checked = new WeakMap<object, string>();
+
+/** A managed tool that works on one path. */
+export function fileTool<Input extends z.ZodType<{ path: string }>>(config: FileToolConfig<Input>): Tool {
+  const { name, description, input, effect, execute } = config;
+  const reads = effect === 'read';
+  const resolve = ({ path }: { path: string }, ctx: ToolContext): Promise<string> =>
+    environmentOf(ctx).resolve(path, { keepLink: effect === 'delete', signal: ctx.signal });
+
+  return tool({
+    name,
+    description,
+    input: input as z.ZodType<{ path: string }>,
+    idempotency: reads ? 'read-only' : 'none',
+    exclusive: !reads,
+    managed: {
+      id: `environment/${name}`,
+      effects: effect,
+      async resources(args, ctx) {
+        if (!reads && environmentOf(ctx).readOnly) throw new ToolError('The environment is read-only.');
+        const path = await resolve(args, ctx);
+        checked.set(args, path);
+        return [path];
+      },
+    },
+    async execute(args, ctx) {
+      const path = await resolve(args, ctx);
+      if (path !== (checked.get(args) ?? path)) {
+        throw new ToolError(`${args.path} leads elsewhere than when it was checked, so nothing was done. Try again.`);
+      }
+      return execute(args as z.output<Input>, { environment: environmentOf(ctx), path }, ctx);
+    },
+  });
+}
