@@ -1,0 +1,129 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { runOf } from '../../machines/effects.ts';
+import { type Plugin, plugin } from '../../src/capabilities/plugin.ts';
+import { callHost, messageOf, RunchartError } from '../../src/errors.ts';
+import { checkOptions, is } from '../../src/options.ts';
+import type { LiveRun } from '../../src/run/live-run.ts';
+import { REAL_WORLD } from '../../src/run/world.ts';
+import type { Store } from '../../src/stores/store.ts';
+import type { Report } from '../../src/testing/report.ts';
+import { Changes } from './changes.ts';
+import { checkReport } from './charts.ts';
+import { REPORT_TITLE } from './html.ts';
+import type { TitledReport } from './protocol.ts';
+import { type Listener, record } from './record.ts';
+import { Recordings } from './recordings.ts';
+import { routes, type Site } from './routes.ts';
+import { Threads } from './threads.ts';
+
+export interface InspectorOptions {
+  /** The store whose Threads are listed. Default: that of the first agent that runs with the plugin. */
+  readonly store?: Store | undefined;
+  /** On 127.0.0.1. Default: any free port. */
+  readonly port?: number | undefined;
+  /** The memory for recorded Runs. Default 64 MiB. */
+  readonly maxBytes?: number | undefined;
+  /** Gets the page's address, token included. By default that is printed to stderr. */
+  onListen?(url: string): void;
+  /** Called when the page has recorded an answer in the store, which runs nothing: resume the Thread here. */
+  onAnswer?(threadId: string): unknown;
+}
+
+export interface Inspector extends Plugin {
+  /** Starts the server, as the first Run would, and gives the address of the page, open on a Thread if one is named. */
+  listen(threadId?: string): Promise<string>;
+  /** Lists an `explore` report in the page. */
+  showReport(report: Report, title?: string): void;
+  /** Closes the server, which keeps the process alive until then. Later Runs are not recorded. */
+  stop(): Promise<void>;
+}
+
+const SHAPE = {
+  store: is.object,
+  port: (port: unknown) =>
+    is.wholeNumber(0)(port) || Number(port) > 65_535 ? 'a port number from 0 to 65535' : undefined,
+  maxBytes: is.wholeNumber(65_536),
+  onListen: is.function,
+  onAnswer: is.function,
+};
+
+const MAX_REPORTS = 20;
+
+const print = (text: string): void => console.error(`runchart inspector: ${text}`);
+
+async function serve(site: Site, port: number): Promise<{ server: Server; url: string }> {
+  const server = createServer(getRequestListener(routes(site).fetch, { overrideGlobalObjects: false }));
+  await once(server.listen(port, '127.0.0.1'), 'listening').catch((cause) => {
+    const message = `The inspector cannot listen on port ${port} (${cause.code}). Choose another, or leave the port out.`;
+    throw new RunchartError('invalid_input', message, { cause });
+  });
+  return { server, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${site.token}` };
+}
+
+/** A plugin that records an agent's Runs and serves a page on which to watch and answer them. */
+export function inspector(options: InspectorOptions = {}): Inspector {
+  checkOptions('invalid_definition', 'inspector()', options, SHAPE);
+  const { port = 0, maxBytes = 64 * 1024 * 1024, onListen = print, onAnswer } = options;
+  const threads = new Threads(new Recordings(maxBytes), options.store);
+  const changes = new Changes();
+  const reports = new Map<string, TitledReport>();
+  let reportCount = 0;
+  let serving: ReturnType<typeof serve> | undefined;
+  let announced = false;
+  let stopped = false;
+
+  const answered = (threadId: string): void =>
+    void callHost('onAnswer()', () => onAnswer?.(threadId)).catch((error) => print(messageOf(error)));
+
+  async function listen(threadId?: string): Promise<string> {
+    if (stopped) throw new RunchartError('invalid_input', 'This inspector has been stopped. Make a new one.');
+    serving ??= serve({ token: randomBytes(24).toString('hex'), threads, changes, reports, answered }, port);
+    const { url } = await serving;
+    if (!announced) {
+      announced = true;
+      onListen(url);
+    }
+    return threadId === undefined ? url : `${url}#${new URLSearchParams({ thread: threadId })}`;
+  }
+
+  const hasThis = (run: LiveRun | undefined): boolean =>
+    run !== undefined && (run.blueprint.plugins.includes(self) || hasThis(run.parent?.run));
+
+  const self: Inspector = Object.freeze({
+    ...plugin<Listener | undefined>({
+      id: 'inspector',
+      transitions: true,
+      forRun(_, run) {
+        const live = runOf(run.actor.system) as LiveRun;
+        // The replays of `explore` are not real, and a sub-agent's events come through the Run above it.
+        if (stopped || live.world !== REAL_WORLD || hasThis(live.parent?.run)) return undefined;
+        // Watching must never fail the Run.
+        if (!serving) listen().catch((error) => print(messageOf(error)));
+        threads.store ??= live.store;
+        return record(threads.recordings, live, changes.announce);
+      },
+      onEvent: (event, listener) => listener?.(event),
+    }),
+    listen,
+    showReport(report: Report, title: string = REPORT_TITLE): void {
+      checkReport('showReport()', report);
+      reports.set(String(++reportCount), { title, report });
+      reports.delete(String(reportCount - MAX_REPORTS));
+      changes.announce();
+    },
+    async stop(): Promise<void> {
+      stopped = true;
+      changes.announce();
+      const server = (await serving?.catch(() => undefined))?.server;
+      if (!server?.listening) return;
+      const closed = once(server.close(), 'close');
+      server.closeAllConnections();
+      await closed;
+    },
+  });
+  return self;
+}

@@ -1,0 +1,133 @@
+import { messageOf } from '../../src/errors.ts';
+import { notFound } from '../../src/run/claim.ts';
+import type { Store, ThreadSummary } from '../../src/stores/store.ts';
+import type { Listing, ThreadLine, ThreadView } from './protocol.ts';
+import type { Recording, Recordings, Standing } from './recordings.ts';
+import { BEGINNING, savedEntries } from './saved-entries.ts';
+
+/** Of each kind: the newest Threads, and those that wait however old they are. */
+const MAX_LISTED = 2000;
+const RESCAN_MS = 1000;
+
+function standingOf({ live, ended }: Recording): Standing<ThreadLine['status']> {
+  if (!live) return ended as Standing;
+  const { thread, actor, transcript } = live;
+  const status = actor.getSnapshot().matches({ dispatching: 'paused' }) ? 'paused' : 'running';
+  return { status, usage: thread.usage, pending: thread.pending(transcript), unknown: thread.unknown() };
+}
+
+function lineOf(thread: Omit<ThreadLine, 'pendingCount'> & Pick<Standing, 'pending'>): ThreadLine {
+  const { key, agent, status, updatedAt, usage, pending, unknownCount } = thread;
+  return {
+    key,
+    agent,
+    status,
+    updatedAt,
+    usage,
+    pendingCount: pending.length,
+    unknownCount,
+    waitingTool: pending[0]?.tool,
+  };
+}
+
+const storedLine = (thread: ThreadSummary): ThreadLine => lineOf({ ...thread, key: thread.threadId });
+
+function recordedLine(recording: Recording, standing = standingOf(recording)): ThreadLine {
+  const { key, updatedAt, blueprint } = recording;
+  return lineOf({ ...standing, key, updatedAt, agent: blueprint.identity.name, unknownCount: standing.unknown.length });
+}
+
+function urgency({ pendingCount, unknownCount, status }: ThreadLine): number {
+  if (pendingCount > 0) return 3;
+  if (unknownCount > 0 || status === 'crashed') return 2;
+  return status === 'running' ? 1 : 0;
+}
+
+export interface ViewQuery {
+  readonly key: string;
+  /** What the page has of the log already. */
+  readonly edition: string | undefined;
+  readonly from: number;
+  readonly limit: number;
+}
+
+/** The Threads of the recordings and of the store, as one list. A live Run knows best, and then the store. */
+export class Threads {
+  readonly recordings: Recordings;
+  store: Store | undefined;
+  #scan: { readonly at: number; readonly threads: Promise<ThreadSummary[]> } | undefined;
+
+  constructor(recordings: Recordings, store: Store | undefined) {
+    this.recordings = recordings;
+    this.store = store;
+  }
+
+  rescan(): void {
+    this.#scan = undefined;
+  }
+
+  #stored(store: Store): Promise<ThreadSummary[]> {
+    if (!this.#scan || Date.now() - this.#scan.at > RESCAN_MS) {
+      const statuses = [undefined, 'suspended', 'crashed'] as const;
+      const pages = Promise.all(statuses.map((status) => store.list({ status, limit: MAX_LISTED })));
+      this.#scan = { at: Date.now(), threads: pages.then((all) => all.flatMap((page) => page.threads)) };
+    }
+    return this.#scan.threads;
+  }
+
+  async list(search: string, limit: number): Promise<Omit<Listing, 'version' | 'reports'>> {
+    const lines = new Map<string, ThreadLine>();
+    let problem: string | undefined;
+    try {
+      for (const thread of this.store ? await this.#stored(this.store) : [])
+        lines.set(thread.threadId, storedLine(thread));
+    } catch (error) {
+      problem = messageOf(error);
+    }
+    for (const recording of this.recordings.byKey.values()) {
+      const { key, live, updatedAt } = recording;
+      if (live || updatedAt >= (lines.get(key)?.updatedAt ?? 0)) lines.set(key, recordedLine(recording));
+    }
+    const wanted = search.trim().toLowerCase();
+    const found = [...lines.values()]
+      .filter(({ key, agent, status, waitingTool = '' }) =>
+        `${key} ${agent} ${status} ${waitingTool}`.toLowerCase().includes(wanted),
+      )
+      .sort((a, b) => urgency(b) - urgency(a) || b.updatedAt - a.updatedAt);
+    const waiting = found.filter((line) => urgency(line) > 1).length;
+    return { threads: found.slice(0, limit), total: found.length, waiting, problem };
+  }
+
+  /** The store that has a Thread, if no live Run is on it. */
+  storeOf(recording: Recording | undefined): Store | undefined {
+    if (!recording) return this.store;
+    return recording.live ? undefined : recording.blueprint.config.store;
+  }
+
+  /** A `ThreadView` as JSON text. */
+  async view({ key, limit, ...has }: ViewQuery, version: string): Promise<string> {
+    const recording = this.recordings.byKey.get(key);
+    const stored = await this.storeOf(recording)
+      ?.get(recording?.threadId ?? key)
+      // A program may close its store and leave the inspector up, with all that it has recorded.
+      .catch((error) => (recording ? undefined : Promise.reject(error)));
+    const standing = stored ?? (recording && standingOf(recording));
+    if (!standing) throw notFound(key);
+
+    const bookmark = recording?.bookmark ?? BEGINNING;
+    const news = stored && stored.state.revision > bookmark.revision ? stored : undefined;
+    const edition = [recording?.edition, news?.state.revision, news?.updatedAt, news?.status].join();
+    const from = edition === has.edition ? has.from : 0;
+    const saved = news && from === 0 ? savedEntries(news.state, bookmark).map((entry) => JSON.stringify(entry)) : [];
+    const rest: Omit<ThreadView, 'entries'> = {
+      version,
+      line: stored ? { ...storedLine(stored), key } : recordedLine(recording as Recording, standing),
+      answersTo: recording?.live ? 'run' : stored && 'store',
+      pending: standing.pending.slice(0, limit),
+      unknown: standing.unknown.slice(0, limit),
+      edition,
+      from,
+    };
+    return `{"entries":[${(recording?.log.slice(from) ?? []).concat(saved)}],${JSON.stringify(rest).slice(1)}`;
+  }
+}
