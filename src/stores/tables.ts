@@ -1,9 +1,6 @@
 import { RunchartError } from '../errors.ts';
 import type { RowQuery, ThreadRow, ThreadStatus } from './contract.ts';
 
-/** The layout of the tables, kept in `runchart_format`. The JSON inside them has a version of its own. */
-export const TABLES_VERSION = 1;
-
 /** What differs between the SQL of two databases. */
 export interface Dialect {
   /** An expression for the database's own clock, in whole milliseconds since the epoch. */
@@ -13,9 +10,9 @@ export interface Dialect {
   parameter(position: number): string;
 }
 
-export const createTables = ({ key }: Dialect): string => `
+const createTables = ({ key }: Dialect): string => `
 CREATE TABLE runchart_format (version INTEGER NOT NULL);
-INSERT INTO runchart_format VALUES (${TABLES_VERSION});
+INSERT INTO runchart_format VALUES (0);
 CREATE TABLE runchart_threads (
   thread_id ${key} NOT NULL PRIMARY KEY,
   owner ${key},
@@ -36,20 +33,35 @@ CREATE TABLE runchart_parts (
   PRIMARY KEY (thread_id, key)
 );`;
 
+/**
+ * The SQL that takes the tables from each version to the next, starting from none. `runchart_format` holds how many
+ * steps have been applied; the JSON inside the tables has a version of its own. A released step is never edited.
+ */
+export const migrationsFor = (dialect: Dialect): readonly string[] => [createTables(dialect)];
+
+export const migrationFrom = (version: number, migrations: readonly string[]): string =>
+  `${migrations.slice(version).join('\n')}\nUPDATE runchart_format SET version = ${migrations.length};`;
+
+/** Fails unless every table and column is there. */
+export const EVERY_COLUMN = `SELECT thread_id, owner, status, version, created_at, updated_at, lease_until, summary, key, json
+  FROM runchart_threads JOIN runchart_parts USING (thread_id) LIMIT 0`;
+
 export const refuseDatabase = (name: string, problem: string, cause?: unknown): RunchartError =>
   new RunchartError('invalid_store', `${name} ${problem}`, { cause });
 
 export const damagedDatabase = (name: string, problem: string, cause?: unknown): RunchartError =>
   refuseDatabase(name, `is damaged: ${problem}. Restore it from a backup.`, cause);
 
-/** Takes the rows of `runchart_format`. */
-export function checkTablesVersion(name: string, rows: readonly { readonly version: unknown }[]): void {
-  const version = rows.length === 1 ? rows[0]?.version : undefined;
-  if (version === TABLES_VERSION) return;
-  if (typeof version !== 'number' || version < TABLES_VERSION) throw damagedDatabase(name, 'it has no valid version');
+/** The version in the rows of `runchart_format`, if this code can use it. */
+export function checkedVersion(name: string, rows: readonly unknown[], latest: number): number {
+  const { version } = (rows.length === 1 ? rows[0] : {}) as { version?: number };
+  if (version === undefined || !Number.isInteger(version) || version < 1) {
+    throw damagedDatabase(name, 'it has no valid version');
+  }
+  if (version <= latest) return version;
   throw refuseDatabase(
     name,
-    `has tables of version ${version}, and this runchart reads up to ${TABLES_VERSION}. Upgrade runchart.`,
+    `has tables of version ${version}, and this runchart reads up to ${latest}. Upgrade runchart.`,
   );
 }
 

@@ -1,7 +1,7 @@
 import { createStore, memoryStore, type StoreBackend } from 'runchart';
 import { sqliteStore } from 'runchart/sqlite';
+import { storeTests } from 'runchart/testing';
 import { describe, expect, test } from 'vitest';
-import { storeTests } from '../../src/stores/suite.ts';
 import { scratchFiles } from './fixtures/scratch.ts';
 
 const newFile = scratchFiles();

@@ -28,7 +28,7 @@ export async function loadDriver(): Promise<Connect> {
   return (path, readonly) => new peer.default(path, { readonly });
 }
 
-const RESULT_CODES = { ERROR: 1, BUSY: 5, CORRUPT: 11, NOTADB: 26 };
+const RESULT_CODES = { ERROR: 1, BUSY: 5, CORRUPT: 11, CANTOPEN: 14, NOTADB: 26 };
 
 /** `node:sqlite` gives SQLite's extended result code as a number, and better-sqlite3 by its name. */
 export function hasCode(error: unknown, name: keyof typeof RESULT_CODES): boolean {

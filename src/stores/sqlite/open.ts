@@ -1,7 +1,15 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { messageOf } from '../../errors.ts';
-import { checkTablesVersion, createTables, type Dialect, damagedDatabase, refuseDatabase } from '../tables.ts';
+import {
+  checkedVersion,
+  type Dialect,
+  damagedDatabase,
+  EVERY_COLUMN,
+  migrationFrom,
+  migrationsFor,
+  refuseDatabase,
+} from '../tables.ts';
 import { BUSY_TIMEOUT_MS, type Connect, type Database, hasCode, transaction } from './driver.ts';
 
 export const IN_MEMORY = ':memory:';
@@ -20,31 +28,39 @@ const SETTINGS = `
   PRAGMA foreign_keys = ON;
   PRAGMA secure_delete = ON;`;
 
-const EVERY_COLUMN = `SELECT thread_id, owner, status, version, created_at, updated_at, lease_until, summary, key, json
-  FROM runchart_threads JOIN runchart_parts USING (thread_id)`;
+const MIGRATIONS = migrationsFor(SQLITE);
 
 const nameOf = (path: string): string => `The database '${path}'`;
 
+const notSqlite = (path: string, cause?: unknown): Error =>
+  refuseDatabase(`The file '${path}'`, 'is not a SQLite database. Give sqliteStore a path of its own.', cause);
+
 /** Turns SQLite's word that the file itself is at fault into a refusal that names the file. */
 export function explain(error: unknown, path: string): unknown {
-  if (hasCode(error, 'NOTADB')) {
-    return refuseDatabase(`The file '${path}'`, 'is not a SQLite database. Give sqliteStore a path of its own.', error);
+  if (hasCode(error, 'NOTADB')) return notSqlite(path, error);
+  if (hasCode(error, 'CANTOPEN')) {
+    return refuseDatabase(
+      nameOf(path),
+      'cannot be opened. It must be a file in a folder that you can write to.',
+      error,
+    );
   }
   // The statements are fixed, so a plain SQL error means that a table or column is not as it was made.
   const isDamaged = hasCode(error, 'CORRUPT') || hasCode(error, 'ERROR');
   return isDamaged ? damagedDatabase(nameOf(path), messageOf(error), error) : error;
 }
 
-/** Whether the tables exist. It only reads, and throws unless the database is empty or one that this code can use. */
-function hasTables(database: Database, path: string): boolean {
+/** The version of the tables, or 0 for an empty database. It only reads, and throws if this code cannot use them. */
+function versionOf(database: Database, path: string): number {
   const names = (database.prepare('SELECT name FROM sqlite_schema').all() as { name: string }[]).map((row) => row.name);
-  if (names.length === 0) return false;
+  if (names.length === 0) return 0;
   if (!names.some((name) => name.startsWith('runchart_'))) {
     throw refuseDatabase(nameOf(path), 'belongs to another program. Give sqliteStore a path of its own.');
   }
-  checkTablesVersion(nameOf(path), database.prepare('SELECT version FROM runchart_format').all() as { version: 0 }[]);
-  database.prepare(EVERY_COLUMN);
-  return true;
+  const rows = database.prepare('SELECT version FROM runchart_format').all();
+  const version = checkedVersion(nameOf(path), rows, MIGRATIONS.length);
+  if (version === MIGRATIONS.length) database.prepare(EVERY_COLUMN);
+  return version;
 }
 
 /** Conversations are private, so only its user may read a new file. SQLite gives its log the same mode. */
@@ -54,6 +70,8 @@ function createFile(path: string): void {
     writeFileSync(path, '', { flag: 'wx', mode: 0o600 });
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    // SQLite would take a file of one byte for an empty one, and write over it.
+    if (statSync(path).size === 1) throw notSqlite(path);
   }
 }
 
@@ -70,7 +88,7 @@ export function openDatabase(connect: Connect, path: string): Database {
   if (existsSync(`${path}-wal`)) {
     const reader = connectTo(true);
     try {
-      hasTables(reader, path);
+      versionOf(reader, path);
     } finally {
       reader.close();
     }
@@ -78,11 +96,11 @@ export function openDatabase(connect: Connect, path: string): Database {
 
   const database = connectTo(false);
   try {
-    const isNew = !hasTables(database, path);
+    const isBehind = versionOf(database, path) < MIGRATIONS.length;
     database.exec(SETTINGS);
-    // Another process may have made the tables since, so look again with the lock held.
-    if (isNew)
-      transaction(database, 'IMMEDIATE', () => hasTables(database, path) || database.exec(createTables(SQLITE)));
+    // Another process may have migrated the tables since, so look again with the lock held.
+    const migrate = (): unknown => database.exec(migrationFrom(versionOf(database, path), MIGRATIONS));
+    if (isBehind) transaction(database, 'IMMEDIATE', migrate);
     return database;
   } catch (error) {
     database.close();
