@@ -1,0 +1,214 @@
+import { Client } from '@modelcontextprotocol/client';
+import { toNodeHandler } from '@modelcontextprotocol/node';
+import { createMcpHandler, InMemoryTransport, inputRequired, McpServer } from '@modelcontextprotocol/server';
+import { functionModel } from 'runchart/testing';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { calling, server } from './harness.ts';
+import { listen, withSessions } from './http-server.ts';
+
+const text = (value: unknown) => ({ content: [{ type: 'text' as const, text: String(value) }] });
+const FORM = {
+  message: 'Name?',
+  requestedSchema: { type: 'object', properties: { name: { type: 'string' } } },
+} as const;
+
+function official(act: () => unknown = () => 'acted'): McpServer {
+  const made = new McpServer({ name: 'test', version: '1' });
+  made.registerTool('act', {}, async () => text(await act()));
+  made.registerTool('grow', {}, () => text(Boolean(made.registerTool('grown', {}, () => text('new')))));
+  made.registerTool('ask', {}, async (ctx) => text((await ctx.mcpReq.elicitInput(FORM)).content?.name));
+  return made;
+}
+
+const outcomes = ({ calls }: { calls: readonly { outcome: string }[] }) => calls.map(({ outcome }) => outcome);
+
+describe('sessions', () => {
+  test('concurrent Runs each have their own headers and session, which ends with the Run', async () => {
+    const { url, log, sessions } = await withSessions(official);
+    const headers = vi.fn(async ({ deps }) => ({ authorization: `token-of-${deps.identity}` }));
+    const { agent } = calling([[['s__act']], [['s__act']]], { capabilities: [server({ id: 's', url, headers })] });
+    const tenants = ['a', 'b', 'c'];
+    const results = await Promise.all(tenants.map((identity) => agent.run('go', { bindings: { identity } })));
+    expect(results.flatMap(outcomes)).toEqual(Array(6).fill('ok'));
+    expect(headers).toHaveBeenCalledTimes(3);
+    const pairs = new Set(log.filter(({ session }) => session).map(({ session, token }) => `${token} ${session}`));
+    expect([...pairs].map((pair) => pair.split(' ')[0]).sort()).toEqual(tenants.map((name) => `token-of-${name}`));
+    expect(new Set([...pairs].map((pair) => pair.split(' ')[1])).size).toBe(3);
+    expect(sessions.size).toBe(0);
+    expect(JSON.stringify(results)).not.toContain('token-of');
+  });
+
+  test('a recovery computes no headers and opens no session again', async () => {
+    const { url, count } = await withSessions(official);
+    const headers = vi.fn(() => ({}));
+    const script = vi
+      .fn(() => 'done')
+      .mockImplementationOnce(() => {
+        throw Object.assign(new Error('Overloaded'), { isRetryable: true });
+      });
+    const { agent } = calling([], {
+      model: functionModel(script),
+      recovery: { baseDelayMs: 1 },
+      capabilities: [server({ id: 's', url, headers })],
+    });
+    expect((await agent.run('go')).output).toBe('done');
+    expect([script.mock.calls.length, headers.mock.calls.length, count('initialize')]).toEqual([2, 1, 1]);
+  });
+
+  test.each([
+    [undefined, 2],
+    ['shared', 1],
+  ] as const)('with fixed headers and session: %s, two Runs open %i', async (session, opened) => {
+    const { url, count, log, sessions } = await withSessions(official);
+    const remote = server({ id: 's', url, session, headers: { authorization: 'fixed' } });
+    const { agent } = calling([[['s__act']]], { capabilities: [remote] });
+    await Promise.all([agent.run('go'), agent.run('go')]);
+    await remote.close();
+    expect([count('initialize'), sessions.size]).toEqual([opened, 0]);
+    expect(new Set(log.map(({ token }) => token))).toEqual(new Set(['fixed']));
+  });
+
+  test('a refused token fails the Run, and is not in the error although the server repeats it', async () => {
+    const { url } = await listen((request, response) => response.writeHead(401).end(request.headers.authorization));
+    const { error } = await calling([], {
+      capabilities: [server({ id: 's', url, headers: { authorization: 'hunter2' } })],
+    }).agent.run('go');
+    expect(error?.message).toMatch(/'s' cannot be used: it answered with HTTP status 401\. Check/);
+    expect(error?.cause).toBeUndefined();
+  });
+
+  test('calls that meet a forgotten session are sent again on one new session, and each runs once', async () => {
+    const act = vi.fn();
+    const remote = await withSessions(
+      () => official(act),
+      (method) => void (method === 'tools/call' && remote.count('initialize') === 1 && remote.sessions.clear()),
+    );
+    const { agent } = calling([[['s__act'], ['s__act'], ['s__act']]], {
+      capabilities: [server({ id: 's', url: remote.url })],
+    });
+    expect(outcomes(await agent.run('go'))).toEqual(['ok', 'ok', 'ok']);
+    expect([act.mock.calls.length, remote.count('initialize')]).toEqual([3, 2]);
+  });
+});
+
+describe('failures', () => {
+  test.each([
+    [403, 'failed', 1],
+    [404, 'failed', 2],
+    [502, 'unknown', 1],
+  ])('HTTP %i for a call ends it %s', async (status, outcome, sent) => {
+    const { url, count } = await withSessions(
+      official,
+      (method, response) => method === 'tools/call' && response.writeHead(status).end(),
+    );
+    const result = await calling([[['s__act']]], { capabilities: [server({ id: 's', url })] }).agent.run('go');
+    expect([outcomes(result), count('tools/call')]).toEqual([[outcome], sent]);
+  });
+
+  test('a response that ends with no answer leaves the call unknown, and it is not sent again', async () => {
+    const { url, count } = await withSessions(
+      official,
+      (method, response) =>
+        method === 'tools/call' && response.writeHead(200, { 'content-type': 'text/event-stream' }).end(),
+    );
+    const result = await calling([[['s__act']]], { capabilities: [server({ id: 's', url })] }).agent.run('go');
+    expect([outcomes(result), count('tools/call')]).toEqual([['unknown'], 1]);
+  });
+
+  test('a server that dies in a call leaves it unknown; the next call certainly fails, and the Run goes on', async () => {
+    const remote = await withSessions(
+      () => official(() => new Promise(() => remote.stop())),
+      // With no idle socket to be reset, the second call meets a closed port.
+      (_, response) => void response.setHeader('connection', 'close'),
+    );
+    const { agent, seen } = calling([[['s__act']], [['s__grow']]], {
+      capabilities: [server({ id: 's', url: remote.url })],
+    });
+    const result = await agent.run('go');
+    expect([result.status, ...outcomes(result)]).toEqual(['completed', 'unknown', 'failed']);
+    expect(seen()[1]).toMatch(/did not run/);
+  });
+
+  test('a response with no end is given up at the size limit', async () => {
+    const chunk = Buffer.alloc(2 ** 20, ' ');
+    const { url } = await withSessions(official, (method, response) => {
+      if (method !== 'tools/call') return false;
+      response.writeHead(200, { 'content-type': 'application/json' }).write(chunk);
+      return response.on('drain', () => response.write(chunk));
+    });
+    const { calls } = await calling([[['s__act']]], { capabilities: [server({ id: 's', url })] }).agent.run('go');
+    expect(calls[0]).toMatchObject({ outcome: 'unknown', error: { message: expect.stringContaining('64 MiB') } });
+  });
+});
+
+test.each([true, false])('a changed list is there at the next step (the server has a stream: %s)', async (streams) => {
+  const { url } = await withSessions(
+    official,
+    (method, response) => !streams && method === 'GET' && response.writeHead(405).end(),
+  );
+  const { agent } = calling([[['s__act']], [['s__act']], [['s__grow']], [['s__grown']]], {
+    capabilities: [server({ id: 's', url })],
+  });
+  expect((await agent.run('go')).calls[3]?.value).toBe('new');
+});
+
+describe('elicitation', () => {
+  test('reaches the host with the dependencies of the Run that caused it', async () => {
+    const { url } = await withSessions(official);
+    const remote = server({
+      id: 's',
+      url,
+      onElicit: ({ message }, { deps }) => ({ action: 'accept', content: { name: `${message} ${deps.identity}` } }),
+    });
+    const { agent } = calling([[['s__ask']]], { capabilities: [remote] });
+    const results = await Promise.all(['a', 'b'].map((identity) => agent.run('go', { bindings: { identity } })));
+    expect(results.map(({ calls }) => calls[0]?.value)).toEqual(['Name? a', 'Name? b']);
+  });
+
+  test('keeps what the host throws from the server and the model', async () => {
+    const { url } = await withSessions(official);
+    const remote = server({ id: 's', url, onElicit: () => Promise.reject(new Error('hunter2')) });
+    const { agent, seen } = calling([[['s__ask']]], { capabilities: [remote] });
+    expect(outcomes(await agent.run('go'))).toEqual(['failed']);
+    expect(seen()[0]).toMatch(/The host could not answer\.$/);
+  });
+});
+
+test.each([
+  ['speaks only 2026-07-28', 'reject', undefined],
+  ['is pinned to 2026-07-28', 'stateless', '2026-07-28'],
+] as const)('a server that %s lists, asks and answers', async (_, legacy, protocolVersion) => {
+  function modern(): McpServer {
+    const made = new McpServer({ name: 'modern', version: '1' });
+    made.registerTool('ask', {}, ({ mcpReq: { inputResponses } }) =>
+      inputResponses
+        ? text(JSON.stringify(inputResponses))
+        : inputRequired({ inputRequests: { who: inputRequired.elicit(FORM) } }),
+    );
+    return made;
+  }
+  const { url } = await listen(toNodeHandler(createMcpHandler(modern, { legacy })));
+  const remote = server({
+    id: 's',
+    url,
+    protocolVersion,
+    onElicit: () => ({ action: 'accept', content: { name: 'x' } }),
+  });
+  const { calls } = await calling([[['s__ask']]], { capabilities: [remote] }).agent.run('go');
+  expect(JSON.parse(calls[0]?.value as string)).toEqual({ who: { action: 'accept', content: { name: 'x' } } });
+});
+
+test("the host's own client keeps its handlers and its connection", async () => {
+  const [near, far] = InMemoryTransport.createLinkedPair();
+  const client = new Client({ name: 'host', version: '1' });
+  const heard = vi.fn();
+  client.setNotificationHandler('notifications/tools/list_changed', heard);
+  await Promise.all([official().connect(far), client.connect(near)]);
+  onTestFinished(() => client.close());
+  const borrowed = server({ id: 's', client });
+  const { calls } = await calling([[['s__grow']], [['s__grown']]], { capabilities: [borrowed] }).agent.run('go');
+  expect(calls[1]?.value).toBe('new');
+  await borrowed.close();
+  expect(heard).toHaveBeenCalledOnce();
+  expect(await client.callTool({ name: 'act' })).toEqual(text('acted'));
+});
