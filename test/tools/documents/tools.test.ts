@@ -1,0 +1,70 @@
+import { copyFileSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { type Bindings, createAgent } from 'runchart';
+import { type DocumentToolsOptions, documentTools, localConverter } from 'runchart/documents';
+import { localEnvironment } from 'runchart/environment';
+import { functionModel } from 'runchart/testing';
+import { afterAll, expect, test, vi } from 'vitest';
+
+const folder = realpathSync(mkdtempSync(join(tmpdir(), 'runchart-')));
+const root = join(folder, 'root');
+mkdirSync(root);
+afterAll(() => rmSync(folder, { recursive: true }));
+
+async function read(args: object, bindings: Bindings = {}, options?: DocumentToolsOptions) {
+  const model = functionModel(({ step }) => (step === 0 ? { calls: [{ tool: 'read_document', args }] } : 'done'));
+  const { calls } = await createAgent({ model, capabilities: [documentTools(options)] }).run('go', {
+    bindings: { environment: localEnvironment({ root }), documentConverter: localConverter(), ...bindings },
+  });
+  return { outcome: calls[0]?.outcome, seen: model.requests[1]?.results[0]?.value as string };
+}
+
+test('reads a file whatever the case of its extension, and the policy sees its canonical path', async () => {
+  copyFileSync(join(import.meta.dirname, 'samples/report.pdf'), join(root, 'REPORT.PDF'));
+  const policy = vi.fn((_: unknown) => 'allow' as const);
+  expect((await read({ path: './REPORT.PDF' }, { policy })).seen).toContain('Sales in Zürich rose.');
+  expect(policy.mock.calls[0]?.[0]).toMatchObject({
+    toolId: 'documents/read_document',
+    effects: ['read'],
+    resources: [join(root, 'REPORT.PDF')],
+  });
+});
+
+test('a long text is read in pieces that fit a result and add up to the whole', async () => {
+  const whole = 'a😀検'.repeat(20_000);
+  writeFileSync(join(root, 'long.txt'), whole);
+  const pieces: string[] = [];
+  for (let offset = 0; !Number.isNaN(offset); ) {
+    const [piece = '', note = ''] = (await read({ path: 'long.txt', offset })).seen.split('\n\n');
+    pieces.push(piece);
+    offset = Number(/offset (\d+)/.exec(note)?.[1]);
+  }
+  expect([pieces.length, pieces.join('') === whole]).toEqual([3, true]);
+  expect((await read({ path: 'long.txt', offset: whole.length })).seen).toMatch(/must be below 80000/);
+});
+
+test('a file outside the root is denied, and one past the limit is refused', async () => {
+  writeFileSync(join(folder, 'outside.txt'), 'outside');
+  writeFileSync(join(root, 'eleven.txt'), 'x'.repeat(11));
+  expect((await read({ path: '../outside.txt' })).outcome).toBe('denied');
+  expect(await read({ path: 'eleven.txt' }, {}, { maxBytes: 10 })).toEqual({
+    outcome: 'failed',
+    seen: 'The file is over the limit of 10 bytes.',
+  });
+});
+
+test("the host's converter gets the bytes and the type", async () => {
+  writeFileSync(join(root, 'old.doc'), 'abc');
+  const convert = async ({ data, mediaType }: { data: Uint8Array; mediaType: string }) => ({
+    text: `${data.length} of ${mediaType}`,
+  });
+  expect((await read({ path: 'old.doc' }, { documentConverter: { convert } })).seen).toBe('3 of application/msword');
+});
+
+test.each(['environment', 'documentConverter'])('a Run without bindings.%s is refused', async (name) => {
+  await expect(read({ path: 'a' }, { [name]: undefined })).rejects.toMatchObject({
+    code: 'invalid_bindings',
+    message: expect.stringContaining(name),
+  });
+});

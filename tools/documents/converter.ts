@@ -1,0 +1,34 @@
+import { checkOptions, type DocumentConverter, is, ToolError } from 'runchart';
+import { decode } from './decode.ts';
+import { formatOf, parseMediaType } from './formats.ts';
+import { parse } from './parse.ts';
+
+export interface LocalConverterOptions {
+  /** For one document. Default 60 seconds. */
+  readonly timeoutMs?: number;
+  /** For the process that parses one document. Default 1 GiB. */
+  readonly maxMemoryBytes?: number;
+}
+
+/** The longest that a timer can wait. Given more, it fires at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
+const SHAPE = { timeoutMs: is.wholeNumber(1), maxMemoryBytes: is.wholeNumber(1) };
+
+/** The default `bindings.documentConverter`: PDF to text, DOCX and HTML to Markdown, and text as it is. */
+export function localConverter(options: LocalConverterOptions = {}): DocumentConverter {
+  checkOptions('invalid_definition', 'localConverter()', options, SHAPE);
+  const { timeoutMs = 60_000, maxMemoryBytes = 2 ** 30 } = options;
+  return {
+    async convert({ data, mediaType, url }, { signal } = {}) {
+      const type = parseMediaType(mediaType);
+      const format = formatOf(type);
+      if (format === undefined) {
+        throw new ToolError(`A document of type ${type.essence} cannot be read. PDF, DOCX, HTML and text can.`);
+      }
+      const document = { data, mediaType, url };
+      if (format === 'text') return { text: await decode(document) };
+      return parse({ format, document, maxMemoryBytes }, Math.min(timeoutMs, MAX_TIMER_MS), signal);
+    },
+  };
+}

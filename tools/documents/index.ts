@@ -1,0 +1,2 @@
+export { type LocalConverterOptions, localConverter } from './converter.ts';
+export { type DocumentToolsOptions, documentTools } from './tools.ts';

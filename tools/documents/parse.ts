@@ -1,0 +1,83 @@
+import { fork } from 'node:child_process';
+import { availableParallelism } from 'node:os';
+import { extname, join } from 'node:path';
+import { type ConvertedDocument, optionalPeer, ToolError } from 'runchart';
+import type { Job, Report } from './parser.ts';
+
+const MARKDOWN = 'turndown @joplin/turndown-plugin-gfm';
+// Later versions of unpdf need Node 22.
+const PACKAGES = { html: MARKDOWN, docx: `mammoth ${MARKDOWN}`, pdf: 'unpdf@1.7' };
+
+const EXTENSION = extname(import.meta.filename);
+const PARSER = join(import.meta.dirname, `parser${EXTENSION}`);
+const LOADER = EXTENSION === '.ts' ? ['--import', 'tsx'] : [];
+
+/** More parsers than cores would only add up their memory. */
+let freeSlots = availableParallelism();
+const queue: (() => void)[] = [];
+
+async function inSlot<Value>(work: () => Promise<Value>): Promise<Value> {
+  if (freeSlots > 0) freeSlots--;
+  else await new Promise<void>((resolve) => queue.push(resolve));
+  try {
+    return await work();
+  } finally {
+    const next = queue.shift();
+    if (next) next();
+    else freeSlots++;
+  }
+}
+
+/** Settles once the process has gone. */
+function runParser(job: Job, timeoutMs: number, signal: AbortSignal | undefined): Promise<Report> {
+  signal?.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    const child = fork(PARSER, {
+      cwd: import.meta.dirname,
+      env: {},
+      execArgv: LOADER,
+      serialization: 'advanced',
+      stdio: 'ignore',
+    });
+    let settle: (() => void) | undefined;
+    const stop = (outcome: () => void): void => {
+      settle ??= outcome;
+      child.kill('SIGKILL');
+    };
+    const fail = (error: unknown): void => stop(() => reject(error));
+    const abort = (): void => fail(signal?.reason);
+    const timer = setTimeout(
+      fail,
+      timeoutMs,
+      new ToolError(`The document was not converted within the limit of ${timeoutMs} ms.`),
+    );
+    signal?.addEventListener('abort', abort);
+    child.on('message', (report: Report) => stop(() => resolve(report)));
+    child.on('error', fail);
+    child.on('close', (code) => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+      if (settle) settle();
+      else if (code !== null) reject(new Error(`The document's parser exited with code ${code}.`));
+      else
+        reject(
+          new ToolError(`Converting the document takes more than the limit of ${job.maxMemoryBytes} bytes of memory.`),
+        );
+    });
+    child.send?.(job);
+  });
+}
+
+/**
+ * Parsers block their thread, and a small file can make one work or allocate without end. In a process of its own,
+ * with no environment, a parser holds up no Run and can be stopped.
+ */
+export function parse(job: Job, timeoutMs: number, signal: AbortSignal | undefined): Promise<ConvertedDocument> {
+  const name = job.format.toUpperCase();
+  return optionalPeer(PACKAGES[job.format], `Reading ${name}`, async () => {
+    const report = await inSlot(() => runParser(job, timeoutMs, signal));
+    if ('converted' in report) return report.converted;
+    const { message, code } = report.failure;
+    throw Object.assign(new ToolError(`The document cannot be read as ${name}: ${message.slice(0, 300)}`), { code });
+  });
+}
