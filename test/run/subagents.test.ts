@@ -1,5 +1,5 @@
 import { type Agent, type AgentConfig, capability, memoryStore, subagent, type Tool } from 'runchart';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { agentWith, calls, requestsOf, shown, spy, text, throws, told } from '../support/agents.ts';
 import { advance, gate, never, useTestClock } from '../support/clock.ts';
@@ -57,6 +57,13 @@ test("a sub-agent's failure is a failed call, and its cause stays with the host"
   const result = await root.run('Go.');
   expect([result.status, outcomes(result)]).toEqual(['completed', ['failed']]);
   expect(JSON.stringify(result.state)).not.toContain('sk-secret');
+});
+
+test('starting a sub-agent prints nothing', async () => {
+  const warn = vi.spyOn(console, 'warn');
+  onTestFinished(() => warn.mockRestore());
+  await above(agentWith([], [])).run('Go.');
+  expect(warn).not.toHaveBeenCalled();
 });
 
 test('a sub-agent has its own window and no default timeout', async () => {
