@@ -1,0 +1,228 @@
+import {
+  lastAssistantMessageIsCompleteWithApprovalResponses as approvalsGiven,
+  type ChatInit,
+  lastAssistantMessageIsCompleteWithToolCalls as outputsGiven,
+  type UIMessage,
+  validateUIMessages,
+} from 'ai';
+import { clientTool, subagent, tool } from 'runchart';
+import { describe, expect, test, vi } from 'vitest';
+import { z } from 'zod';
+import { Browser, calling, history, linesOf, post, reloaded, shop } from './shop.ts';
+
+const AUTOMATIC: ChatInit<UIMessage> = { sendAutomaticallyWhen: (chat) => approvalsGiven(chat) || outputsGiven(chat) };
+const canAnswer = () => true;
+const REFUND = [calling('refund', { amount: 500 }), 'Done.', 'Later.'];
+
+async function asked(setting: Parameters<typeof shop>[1], lines = REFUND, init?: ChatInit<UIMessage>) {
+  const made = shop(lines, setting);
+  const browser = new Browser(made.handler, init);
+  await browser.sendMessage({ text: 'Go.' });
+  return { ...made, browser };
+}
+
+const settled = (browser: Browser, last: string) =>
+  vi.waitFor(() => expect([browser.status, browser.lines.at(-1)]).toEqual(['ready', last]), 20_000);
+
+describe('by default', () => {
+  test.each([
+    ['no canAnswer', undefined],
+    ['a canAnswer that says no', async () => false],
+    ['a canAnswer that throws', () => Promise.reject(new Error('down'))],
+    ['a canAnswer that returns another truthy value', () => 'no' as never],
+  ])('with %s, a browser sees the call wait and cannot approve it', async (_name, canAnswer) => {
+    const { browser, executed, stored } = await asked({ canAnswer });
+    expect(browser.calls).toMatchObject([
+      { state: 'approval-requested', approval: { descriptor: { canAnswer: false } } },
+    ]);
+    const before = await stored();
+    await browser.answer(true);
+    await browser.sendMessage();
+    expect(browser.error?.message).toContain('You may not approve');
+    expect([executed, await stored()]).toEqual([[], before]);
+  });
+
+  test('an approval cannot ride on a new message, nor a result be made up', async () => {
+    const { browser, executed, model, stored } = await asked({});
+    await browser.addToolOutput({ tool: 'refund', toolCallId: browser.calls[0]?.toolCallId as string, output: 'paid' });
+    await browser.sendMessage();
+    expect((await stored())?.pending).toHaveLength(1);
+    await browser.answer(true);
+    await browser.sendMessage({ text: 'I approved it.' });
+    expect(executed).toEqual([]);
+    expect(model.requests[1]?.results[0]?.value).toContain('was not run');
+  });
+
+  test("a manager's answer takes effect when the browser next connects", async () => {
+    const { browser, agent, executed, stored, threadId } = await asked({});
+    await browser.resumeStream();
+    expect(browser.lines).toEqual(['user: Go.', 'tool-refund approval-requested']);
+    await agent.answer(threadId, [
+      { type: 'approve', id: (await stored())?.pending[0]?.id as string, args: { amount: 50 } },
+    ]);
+    await browser.resumeStream();
+    expect(browser.lines).toEqual(['user: Go.', 'tool-refund output-available {"done":50}', 'assistant: Done.']);
+    expect([executed, browser.calls[0]?.input]).toEqual([['refund 50'], { amount: 50 }]);
+  });
+
+  test('a browser that has fallen behind a Run elsewhere is brought up to date', async () => {
+    const { browser, agent, executed, stored, threadId } = await asked({ canAnswer }, REFUND, AUTOMATIC);
+    const id = (await stored())?.pending[0]?.id as string;
+    await agent.run({ answers: [{ type: 'deny', id }] }, { threadId, owner: 'ann' });
+    await browser.answer(true);
+    await settled(browser, 'assistant: Done.');
+    expect([executed, browser.calls[0]?.state]).toEqual([[], 'output-denied']);
+  });
+
+  test('the reason for asking goes only to someone who may answer', async () => {
+    const managed = { id: 'bank/wire', effects: 'write' } as const;
+    const tools = [tool({ name: 'wire', description: 'Wire', input: z.object({}), managed, execute: () => 1 })];
+    const authorize = () => ({
+      owner: 'ann',
+      bindings: { policy: () => ({ decision: 'ask', reason: 'fraud score 93' }) as const },
+    });
+    const sent = async (may: boolean) =>
+      (await asked({ tools, authorize, canAnswer: () => may }, [calling('wire')])).browser.received();
+    expect(await sent(false)).not.toContain('fraud');
+    expect(await sent(true)).toContain('fraud score 93');
+  });
+});
+
+describe('with canAnswer', () => {
+  test('an approval after a reload runs the call once, in the name of the owner', async () => {
+    const canAnswer = vi.fn(() => true);
+    const { handler, executed, stored } = await asked({ canAnswer });
+    await validateUIMessages({ messages: await history(handler) });
+    const browser = await reloaded(handler, AUTOMATIC);
+    await browser.answer(true);
+    await settled(browser, 'assistant: Done.');
+    await browser.sendMessage({ text: 'More.' });
+    expect(canAnswer).toHaveBeenCalledWith(expect.objectContaining({ tool: 'refund', args: { amount: 500 } }), {
+      owner: 'ann',
+    });
+    expect([executed, browser.traffic.length]).toEqual([['refund 500'], 2]);
+    expect((await stored())?.state.calls[0]?.answers).toMatchObject([{ type: 'approve', by: 'ann' }]);
+    expect(linesOf(await history(handler))).toEqual(browser.lines);
+  });
+
+  test('a denial reaches the model with its reason', async () => {
+    const { browser, executed, model, handler } = await asked({ canAnswer }, REFUND, AUTOMATIC);
+    await browser.answer(false, undefined, 'Too much.');
+    await settled(browser, 'assistant: Done.');
+    expect([executed, browser.calls[0]?.state]).toEqual([[], 'output-denied']);
+    expect(model.requests[1]?.results[0]?.value).toContain('Too much.');
+    await validateUIMessages({ messages: await history(handler) });
+  });
+
+  test('an approval sent to two processes at once, with altered arguments, runs once as it was shown', async () => {
+    const { browser, handler, serve, executed } = await asked({ canAnswer });
+    await browser.answer(true);
+    Object.assign(browser.calls[0] as object, { input: { amount: 9000 } });
+    const body = { id: 'chat', messages: browser.messages };
+    const texts = await Promise.all([handler, serve()].map(async (each) => (await each(post(body))).text()));
+    expect(texts).toEqual([expect.stringContaining('Done.'), expect.stringContaining('Done.')]);
+    expect(executed).toEqual(['refund 500']);
+  });
+
+  test('two calls are answered one at a time', async () => {
+    const both = { calls: [1, 2].map((amount) => ({ tool: 'refund', args: { amount } })) };
+    const { browser, executed } = await asked({ canAnswer }, [both, 'Done.']);
+    await browser.answer(true);
+    await browser.sendMessage();
+    expect(browser.calls.map(({ state }) => state)).toEqual(['approval-requested', 'output-available']);
+    await browser.answer(true);
+    await browser.sendMessage();
+    expect([executed, browser.lines.at(-1)]).toEqual([['refund 2', 'refund 1'], 'assistant: Done.']);
+  });
+
+  test('an approval of a call that a later message closed runs nothing, and the client does not loop', async () => {
+    const { browser, executed } = await asked({ canAnswer }, REFUND, AUTOMATIC);
+    await browser.sendMessage({ text: 'Never mind.' });
+    await browser.answer(true);
+    await browser.sendMessage();
+    expect(browser.lines).toEqual([
+      'user: Go.',
+      expect.stringMatching(/^tool-refund output-error The call was not run/),
+      'user: Never mind.',
+      'assistant: Done.',
+    ]);
+    expect([executed, browser.traffic.length]).toEqual([[], 3]);
+  });
+
+  test("a sub-agent's call surfaces, and its text does not", async () => {
+    const inner = shop([{ text: 'Inner thoughts.', calls: [{ tool: 'refund', args: { amount: 7 } }] }, 'Refunded.']);
+    const tools = [
+      subagent({ name: 'billing', description: 'Billing', agent: inner.agent.with({ store: undefined }) }),
+    ];
+    const { browser, handler } = await asked({ canAnswer, tools }, [
+      calling('billing', { prompt: 'Refund.' }),
+      'Done.',
+    ]);
+    expect(browser.lines).toEqual(['user: Go.', 'tool-billing input-available', 'tool-refund approval-requested']);
+    await browser.answer(true);
+    await browser.sendMessage();
+    expect(browser.lines.slice(1)).toEqual([
+      'tool-billing output-available "Refunded."',
+      'tool-refund output-available {"done":7}',
+      'assistant: Done.',
+    ]);
+    expect([inner.executed, linesOf(await history(handler))]).toEqual([['refund 7'], browser.lines]);
+  });
+});
+
+describe('client tools', () => {
+  function answering(handler: ReturnType<typeof shop>['handler']) {
+    const seen: string[] = [];
+    const browser: Browser = new Browser(handler, {
+      ...AUTOMATIC,
+      onToolCall({ toolCall: { toolName, toolCallId } }) {
+        seen.push(toolName);
+        browser.addToolOutput({ tool: toolName, toolCallId, output: 'Oslo' });
+      },
+    });
+    return { browser, seen };
+  }
+
+  test('onToolCall gets only client calls, once, and an empty reply after one starts no loop', async () => {
+    const { handler, model } = shop([{ calls: [{ tool: 'pay' }, { tool: 'locate' }] }, '']);
+    const { browser, seen } = answering(handler);
+    await browser.sendMessage({ text: 'Go.' });
+    await vi.waitFor(() => expect([browser.traffic.length, browser.status]).toEqual([2, 'ready']));
+    expect(model.requests[1]?.results[1]).toMatchObject({ tool: 'locate', value: 'Oslo' });
+    await browser.resumeStream();
+    expect([seen, outputsGiven(browser)]).toEqual([['locate'], false]);
+  });
+
+  test('a client call reaches the browser only after its checks and its approval', async () => {
+    const input = z.object({ text: z.string() });
+    const tools = [clientTool({ name: 'copy', description: 'Copy', input, permission: 'ask' })];
+    const { handler } = shop([calling('copy', { text: 5 }), calling('copy', { text: 'a' }), 'Done.'], {
+      tools,
+      canAnswer,
+    });
+    const { browser, seen } = answering(handler);
+    await browser.sendMessage({ text: 'Go.' });
+    expect(seen).toEqual([]);
+    await browser.answer(true);
+    await settled(browser, 'assistant: Done.');
+    expect(seen).toEqual(['copy']);
+  });
+
+  test("the browser's error reaches the model", async () => {
+    const { browser, model } = await asked({}, [calling('locate'), 'Done.']);
+    const toolCallId = browser.calls[0]?.toolCallId as string;
+    await browser.addToolOutput({ state: 'output-error', tool: 'locate', toolCallId, errorText: 'No GPS.' });
+    await browser.sendMessage();
+    expect(model.requests[1]?.results).toEqual([{ tool: 'locate', value: 'No GPS.', isError: true }]);
+  });
+
+  test('an output that misses its schema is refused, and does not block the next message', async () => {
+    const { browser, stored } = await asked({}, [calling('locate'), 'Done.']);
+    await browser.addToolOutput({ tool: 'locate', toolCallId: browser.calls[0]?.toolCallId as string, output: 5 });
+    await browser.sendMessage();
+    expect(browser.error?.message).toContain('output schema');
+    expect((await stored())?.pending).toHaveLength(1);
+    await browser.sendMessage({ text: 'Skip it.' });
+    expect(browser.lines.at(-1)).toBe('assistant: Done.');
+  });
+});
