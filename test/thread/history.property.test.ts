@@ -19,7 +19,7 @@ import { functionModel, type Reply } from 'runchart/testing';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { agentWith, spy, throws } from '../support/agents.ts';
-import { advance, never, useTestClock } from '../support/clock.ts';
+import { advance, idle, never, useTestClock } from '../support/clock.ts';
 import { historyProblems } from '../support/history.ts';
 import { viaJson } from '../support/runs.ts';
 
@@ -140,9 +140,10 @@ async function drive(run: ReturnType<Agent<unknown>['stream']>, { at, command }:
   })().finally(() => {
     ended = true;
   });
-  for (let hours = 0; !ended && hours < 24; hours++)
-    await Promise.race([reading, advance(0)]).then(() => ended || advance(3_600_000));
+  await idle();
+  for (let hours = 0; !ended && hours < 24; hours++) await advance(3_600_000);
   expect(ended, 'the Run ended').toBe(true);
+  await reading;
   return run.result;
 }
 
