@@ -4,9 +4,8 @@ import { extname, join } from 'node:path';
 import { type ConvertedDocument, optionalPeer, ToolError } from 'runchart';
 import type { Job, Report } from './parser.ts';
 
-const MARKDOWN = 'turndown @joplin/turndown-plugin-gfm';
 // Later versions of unpdf need Node 22.
-const PACKAGES = { html: MARKDOWN, docx: `mammoth ${MARKDOWN}`, pdf: 'unpdf@1.7' };
+const PACKAGES = { html: 'turndown', docx: 'mammoth turndown', pdf: 'unpdf@1.7' };
 
 const EXTENSION = extname(import.meta.filename);
 const PARSER = join(import.meta.dirname, `parser${EXTENSION}`);

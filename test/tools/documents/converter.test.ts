@@ -20,7 +20,7 @@ describe.concurrent('formats', () => {
   test('a DOCX keeps its headings, emphasis, lists and tables, and names its images', async () => {
     const { text } = await convert(sample('report.docx'), DOCX);
     expect(text).toMatch(/^# Quarterly report\n\nSales in Zürich \*\*rose\*\*\.\n\n- +First point\n/);
-    expect(text).toMatch(/\| Region \| Units \|\n\| North \| 120 \|\n\n\[Image: A chart\]$/);
+    expect(text).toMatch(/\| Region \| Units \|\n\| --- \| --- \|\n\| North \| 120 \|\n\n\[Image: A chart\]$/);
   });
 
   test('HTML is decoded by its meta tag', async () => {
@@ -100,6 +100,17 @@ test.each([
     '<table><tr><th>Key</th></tr><tr><td><ul><li>a</li></ul><script>x()</script></td></tr></table>',
     '| Key |\n| --- |\n| -   a |',
   ],
+  [
+    'a caption, an empty cell and merged ones',
+    '<table><caption>Fees</caption><tr><td></td><th colspan=2>Q</th></tr><tr><td rowspan=9>N</td><td>1</td><td>2</td></tr><tr><td> </td><td>4</td></tr></table>',
+    'Fees\n\n|  | Q |  |\n| --- | --- | --- |\n| N | 1 | 2 |\n| N |  | 4 |',
+  ],
+  [
+    'a row with nothing in it',
+    '<table><tr><td rowspan=2>A</td></tr><tr></tr><tr><td>B</td></tr></table>',
+    '| A |\n| --- |\n| A |\n| B |',
+  ],
+  ['nested lists', '<ol start=9><li>a<ol><li>b</li></ol></li><li>c</li></ol>', '9. a\n   1. b\n10. c'],
   ['a table that lays out a page', '<table><tr><td><h1>Head</h1></td><td>Body</td></tr></table>', '# Head\n\nBody'],
 ])('HTML with %s', (_, html, text) => {
   expect(htmlToMarkdown(html, 'https://site.test/a/page')).toEqual({ text });
