@@ -107,11 +107,11 @@ answering('deny', 'deny a call')
   .option('--reason <text>', 'what the model is told')
   .action(lazily(async () => (await import('./commands/answer.ts')).deny));
 
-answering('resolve', 'give the result of a client or unknown call')
+answering('resolve', 'give a client or unknown call its result')
   .argument('<json>', 'the result')
   .action(lazily(async () => (await import('./commands/answer.ts')).resolve));
 
-answering('reject', 'say that a client or unknown call failed')
+answering('reject', 'fail a client or unknown call')
   .argument('<message>', 'what the model is told')
   .action(lazily(async () => (await import('./commands/answer.ts')).reject));
 

@@ -11,6 +11,6 @@ const services = fakeServices();
 
 export default refundAgent({ model: scriptedModel(), services });
 
-/** Whoever resumes a Thread rebuilds its bindings from its owner. */
+/** Rebuilt from the owner for every Run. The sample customer stands in for none, which a product should refuse. */
 export const bindings = ({ owner }: { owner?: string | undefined }): Bindings =>
   refundBindings(services, customerOf(owner) ?? { tenant: 'outdoors', customer: 'customer-1' });

@@ -92,7 +92,7 @@ describe('runchart run on a spec', () => {
       { tool: 'shell', args: { command: 'cat notes.html; cat ../agent.yaml' } },
       { tool: 'read_document', args: { path: 'notes.html' } },
       { tool: 'fetch_page', args: { url: `http://127.0.0.1:${(page.address() as AddressInfo).port}/` } },
-      { tool: 'all_get-env', args: {} },
+      { tool: 'all__get-env', args: {} },
       { tool: 'write_file', args: { path: 'new.txt', content: 'text' } },
       'Done.',
     );
@@ -123,9 +123,10 @@ describe('runchart run on a spec', () => {
 
   test.each([
     ['model: test\nlimits: { request: 5 }', 'a.yaml: spec.limits.request is not known.'],
-    ['model: test\nmodel: test', 'a.yaml: Map keys must be unique at line 2, column 1.'],
-    ['model: test\nlimits:\n\trequests: 5', 'at line 3, column 1.'],
-    ['model: test\n---\nmodel: test', 'more than one YAML document'],
+    ['model: test\nmodel: test', "a.yaml: Not valid YAML at line 2, column 1: The key 'model' is given twice."],
+    ['model: test\nlimits:\n\trequests: 5', 'at line 3, column 1: Tabs'],
+    ['model: test\nname: {{ name }}', 'A key must be text'],
+    ['model: test\n---\nmodel: test', 'A second document starts here'],
     ['model: !!js/function f', 'Unresolved tag'],
     ['', 'a.yaml must hold keys and values'],
     ['model: gpt-5', "spec.model: The model 'gpt-5' must be provider:id"],

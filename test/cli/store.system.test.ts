@@ -55,7 +55,7 @@ describe('runchart on a store, with a process for each step', () => {
   });
 
   test('does not report an expired approval as given', async () => {
-    const { ids, run, json } = await suspended('pay 500', { APPROVAL_TTL_MS: '3000' });
+    const { ids, run, json } = await suspended('pay 500', { APPROVAL_TTL_MS: '5000' });
     const [{ expiresAt }] = await json(['pending', ...STORE]);
     await expect.poll(Date.now, { timeout: 30_000 }).toBeGreaterThan(expiresAt);
     expect(await run(['approve', ids[0], ...STORE])).toMatchObject({
@@ -82,6 +82,20 @@ describe('runchart on a store, with a process for each step', () => {
     expect(call).toMatchObject({ kind: 'unknown', tool: 'hang', threadId: 'a' });
     await run(['reject', call.id, 'It never arrived.', ...STORE]);
     expect(await json(['pending', ...STORE])).toEqual([]);
+  });
+
+  test("resumes after kill -9, on the module's own store, without repeating the call", async () => {
+    const { start, run, json } = project({
+      'own.js': `import { sqliteStore } from 'runchart/sqlite';
+        import agent from './payments.js';
+        export default agent.with({ store: sqliteStore('threads.db', { leaseMs: 2000 }) });`,
+    });
+    const running = start(['run', 'own.js', 'hang', '--thread', 'a']);
+    await running.shows('hang started', 'stderr');
+    running.child.kill('SIGKILL');
+    await expect.poll(() => json(['threads', '--status', 'crashed', ...STORE]), { timeout: 30_000 }).toHaveLength(1);
+    const { stdout } = await run(['resume', 'own.js', '--thread', 'a', '--json']);
+    expect(JSON.parse(stdout)).toMatchObject({ status: 'completed', unknown: [{ tool: 'hang' }] });
   });
 
   test('filters, and refuses a Thread that is not there or is of another owner', async () => {
