@@ -37,13 +37,13 @@ export interface RunEffects<Run> {
   abort(run: Run, ending: Ending): void;
   /** Leaves a history that can be continued, and saves it: `concluded`. */
   conclude(run: Run, ending: Ending): void;
-  /** Closes plugins and waits for credentials to be released: `slow`, then `closed`. */
+  /** Closes plugins and waits for credentials to be released: `slow`, then `concluded`. */
   close(run: Run, ending: Ending): void;
 }
 
 /** What the call machine needs done. Reports that come after the call has moved on are dropped. */
 export interface CallEffects<Call> {
-  /** `valid` or `invalid`. */
+  /** `valid` or `invalid`; but first `restored`, for a call that an earlier Run had begun. */
   validate(call: Call): void;
   /** Every permission check: `checked`. */
   check(call: Call): void;
@@ -59,7 +59,7 @@ export interface CallEffects<Call> {
   execute(call: Call): void;
   abort(call: Call, cause: 'cancelled' | 'timeout'): void;
   announceRetry(call: Call, delayMs: number): void;
-  /** Turns the value into bounded JSON: `bounded` or `unusable`. In a hurry it reports at once. */
+  /** Brings an oversized result within its limit: `bounded` or `unusable`. In a hurry it reports at once. */
   bound(call: Call, hurry: boolean): void;
   /** Records the outcome and releases credentials. */
   end(call: Call, outcome: Outcome): void;

@@ -28,8 +28,7 @@ export type RunMachineEvent =
   | { type: 'output.invalid' }
   /** The Run cannot go on: a host callback threw, a write failed or the lease was lost. */
   | { type: 'fault'; error: unknown }
-  | { type: 'concluded'; error?: unknown }
-  | { type: 'closed' }
+  | { type: 'concluded'; mustClose?: boolean; error?: unknown }
   | { type: 'xstate.done.actor.*'; actorId: string }
   | { type: 'xstate.error.actor.*'; actorId: string; error: unknown };
 
@@ -40,17 +39,18 @@ export type CallMachineEvent =
   | { type: 'park' }
   | { type: 'wake' }
   // From effects.
+  | { type: 'restored' }
   | { type: 'valid' }
   | { type: 'invalid' }
   | { type: 'checked'; decision: Decision; approved: boolean }
   | { type: 'unanswered'; expiresInMs: number }
   | { type: 'approved' }
   | { type: 'denied' }
-  | { type: 'resolved' }
   | { type: 'rejected' }
   | { type: 'started' }
   | { type: 'start.failed' }
-  | { type: 'returned' }
+  /** The value has been turned into JSON, which may be over the call's limit. */
+  | { type: 'returned' | 'resolved'; oversized: boolean }
   /** `deliberate`: a ToolError or ModelRetry, by which the tool says that this try did nothing. */
   | { type: 'threw'; deliberate: boolean }
   | { type: 'subagent.paused' }

@@ -3,7 +3,19 @@ import { type Answer, backoffMs, type Ending } from './domain.ts';
 import { type RunEffects, runOf, wiringOf } from './effects.ts';
 import type { RunMachineEvent } from './events.ts';
 import { toolCallMachine } from './tool-call.ts';
-import { fill, isBlocked, isEmpty, keepQueued, mark, queued, seatOf, vacate, type Window, windowOf } from './window.ts';
+import {
+  fill,
+  hasOneCall,
+  isBlocked,
+  isEmpty,
+  keepQueued,
+  mark,
+  queued,
+  seatOf,
+  vacate,
+  type Window,
+  windowOf,
+} from './window.ts';
 
 /** A model that says nothing for this long has failed that try. */
 export const SILENCE_LIMIT_MS = 600_000;
@@ -86,6 +98,7 @@ export const runSetup = setup({
     callIsLive: ({ context, event }) => seatOf(context.window, as<'cancelCall'>(event).id) !== undefined,
     callIsQueued: ({ context, event }) => queued(context.window).some(({ id }) => id === as<'cancelCall'>(event).id),
     someCallWaits: ({ context }) => context.window.seats.some((seat) => seat?.status === 'waiting'),
+    wasLastCall: ({ context }) => hasOneCall(context.window),
     noLiveCalls: ({ context }) => isEmpty(context.window),
     mustSuspend: ({ context }) => (!context.settings.waits || context.suspendRequested) && blocked(context),
     blockedWithLease: ({ context }) => context.settings.leaseMs !== undefined && blocked(context),
@@ -98,6 +111,7 @@ export const runSetup = setup({
     suspendRequested: ({ context }) => context.suspendRequested,
     wasSteered: ({ event }) => as<'output.valid'>(event).hasPrompt,
     lastWriteFailed: ({ event }) => as<'concluded'>(event).error !== undefined,
+    mustClose: ({ event }) => as<'concluded'>(event).mustClose === true,
     isCompleted: ({ context }) => endingOf(context).status === 'completed',
     isSuspended: ({ context }) => endingOf(context).status === 'suspended',
     isCancelled: ({ context }) => endingOf(context).status === 'cancelled',
@@ -167,6 +181,6 @@ export const runSetup = setup({
     })),
     scheduleRenewal: raise({ type: 'lease.due' }, { id: 'renewal', delay: 'renewal' }),
     cancelRenewal: cancel('renewal'),
-    stopWaiting: raise({ type: 'closed' }),
+    stopWaiting: raise({ type: 'concluded' }),
   },
 });

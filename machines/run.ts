@@ -1,10 +1,13 @@
 import type { Ending, Failure, Status } from './domain.ts';
 import { runSetup } from './run-setup.ts';
-import { windowOf } from './window.ts';
+import { NO_CALLS } from './window.ts';
 
 const decide = (ending: Ending) => ({ type: 'decideEnding', params: ending }) as const;
-const end = (status: Status) => ({ target: '#run.ending', actions: decide({ status }) }) as const;
-const fail = (failure: Failure) => ({ target: '#run.ending', actions: decide({ status: 'failed', failure }) }) as const;
+const end = (status: Status) => ({ target: '#run.ending.saving', actions: decide({ status }) }) as const;
+const fail = (failure: Failure) =>
+  ({ target: '#run.ending.saving', actions: decide({ status: 'failed', failure }) }) as const;
+/** The way out when calls may be live. */
+const stop = (status: Status) => ({ target: '#run.ending', actions: decide({ status }) }) as const;
 
 const answer = { guard: 'notEnding', actions: ['expectAnswer', 'takeAnswer'] } as const;
 const refill = { actions: ['fillWindow', 'wakeCalls'] } as const;
@@ -14,15 +17,15 @@ export const runMachine = runSetup.createMachine({
   id: 'run',
   context: ({ input }) => ({
     settings: input,
-    window: windowOf([]),
+    window: NO_CALLS,
     answersInFlight: 0,
     suspendRequested: false,
     ending: undefined,
   }),
   initial: 'preparing',
   on: {
-    cancel: { guard: 'notEnding', ...end('cancelled') },
-    fault: { guard: 'notEnding', ...end('failed') },
+    cancel: { guard: 'notEnding', ...stop('cancelled') },
+    fault: { guard: 'notEnding', ...stop('failed') },
     suspend: { actions: 'requestSuspend' },
     steer: { guard: 'notEnding', actions: 'takePrompt' },
     approve: answer,
@@ -61,7 +64,11 @@ export const runMachine = runSetup.createMachine({
           { guard: 'wasFiltered', ...fail('content_filter') },
           { guard: 'callsOverLimit', ...fail('tool_call_limit') },
           { guard: 'callsOverTokenLimit', ...fail('token_limit') },
-          { guard: 'callsAfterSuspend', target: 'ending', actions: ['countCalls', decide({ status: 'suspended' })] },
+          {
+            guard: 'callsAfterSuspend',
+            target: 'ending.saving',
+            actions: ['countCalls', decide({ status: 'suspended' })],
+          },
           { guard: 'hasCalls', target: 'dispatching', actions: 'countCalls' },
           { guard: 'textWasCutOff', ...fail('output_cut_off') },
           { guard: 'turnWasPaused', target: 'saving' },
@@ -84,7 +91,7 @@ export const runMachine = runSetup.createMachine({
       entry: 'fillWindow',
       initial: 'running',
       on: {
-        'xstate.done.actor.*': refill,
+        'xstate.done.actor.*': [{ guard: 'wasLastCall', target: 'saving', actions: 'vacateSeat' }, refill],
         'xstate.error.actor.*': { target: 'ending', actions: ['vacateSeat', decide({ status: 'failed' })] },
         'call.waiting': refill,
         'call.answered': refill,
@@ -98,8 +105,7 @@ export const runMachine = runSetup.createMachine({
       states: {
         running: {
           always: [
-            { guard: 'noLiveCalls', target: '#run.saving' },
-            { guard: 'mustSuspend', ...end('suspended') },
+            { guard: 'mustSuspend', ...stop('suspended') },
             { guard: 'blockedWithLease', target: 'releasing' },
             { guard: 'blocked', target: 'paused' },
           ],
@@ -114,7 +120,7 @@ export const runMachine = runSetup.createMachine({
           entry: 'announcePause',
           always: [
             { guard: 'unblocked', target: 'running' },
-            { guard: 'suspendRequested', ...end('suspended') },
+            { guard: 'suspendRequested', ...stop('suspended') },
           ],
         },
       },
@@ -143,6 +149,14 @@ export const runMachine = runSetup.createMachine({
       description: 'Every way out comes through here.',
       entry: 'abort',
       initial: 'stoppingCalls',
+      on: {
+        concluded: [
+          { guard: 'isCompleted', target: 'completed' },
+          { guard: 'isSuspended', target: 'suspended' },
+          { guard: 'isCancelled', target: 'cancelled' },
+          { target: 'failed' },
+        ],
+      },
       states: {
         stoppingCalls: {
           entry: 'stopCalls',
@@ -157,7 +171,7 @@ export const runMachine = runSetup.createMachine({
           on: {
             concluded: [
               { guard: 'lastWriteFailed', target: 'closing', actions: decide({ status: 'failed' }) },
-              { target: 'closing' },
+              { guard: 'mustClose', target: 'closing' },
             ],
           },
         },
@@ -167,14 +181,6 @@ export const runMachine = runSetup.createMachine({
           states: {
             calling: { on: { slow: 'timed' } },
             timed: { after: { closeLimit: { actions: 'stopWaiting' } } },
-          },
-          on: {
-            closed: [
-              { guard: 'isCompleted', target: '#run.completed' },
-              { guard: 'isSuspended', target: '#run.suspended' },
-              { guard: 'isCancelled', target: '#run.cancelled' },
-              { target: '#run.failed' },
-            ],
           },
         },
       },

@@ -36,6 +36,8 @@ const retryDelay = (context: CallMachineContext): number => backoffMs(context.ba
 const giveUp = <Target extends Outcome>(outcome: Target) =>
   [{ guard: 'mayHaveActed', target: 'unknown' }, { target: outcome }] as const;
 
+const finish = [{ guard: 'isOversized', target: 'bounding' }, { target: 'ok' }] as const;
+
 const ending = <Name extends Outcome>(outcome: Name) =>
   ({ type: 'final', entry: { type: 'end', params: outcome } }) as const;
 
@@ -70,6 +72,7 @@ export const toolCallMachine = setup({
     hasTimeout: ({ context }) => context.ticket.traits.timeoutMs !== Infinity,
     mayRetry: ({ context, event }) =>
       !(event.type === 'threw' && event.deliberate) && context.failedTries + 1 < context.ticket.traits.maxTries,
+    isOversized: ({ event }) => 'oversized' in event && event.oversized,
     isUncertain: ({ context, event }) =>
       mayHaveActed(context) || (event.type === 'threw' && !event.deliberate && context.ticket.traits.throwIsUncertain),
   },
@@ -103,25 +106,26 @@ export const toolCallMachine = setup({
     baseDelayMs: input.baseDelayMs,
     failedTries: input.ticket.lostTries,
   }),
-  initial: 'created',
+  initial: 'validating',
   on: {
     cancel: [{ guard: 'mayHaveActed', target: '.unknown' }, { target: '.cancelled' }],
     park: '.parked',
   },
   states: {
-    created: {
-      description: 'A call that an earlier Run left open goes on from where it was saved.',
-      always: [
-        { guard: 'waitedForApproval', target: 'awaitingApproval' },
-        { guard: 'waitedForClient', target: 'awaitingClient' },
-        { guard: 'waitedForSubagent', target: 'awaitingSubagent' },
-        { guard: 'lostItsLastTry', target: 'unknown' },
-        { target: 'validating' },
-      ],
-    },
     validating: {
+      description: 'A call that an earlier Run left open goes on from where it was saved.',
       entry: 'validate',
-      on: { valid: 'checkingPolicy', invalid: giveUp('failed') },
+      on: {
+        valid: 'checkingPolicy',
+        invalid: giveUp('failed'),
+        restored: [
+          { guard: 'waitedForApproval', target: 'awaitingApproval' },
+          { guard: 'waitedForClient', target: 'awaitingClient' },
+          { guard: 'waitedForSubagent', target: 'awaitingSubagent' },
+          { guard: 'lostItsLastTry', target: 'unknown' },
+          { target: 'validating', reenter: true },
+        ],
+      },
     },
     checkingPolicy: {
       description: 'An approved call comes through here again: an approval answers `ask`, never `deny`.',
@@ -151,7 +155,7 @@ export const toolCallMachine = setup({
       on: {
         unanswered: { actions: 'freeSlot' },
         wake: { target: 'awaitingClient', reenter: true },
-        resolved: 'bounding',
+        resolved: finish,
         rejected: 'failed',
       },
     },
@@ -176,7 +180,7 @@ export const toolCallMachine = setup({
         },
       },
       on: {
-        returned: 'bounding',
+        returned: finish,
         threw: [
           { guard: 'mayRetry', target: 'backingOff' },
           { guard: 'isUncertain', target: 'unknown' },
@@ -200,7 +204,7 @@ export const toolCallMachine = setup({
       },
     },
     bounding: {
-      description: 'The work is done, so a cancel only hurries this up.',
+      description: 'The result is cut, spilled or refused. The work is done, so a cancel only hurries this up.',
       entry: 'bound',
       on: { bounded: 'ok', unusable: 'failed', cancel: { actions: 'boundAtOnce' } },
     },

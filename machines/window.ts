@@ -31,6 +31,11 @@ const NONE: readonly never[] = [];
 
 export const windowOf = (queue: readonly Ticket[]): Window => ({ queue, next: 0, seats: NONE, woken: NONE });
 
+export const NO_CALLS = windowOf(NONE);
+
+export const hasOneCall = ({ queue, next, seats }: Window): boolean =>
+  next === queue.length && seats.findIndex(Boolean) === seats.findLastIndex(Boolean);
+
 export const queued = (window: Window): readonly Ticket[] => window.queue.slice(window.next);
 
 export const seatOf = (window: Window, id: string): Seat | undefined =>
@@ -42,10 +47,9 @@ export const isEmpty = (window: Window): boolean => window.seats.every((seat) =>
 export const isBlocked = (window: Window): boolean =>
   window.seats.every((seat) => seat === undefined || seat.status === 'waiting') && !isEmpty(window);
 
-export const vacate = (window: Window, seat: number): Window => ({
-  ...window,
-  seats: window.seats.with(seat, undefined),
-});
+export function vacate({ queue, next, seats }: Window, seat: number): Window {
+  return { queue, next, seats: seats.with(seat, undefined), woken: NONE };
+}
 
 export function mark(window: Window, id: string, from: Seat['status'], to: Seat['status']): Window {
   const seats = window.seats.map((seat) =>

@@ -74,8 +74,17 @@ export class ToolError extends Error {
   override readonly name = 'ToolError';
 }
 
-export const isForModel = (error: unknown): error is ModelRetry | ToolError =>
-  error instanceof ToolError || error instanceof ModelRetry;
+/** `instanceof` that is safe on anything that can be thrown, such as a revoked proxy. */
+export function isA<Instance>(thrown: unknown, type: new (...args: never[]) => Instance): thrown is Instance {
+  try {
+    return thrown instanceof type;
+  } catch {
+    return false;
+  }
+}
+
+export const isForModel = (thrown: unknown): thrown is ModelRetry | ToolError =>
+  isA(thrown, ToolError) || isA(thrown, ModelRetry);
 
 /** The text of anything that was thrown. It never throws itself, whatever getters or proxies the value has. */
 export function messageOf(thrown: unknown): string {
@@ -89,9 +98,7 @@ export function messageOf(thrown: unknown): string {
 
 /** Keeps a RunchartError, and wraps anything else as `<what>: <its message>`. */
 export const asError = (thrown: unknown, code: ErrorCode, what: string): RunchartError =>
-  thrown instanceof RunchartError
-    ? thrown
-    : new RunchartError(code, `${what}: ${messageOf(thrown)}`, { cause: thrown });
+  isA(thrown, RunchartError) ? thrown : new RunchartError(code, `${what}: ${messageOf(thrown)}`, { cause: thrown });
 
 /** Runs a host's callback, and names it in the error if it throws. */
 export async function callHost<Value>(name: string, callback: () => Value | PromiseLike<Value>): Promise<Value> {

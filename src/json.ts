@@ -91,11 +91,17 @@ export function frozenJson(root: unknown, name: string, maxBytes: number, refuse
 }
 
 /** Copies arrays and plain objects all the way down. Anything else, such as a Date that a schema made, is shared. */
-export function copyPlain(value: unknown, frozen: boolean, depth = 2 * FROZEN_DEPTH): unknown {
+export function copyPlain<Value>(value: Value, frozen: boolean, depth = 2 * FROZEN_DEPTH): Value {
   if (typeof value !== 'object' || value === null || depth === 0) return value;
   if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) return value;
   const copy = (Array.isArray(value) ? value.slice() : { ...value }) as Record<string, unknown>;
   for (const key of Object.keys(copy))
     if (typeof copy[key] === 'object') copy[key] = copyPlain(copy[key], frozen, depth - 1);
-  return frozen ? Object.freeze(copy) : copy;
+  return (frozen ? Object.freeze(copy) : copy) as Value;
+}
+
+/** Freezes JSON in place. What is frozen already is taken to be so all the way down. */
+export function deepFreeze<Value>(value: Value): Value {
+  if (!Object.isFrozen(value)) for (const item of Object.values(Object.freeze(value) as object)) deepFreeze(item);
+  return value;
 }

@@ -2,6 +2,7 @@ import { type Capability, type Contribution, type Instructions, madeBy } from '.
 import type { Plugin } from '../capabilities/plugin.ts';
 import type { SubagentTool } from '../capabilities/subagent.ts';
 import { RunchartError } from '../errors.ts';
+import { copyPlain } from '../json.ts';
 import { checkOptions, is } from '../options.ts';
 import { buildCatalog, type Catalog, type CatalogRules, type Group } from './catalog.ts';
 import { type AgentConfig, CONFIG_SHAPE } from './config.ts';
@@ -126,7 +127,7 @@ export function blueprintOf(config: AgentConfig): Blueprint {
 
   return {
     ...settings,
-    config: Object.freeze({ ...config }),
+    config: Object.freeze({ ...config, modelSettings: copyPlain(config.modelSettings, false) }),
     identity: Object.freeze({ name: config.name ?? 'agent' }),
     capabilities,
     plugins,

@@ -1,12 +1,14 @@
 import { type Entry, mayChangeThings } from '../agent/catalog.ts';
 import { isDecision, isStricter } from '../agent/permissions.ts';
+import type { ToolContext } from '../capabilities/context.ts';
 import { isForModel, messageOf } from '../errors.ts';
 import { copyPlain, isObject } from '../json.ts';
 import { shortReason } from '../run/answers.ts';
 import type { PolicyRequest } from '../run/bindings.ts';
 import type { Verdict } from '../thread/format.ts';
 import { notRun } from '../thread/step.ts';
-import { CallContext, type LiveCall } from './live-call.ts';
+import { contextOf } from './context.ts';
+import type { LiveCall } from './live-call.ts';
 import { repeatedBy, unknownCallsTo } from './repeats.ts';
 
 const ALLOW: Verdict = { decision: 'allow', by: 'default' };
@@ -49,17 +51,17 @@ async function consult(call: LiveCall, by: Verdict['by'], check: () => unknown):
 async function managedVerdict(
   call: LiveCall,
   entry: Entry,
-  ctx: CallContext,
+  ctx: ToolContext,
   before: Verdict | undefined,
 ): Promise<Verdict> {
   const { policy, reviewer } = call.run.bindings;
   const { tool, id: toolId, effects = [] } = entry;
-  let resources: readonly string[] = [];
   const resolved = await consult(call, 'resources', async () => {
-    resources = Object.freeze([(await tool.managed?.resources?.(call.args, ctx)) ?? []].flat());
+    call.resources = Object.freeze([(await tool.managed?.resources?.(call.args, ctx)) ?? []].flat());
     return 'allow';
   });
   if (resolved.decision === 'deny') return resolved;
+  const { resources } = call;
 
   const request: PolicyRequest = Object.freeze({
     toolId,
@@ -70,13 +72,13 @@ async function managedVerdict(
   });
   let verdict = before;
   if (policy && !call.ended) {
-    const answer = await consult(call, 'policy', () => policy(request, ctx));
+    const answer = await consult(call, 'policy', () => policy(request, contextOf(call)));
     // On a tie the policy is named, because it is the one that can give a reason.
     verdict = before ? stricter(answer, before) : answer;
   }
   verdict ??= mayChangeThings(effects) ? ASK : ALLOW;
   if (reviewer && verdict.decision !== 'deny' && !call.ended) {
-    verdict = stricter(verdict, await consult(call, 'reviewer', () => reviewer(request, ctx)));
+    verdict = stricter(verdict, await consult(call, 'reviewer', () => reviewer(request, contextOf(call))));
   }
   return verdict;
 }
@@ -99,7 +101,7 @@ const mayRepeat = (call: LiveCall, { traits }: Entry): boolean => traits.acts &&
 
 async function fullVerdict(call: LiveCall, entry: Entry): Promise<Verdict> {
   const { permission } = entry.tool;
-  const ctx = new CallContext(call);
+  const ctx = contextOf(call);
   call.args = copyPlain(call.args, true);
   let verdict: Verdict | undefined;
   if (typeof permission !== 'function') verdict = permission && { decision: permission, by: 'permission' };

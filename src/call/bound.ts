@@ -5,8 +5,9 @@ import { nestsDeeperThan, toJsonText } from '../json.ts';
 import type { BoundedResult } from '../thread/format.ts';
 import { leftOut, textOf, textPart, toBase64, type UserPart } from '../thread/messages.ts';
 import { cut, outputText, textResult } from '../thread/results.ts';
-import { CallContext, type LiveCall } from './live-call.ts';
-import { redact } from './start.ts';
+import { contextOf } from './context.ts';
+import type { LiveCall } from './live-call.ts';
+import { redact } from './redact.ts';
 
 /** The media types that providers take in a result. Any other would make them refuse the whole request. */
 const TAKEN = /^(image\/(png|jpeg|gif|webp)|application\/pdf)$/;
@@ -34,30 +35,43 @@ export function maxBytesOf({ run, entry }: LiveCall): number {
   return Math.min(wanted, Math.max(256, Math.floor(run.thread.room / 6)));
 }
 
-/** Turns a value into JSON, once. A text that will be cut anyway is not parsed back. */
-function encode(call: LiveCall, maxBytes: number): BoundedResult {
-  const { value, credentials } = call;
-  const safe = (text: string): string => (credentials ? redact(text, credentials.values()) : text);
-  if (value instanceof ToolContent) {
-    const parts = contentParts(value, call.run.thread.room).map((part) =>
-      part.type === 'text' ? textPart(safe(part.text)) : part,
-    );
-    if (!parts.some((part) => part.type === 'file'))
-      return textResult('text', parts.map((part) => textOf([part])).join('\n') || 'null');
+function encodeContent(call: LiveCall, content: ToolContent): BoundedResult {
+  const safe = content.parts.map((part) => (part.type === 'text' ? redact(part, call.credentials) : part));
+  const parts = contentParts(new ToolContent(safe, undefined), call.run.thread.room);
+  call.value = content.value === undefined ? safe : redact(content.value, call.credentials);
+  if (parts.some(({ type }) => type === 'file')) {
     return { output: { type: 'content', value: parts }, bytes: Buffer.byteLength(textOf(parts)) };
   }
-  const isText = typeof value === 'string' && value.trim() !== '';
-  const whole = isText ? value : toJsonText(value);
-  const text = safe(whole);
-  if (text !== whole) call.value = text;
+  return textResult('text', parts.map((part) => textOf([part])).join('\n') || 'null');
+}
+
+/** A text that will be cut anyway is not parsed back. */
+function encode(call: LiveCall, given: unknown, maxBytes: number): BoundedResult {
+  if (given instanceof ToolContent) return encodeContent(call, given);
+  const value = redact(given, call.credentials);
+  call.value = value;
+  if (typeof value === 'string' && value.trim() !== '') return textResult('text', value);
+  const text = toJsonText(value);
   const bytes = Buffer.byteLength(text);
-  if (isText || bytes > maxBytes || text !== whole)
-    return { output: { type: 'text', value: text.toWellFormed() }, bytes };
+  if (bytes > maxBytes) return { output: { type: 'text', value: text }, bytes };
   const json = JSON.parse(text);
   return {
     output: nestsDeeperThan(json, MAX_DEPTH) ? { type: 'text', value: text } : { type: 'json', value: json },
     bytes,
   };
+}
+
+/** Turns a call's value into JSON, once, and says whether that is over the call's limit. */
+export function takeValue(call: LiveCall, value: unknown): boolean {
+  const maxBytes = maxBytesOf(call);
+  try {
+    call.result = encode(call, value, maxBytes);
+  } catch (error) {
+    // The tool did its work, so the call is no failure that the model should try again.
+    call.run.warn(`The result of '${call.record.tool}' cannot be turned into JSON: ${messageOf(error).split('\n')[0]}`);
+    call.result = textResult('text', '[The tool ran, but its result cannot be shown because it is not JSON.]');
+  }
+  return call.result.bytes > maxBytes;
 }
 
 function withNote(result: BoundedResult, note: string): BoundedResult {
@@ -72,23 +86,14 @@ function withNote(result: BoundedResult, note: string): BoundedResult {
 export function bound(call: LiveCall, hurry: boolean): void {
   const { run } = call;
   const maxBytes = maxBytesOf(call);
-  const bounded = (result: BoundedResult): void => {
-    if (call.result) return;
-    call.result = cut(result, maxBytes);
+  const bounded = (whole: BoundedResult): void => {
+    if (call.ended) return;
+    call.result = cut(whole, maxBytes);
     call.report({ type: 'bounded' });
   };
 
-  let result: BoundedResult;
-  try {
-    result = encode(call, maxBytes);
-  } catch (error) {
-    // The tool did its work, so the call is no failure that the model should try again.
-    run.warn(`The result of '${call.record.tool}' cannot be turned into JSON: ${messageOf(error).split('\n')[0]}`);
-    bounded(textResult('text', '[The tool ran, but its result cannot be shown because it is not JSON.]'));
-    return;
-  }
-
-  const overflow = result.bytes > maxBytes ? call.entry?.tool.result?.overflow : undefined;
+  const result = call.result as BoundedResult;
+  const overflow = call.entry?.tool.result?.overflow;
   const { environment } = run.bindings;
   if (overflow === 'fail') {
     const text = `The tool ran, but its result of ${result.bytes} bytes is over the limit of ${maxBytes} and cannot be shown.`;
@@ -96,7 +101,7 @@ export function bound(call: LiveCall, hurry: boolean): void {
   } else if (overflow === 'spill' && !hurry) {
     const spill = async (): Promise<string> => {
       if (!environment) throw new Error('the Run has no bindings.environment');
-      return environment.spill(call.id, outputText(result.output), new CallContext(call).signal);
+      return environment.spill(call.id, outputText(result.output), contextOf(call).signal);
     };
     spill().then(
       (path) => bounded(withNote(result, `[The whole result is in the file ${path}. It starts:]\n`)),

@@ -1,5 +1,4 @@
 import type { Outcome } from '../../machines/domain.ts';
-import { ToolContent } from '../capabilities/content.ts';
 import { type CallErrorCode, isForModel, messageOf, RunchartError } from '../errors.ts';
 import { claimClosed } from '../run/claim.ts';
 import type { LiveRun } from '../run/live-run.ts';
@@ -11,8 +10,9 @@ import { abandonStep, endCall, mayHaveRun, notRun } from '../thread/step.ts';
 import { type Place, recordAt } from '../thread/thread.ts';
 import { maxBytesOf } from './bound.ts';
 import { announceStart, type LiveCall, type Trouble } from './live-call.ts';
+import { redact } from './redact.ts';
 import { unknownCallsTo } from './repeats.ts';
-import { redact, releaseCredential } from './start.ts';
+import { releaseCredential } from './start.ts';
 
 const CORRECTABLE: readonly CallErrorCode[] = ['invalid_arguments', 'unknown_tool', 'call_refused', 'model_retry'];
 
@@ -20,7 +20,7 @@ const CORRECTABLE: readonly CallErrorCode[] = ['invalid_arguments', 'unknown_too
 export function errorOf({ trouble, credentials }: LiveCall, code: CallErrorCode, text: string): RunchartError {
   const thrown = trouble?.thrown;
   const whole = thrown === undefined || isForModel(thrown) ? text : `${text} It threw: ${messageOf(thrown)}`;
-  const message = redact(whole, credentials?.values());
+  const message = redact(whole, credentials);
   return new RunchartError(code, message, thrown !== undefined && message === whole ? { cause: thrown } : undefined);
 }
 
@@ -96,7 +96,7 @@ export function end(call: LiveCall, outcome: Outcome): void {
     if (record.waiting && !run.ending) claimClosed(run, call);
     const { code, text } = explain(call, outcome);
     error = errorOf(call, code, text);
-    result = cut(textResult('error-text', redact(text, call.credentials?.values())), maxBytesOf(call));
+    result = cut(textResult('error-text', redact(text, call.credentials)), maxBytesOf(call));
     if (outcome === 'failed' && CORRECTABLE.includes(code)) more = { ...more, correctable: true };
     if (verdict?.decision === 'deny') more = { ...more, verdict };
     if (outcome === 'cancelled') more = { ...more, started: undefined };
@@ -112,7 +112,7 @@ export function end(call: LiveCall, outcome: Outcome): void {
   run.save();
   announceEnd(run, call, result, {
     args: call.args,
-    value: value instanceof ToolContent ? (value.value ?? value.parts) : value,
+    value,
     error,
   });
 }

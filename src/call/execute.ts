@@ -6,8 +6,10 @@ import { copyPlain, jsonBytes } from '../json.ts';
 import { readPrompt } from '../run/input.ts';
 import { around } from '../run/plugins.ts';
 import { doneBy } from '../thread/step.ts';
+import { takeValue } from './bound.ts';
+import { contextOf } from './context.ts';
 import { errorOf } from './end.ts';
-import { CallContext, type LiveCall, type Trouble } from './live-call.ts';
+import type { LiveCall, Trouble } from './live-call.ts';
 import { recordIntent } from './start.ts';
 
 const PAUSED = Symbol('paused');
@@ -44,7 +46,7 @@ function troubleOf(thrown: unknown): Trouble {
   if (!isForModel(thrown)) return { code: 'tool_threw', text: 'The tool failed with an unexpected error.', thrown };
   return {
     code: thrown instanceof ModelRetry ? 'model_retry' : 'tool_error',
-    text: thrown.message || 'The tool failed.',
+    text: thrown.message.trim() || 'The tool failed.',
     thrown,
   };
 }
@@ -64,13 +66,14 @@ export function execute(call: LiveCall): void {
     return run.world.execute(call, () =>
       tool.kind === 'subagent'
         ? runSubagent(call, tool as SubagentTool)
-        : tool.execute?.(copyPlain(call.args, false), new CallContext(call)),
+        : tool.execute?.(copyPlain(call.args, false), contextOf(call)),
     );
   };
   const returned = (value: unknown): void => {
     if (!current()) return;
-    if (value !== PAUSED) call.value = value;
-    call.report({ type: value === PAUSED ? 'subagent.paused' : 'returned' });
+    call.report(
+      value === PAUSED ? { type: 'subagent.paused' } : { type: 'returned', oversized: takeValue(call, value) },
+    );
   };
   const threw = (thrown: unknown): void => {
     if (current()) call.report({ type: 'threw', deliberate: isForModel(thrown) }, troubleOf(thrown));

@@ -3,10 +3,9 @@ import type { Ticket } from '../../machines/domain.ts';
 import type { CallMachineEvent } from '../../machines/events.ts';
 import type { toolCallMachine } from '../../machines/tool-call.ts';
 import { type Entry, NO_TRAITS } from '../agent/catalog.ts';
-import type { Progress, ToolContext } from '../capabilities/context.ts';
 import type { CallErrorCode } from '../errors.ts';
+import { copyPlain } from '../json.ts';
 import type { Credential } from '../run/bindings.ts';
-import { Context } from '../run/context.ts';
 import type { LiveRun } from '../run/live-run.ts';
 import { watchStates } from '../run/watch.ts';
 import type { BoundedResult, CallRecord, Verdict } from '../thread/format.ts';
@@ -22,6 +21,8 @@ export interface Trouble {
   readonly thrown?: unknown;
 }
 
+const NO_RESOURCES = Object.freeze([]);
+
 /** The data that one call's effects work on. */
 export class LiveCall implements Place {
   readonly run: LiveRun;
@@ -34,6 +35,7 @@ export class LiveCall implements Place {
   /** Validated. The checks get it frozen and each try gets a copy, so that none can change what another sees. */
   args: unknown;
   verdict: Verdict | undefined;
+  resources: readonly string[] = NO_RESOURCES;
   /** The key of an earlier, equal call whose outcome is unknown. */
   inheritedKey: string | undefined;
   credentials: Map<string, Credential> | undefined;
@@ -48,15 +50,18 @@ export class LiveCall implements Place {
   trouble: Trouble | undefined;
   /** The host has answered a call of this call's sub-agent, and so wants the sub-agent to go on. */
   answeredInside = false;
+  /** An earlier Run had begun it, and the machine has yet to be told. */
+  isRestored: boolean;
   ended = false;
 
   constructor(run: LiveRun, index: number) {
-    const { id, tool, toolId, problem, approvalId } = run.transcript.call(index);
+    const { id, tool, toolId, problem, approvalId, waiting, started } = run.transcript.call(index);
     const entry = problem || approvalId !== undefined ? undefined : run.bound.catalog.entries.get(tool);
     this.run = run;
     this.transcript = run.transcript;
     this.index = index;
     this.id = id;
+    this.isRestored = waiting !== undefined || started !== undefined;
     this.entry = entry?.id === toolId ? entry : undefined;
   }
 
@@ -76,49 +81,6 @@ export class LiveCall implements Place {
     if (this.ended) return;
     if (trouble) this.trouble = trouble;
     this.actor?.send(event);
-  }
-}
-
-const NO_CREDENTIALS = Object.freeze({});
-
-/** The context of one check or one try. Its signal stays with that try, whatever the call does next. */
-export class CallContext extends Context implements ToolContext {
-  readonly callId: string;
-  readonly idempotencyKey: string;
-  readonly #call: LiveCall;
-  readonly #turn: number;
-  #signal: AbortSignal | undefined;
-
-  constructor(call: LiveCall) {
-    super(call.run, call.entry?.capability);
-    this.callId = call.id;
-    this.idempotencyKey = call.key;
-    this.#call = call;
-    this.#turn = call.turn;
-  }
-
-  override get signal(): AbortSignal {
-    const call = this.#call;
-    if (this.#signal === undefined && call.turn === this.#turn) {
-      call.abortController ??= new AbortController();
-      this.#signal = call.abortController.signal;
-    }
-    return this.#signal ?? AbortSignal.abort();
-  }
-
-  get approval(): ToolContext['approval'] {
-    const { approved, answers } = this.#call.record;
-    return approved ? { by: answers?.findLast(({ type }) => type === 'approve')?.by } : undefined;
-  }
-
-  get credentials(): ToolContext['credentials'] {
-    const held = this.#call.credentials;
-    return held ? Object.fromEntries([...held].map(([audience, { value }]) => [audience, value])) : NO_CREDENTIALS;
-  }
-
-  get progress(): (progress: Progress) => void {
-    const call = this.#call;
-    return (progress) => call.ended || call.run.emit?.({ type: 'call-progress', id: call.id, progress });
   }
 }
 
@@ -164,6 +126,6 @@ export function announceStart(run: LiveRun, { transcript, index }: Place): void 
     tool,
     toolId,
     toolCallId: transcript.partOf(record).toolCallId,
-    args: transcript.argsOf(record),
+    args: copyPlain(transcript.argsOf(record), false),
   });
 }

@@ -1,28 +1,18 @@
 import { messageOf, RunchartError } from '../errors.ts';
-import { isObject } from '../json.ts';
 import type { Credential } from '../run/bindings.ts';
 import { notRun } from '../thread/step.ts';
-import { CallContext, type LiveCall } from './live-call.ts';
+import { contextOf } from './context.ts';
+import type { LiveCall } from './live-call.ts';
+import { redact } from './redact.ts';
 
 export function releaseCredential({ run }: LiveCall, audience: string, credential: Credential): void {
   run.finishFirst(
     (async () => credential.release?.())().catch((error) =>
-      run.warn(`release() of the credential for '${audience}' threw: ${redact(messageOf(error), [credential])}`),
+      run.warn(
+        `release() of the credential for '${audience}' threw: ${redact(messageOf(error), new Map([[audience, credential]]))}`,
+      ),
     ),
   );
-}
-
-/** Takes credentials out of a text, as they are and as JSON escapes them, in case a tool or a server echoes one. */
-export function redact(text: string, credentials: Iterable<Credential> = []): string {
-  let safe = text;
-  for (const { value } of credentials) {
-    for (const secret of isObject(value) ? Object.values(value) : [value]) {
-      // Anything shorter is no secret, and would match all over the text.
-      if (typeof secret !== 'string' || secret.length < 6) continue;
-      safe = safe.replaceAll(JSON.stringify(secret).slice(1, -1), '[credential]').replaceAll(secret, '[credential]');
-    }
-  }
-  return safe;
 }
 
 async function acquire(call: LiveCall): Promise<void> {
@@ -30,7 +20,7 @@ async function acquire(call: LiveCall): Promise<void> {
   for (const audience of call.entry?.tool.managed?.credentials ?? []) {
     if (call.ended || call.credentials?.has(audience)) continue;
     if (!provide) throw new Error(`It needs a credential for '${audience}', and the Run has no bindings.credentials.`);
-    const credential = await provide(audience, new CallContext(call));
+    const credential = await provide(audience, contextOf(call));
     if (credential?.value === undefined) throw new Error(`bindings.credentials gave no { value } for '${audience}'.`);
     if (call.ended) releaseCredential(call, audience, credential);
     else call.credentials = (call.credentials ?? new Map()).set(audience, credential);

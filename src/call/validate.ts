@@ -7,6 +7,11 @@ import type { LiveCall, Trouble } from './live-call.ts';
 
 export function validate(call: LiveCall): void {
   const { record, entry } = call;
+  if (call.isRestored) {
+    call.isRestored = false;
+    call.report({ type: 'restored' });
+    return;
+  }
   const invalid = (code: Trouble['code'], why: string, thrown?: unknown): void =>
     call.report({ type: 'invalid' }, { code, text: notRun(why), thrown });
   // A copy, because a validator may change its input.

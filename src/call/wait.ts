@@ -7,6 +7,7 @@ import type { SavedAnswer, Waiting } from '../thread/format.ts';
 import { notRun } from '../thread/step.ts';
 import { pendingAt, recordAt } from '../thread/thread.ts';
 import { deniedText } from './authorize.ts';
+import { takeValue } from './bound.ts';
 import type { LiveCall } from './live-call.ts';
 import { validatedJson } from './repeats.ts';
 
@@ -101,12 +102,11 @@ export function awaitClient(call: LiveCall): void {
     const resolve = (value: unknown): void => {
       if (call.ended) return;
       consume(call, answer);
-      call.value = value;
-      call.report({ type: 'resolved' });
+      call.report({ type: 'resolved', oversized: takeValue(call, value) });
     };
     if (answer.type === 'resolve')
       clientValue(call, answer).then(resolve, (thrown) => reject("The client's result was not valid.", thrown));
-    else reject(answer.reason || 'The client could not run the call.');
+    else reject(answer.reason?.trim() || 'The client could not run the call.');
   }
 }
 

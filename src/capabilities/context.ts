@@ -79,6 +79,8 @@ export interface ToolContext extends RunContext {
   readonly idempotencyKey: string;
   /** Set when a person approved this call. */
   readonly approval: { readonly by: string | undefined } | undefined;
+  /** What `managed.resources` gave, and so what the policy saw. Empty until then. */
+  readonly resources: readonly string[];
   /** The values for `managed.credentials`, by audience. Empty until the checks have passed. */
   readonly credentials: { readonly [audience: string]: CredentialValue };
   /** Sends the host a `call-progress` event. */

@@ -12,7 +12,7 @@ import {
 } from '../capabilities/capability.ts';
 import { callHost, RunchartError } from '../errors.ts';
 import { checkOptions, is } from '../options.ts';
-import { Context } from './context.ts';
+import { contextOf } from './context.ts';
 import type { LiveRun } from './live-run.ts';
 
 interface ComputedGroup extends Group {
@@ -53,7 +53,7 @@ async function computeGroup(
 ): Promise<ComputedGroup> {
   const { id, tools: compute } = toolset;
   const tools = await callHost(`tools() of toolset '${id}'`, () =>
-    typeof compute === 'function' ? compute(new Context(run, capability)) : compute,
+    typeof compute === 'function' ? compute(contextOf(run, capability)) : compute,
   );
   checkOptions('invalid_definition', `toolset('${id}')`, { tools }, { tools: isToolList }, ['tools']);
   return { id, capability, tools, toolset };
@@ -62,14 +62,14 @@ async function computeGroup(
 async function textOf(run: LiveRun, capability: Capability | undefined, source: Instructions | undefined) {
   if (typeof source !== 'function') return source;
   const name = capability ? `capability('${capability.id}')` : 'the agent';
-  const instructions = await callHost(`instructions() of ${name}`, () => source(new Context(run, capability)));
+  const instructions = await callHost(`instructions() of ${name}`, () => source(contextOf(run, capability)));
   checkOptions('invalid_definition', name, { instructions }, { instructions: is.string });
   return instructions;
 }
 
 async function bindCapability(run: LiveRun, capability: Capability) {
   const name = `forRun() of capability '${capability.id}'`;
-  const extra: Contribution = (await callHost(name, () => capability.forRun?.(new Context(run, capability)))) ?? {};
+  const extra: Contribution = (await callHost(name, () => capability.forRun?.(contextOf(run, capability)))) ?? {};
   checkOptions('invalid_definition', name, extra, CONTRIBUTION_SHAPE);
 
   const toolsets = [...(capability.toolsets ?? []), ...(extra.toolsets ?? [])];

@@ -35,7 +35,7 @@ export async function readFree(store: Store, threadId: string, check: (thread: T
   return found;
 }
 
-function waitKeys(place: Place): string[] {
+export function waitKeys(place: Place): string[] {
   const { id, waiting } = recordAt(place);
   return waiting ? [`${id} ${waiting.for}`] : [];
 }

@@ -1,10 +1,8 @@
-import type { Limits } from '../agent/limits.ts';
 import type { Capability } from '../capabilities/capability.ts';
 import type { Deps, Identity, RunContext, StateNamespace } from '../capabilities/context.ts';
 import type { Plugin } from '../capabilities/plugin.ts';
 import { callHost, RunchartError } from '../errors.ts';
-import { frozenJson } from '../json.ts';
-import type { Usage } from '../thread/format.ts';
+import { deepFreeze, frozenJson } from '../json.ts';
 import type { Message } from '../thread/messages.ts';
 import type { LiveRun } from './live-run.ts';
 
@@ -51,7 +49,7 @@ export async function migrateState(run: LiveRun, capability: Capability): Promis
   namespaceOf(run, capability).set(value);
 }
 
-export function depsOf(run: LiveRun, owner: Owner): Deps {
+export function depsOf(run: LiveRun, owner: Owner = AGENT): Deps {
   run.deps ??= new Map();
   let deps = run.deps.get(owner.id);
   if (deps) return deps;
@@ -79,44 +77,23 @@ export function depsOf(run: LiveRun, owner: Owner): Deps {
   return deps;
 }
 
-/** Everything is a getter, so that a callback pays only for what it reads. */
-export class Context implements RunContext {
-  readonly #run: LiveRun;
-  readonly #owner: Owner;
-
-  constructor(run: LiveRun, owner: Owner = AGENT) {
-    this.#run = run;
-    this.#owner = owner;
-  }
-
-  get messages(): readonly Message[] {
-    return this.#run.transcript.messages.slice();
-  }
-
-  get usage(): Usage {
-    return this.#run.transcript.turn.usage;
-  }
-
-  get limits(): Limits {
-    return this.#run.limits;
-  }
-
-  get signal(): AbortSignal {
-    const run = this.#run;
-    run.abortController ??= new AbortController();
-    if (run.ending) run.abortController.abort();
-    return run.abortController.signal;
-  }
-
-  get deps(): Deps {
-    return depsOf(this.#run, this.#owner);
-  }
-
-  get onEnd(): (cleanup: () => unknown) => void {
-    return (cleanup) => this.#run.onEnd(cleanup);
-  }
-
-  get warn(): (message: string) => void {
-    return (message) => this.#run.warn(String(message));
-  }
+/** Its properties are its own, so that `{ ...ctx }` works. The two that cost something are getters. */
+export function contextOf(run: LiveRun, owner?: Owner): RunContext {
+  return {
+    usage: run.transcript.turn.usage,
+    limits: run.limits,
+    deps: depsOf(run, owner),
+    warn: (message) => run.warn(String(message)),
+    onEnd: (cleanup) => run.onEnd(cleanup),
+    get messages() {
+      return historyOf(run);
+    },
+    get signal() {
+      run.abortController ??= new AbortController();
+      if (run.ending) run.abortController.abort();
+      return run.abortController.signal;
+    },
+  };
 }
+
+export const historyOf = ({ transcript }: LiveRun): readonly Message[] => transcript.messages.map(deepFreeze);

@@ -52,9 +52,8 @@ export function conclude(run: LiveRun, ending: Ending): void {
   const concluded = (error?: unknown): void => {
     if (ending.status === 'suspended' && error === undefined) announcePause(run);
     // The first failure is the one that explains the others.
-    run.actor.send(
-      error === undefined || ending.status === 'failed' ? { type: 'concluded' } : { type: 'concluded', error },
-    );
+    const isNews = error !== undefined && ending.status !== 'failed';
+    run.actor.send(isNews ? { type: 'concluded', error } : { type: 'concluded', mustClose: run.needsClosing });
   };
   const work = (): Promise<unknown> | undefined => {
     if (!run.admitted) return run.opening?.catch(() => {});
@@ -71,11 +70,7 @@ export function conclude(run: LiveRun, ending: Ending): void {
 export function close(run: LiveRun, ending: Ending): void {
   const result = resultOf(run, ending);
   run.result = result;
-  const closed = (): void => run.actor.send({ type: 'closed' });
-  if (!run.needsClosing) {
-    closed();
-    return;
-  }
+  const closed = (): void => run.actor.send({ type: 'concluded' });
   run.runClosers();
   const cleanups = Promise.all(run.cleanups ?? []);
   tellPlugins(run, { type: 'finish', result });

@@ -5,6 +5,8 @@ type Next = IteratorResult<RunEvent, undefined>;
 /** Past this backlog, deltas are joined, so a reader that is slow or absent costs only the text itself. */
 const BACKLOG = 1024;
 
+const JOINED_LENGTH = 4096;
+
 const DONE: Next = { done: true, value: undefined };
 
 /**
@@ -26,8 +28,11 @@ export class EventQueue implements AsyncIterator<RunEvent, undefined> {
     }
     const events = this.#events;
     const last = events.length - this.#head > BACKLOG ? events.at(-1) : undefined;
-    if (last && 'text' in last && 'text' in event && last.type === event.type) {
-      events[events.length - 1] = { type: last.type, text: last.text + event.text };
+    if (last && 'text' in last && 'text' in event && last.type === event.type && last.text.length <= JOINED_LENGTH) {
+      const text = last.text + event.text;
+      // V8 keeps a node for every `+` until the text is read, which a search does.
+      if (text.length > JOINED_LENGTH) text.includes('\0');
+      events[events.length - 1] = { type: last.type, text };
     } else events.push(event);
   }
 

@@ -1,13 +1,13 @@
 import { OUTPUT_TOOL } from '../agent/output.ts';
 import { settle } from '../awaitable.ts';
 import { describeIssues } from '../capabilities/schema.ts';
-import { asError, ModelRetry, messageOf } from '../errors.ts';
+import { asError, isA, ModelRetry, messageOf } from '../errors.ts';
 import { copyJson, isObject } from '../json.ts';
 import type { BoundedResult } from '../thread/format.ts';
 import { isLocalCall, type ToolCallPart, textOf, textPart } from '../thread/messages.ts';
 import { cut, outputText, textResult } from '../thread/results.ts';
 import { resultPart } from '../thread/step.ts';
-import { Context } from './context.ts';
+import { contextOf } from './context.ts';
 import type { LiveRun } from './live-run.ts';
 
 /** A reply that made no calls, and so should be the output. */
@@ -66,7 +66,7 @@ async function checked(run: LiveRun, { message, problem, nativeText }: Candidate
     if (result.issues) throw new ModelRetry(describeIssues(result.issues));
     output = result.value;
   }
-  const changed = await config.validateOutput?.(output, new Context(run));
+  const changed = await config.validateOutput?.(output, contextOf(run));
   return changed === undefined ? output : changed;
 }
 
@@ -86,7 +86,7 @@ export function validateOutput(run: LiveRun): void {
 
   function invalid(error: unknown): void {
     if (run.ending) return;
-    if (!(error instanceof ModelRetry)) {
+    if (!isA(error, ModelRetry)) {
       run.fault(asError(error, 'callback_failed', "The output's validation threw"));
       return;
     }

@@ -14,7 +14,7 @@ import { withdrawApprovals } from '../thread/withdraw.ts';
 import { type Accepted, checkAnswers, checkResumable, type Desk, recordAnswer } from './answers.ts';
 import { bind, capabilitiesOf, checkServerRules, checkStrict } from './bind.ts';
 import { checkBindings } from './bindings.ts';
-import { checkOwner, claimPause, notFound, readFree } from './claim.ts';
+import { checkOwner, claimPause, notFound, readFree, waitKeys } from './claim.ts';
 import { migrateState } from './context.ts';
 import { checkFits, checkUrls, type Input, OPTIONS_SHAPE, type RunInput, readInput } from './input.ts';
 import type { LiveRun } from './live-run.ts';
@@ -86,6 +86,7 @@ async function checkOpenCalls(run: LiveRun, places: readonly Place[]): Promise<v
       if (error.code !== 'invalid_answer' || !waiting) throw error;
       const { answer: _, ...unanswered } = waiting;
       place.transcript.updateCall(place.index, { waiting: unanswered });
+      run.world.ledger.release(waitKeys(place));
       run.warn(error.message);
     });
   }

@@ -1,7 +1,7 @@
 import { MAX_CALLS_PER_STEP } from '../agent/limits.ts';
 import { ticketsOf } from '../call/live-call.ts';
 import { RunchartError } from '../errors.ts';
-import { jsonBytes } from '../json.ts';
+import { copyPlain, jsonBytes } from '../json.ts';
 import { type Finish, hasSubstance, historyPart, legalName, parseArguments, withOptions } from '../model/reply.ts';
 import type { Content, Generation } from '../model/spec.ts';
 import { newCallId } from '../thread/call-id.ts';
@@ -23,8 +23,8 @@ const CUT_OFF =
 const TOO_MANY = `one reply may make at most ${MAX_CALLS_PER_STEP} calls, and those after that were not run`;
 const FULL = 'the conversation is near its size limit of 64 MiB, so no more calls can be made. Give your final answer';
 
-const tokens = (count: number | undefined): number =>
-  count && Number.isFinite(count) && count > 0 ? Math.round(count) : 0;
+/** Anything but a plausible count is a provider's mistake, and would spoil the saved totals. */
+const tokens = (count = 0): number => (count > 0 && count < 2 ** 32 ? Math.round(count) : 0);
 
 export function countTokens(run: LiveRun, generation: Generation | undefined) {
   const usage = generation?.usage;
@@ -174,7 +174,7 @@ export function takeReply(run: LiveRun, generation: Generation, finish: Finish, 
   run.emit?.({
     type: 'reply',
     step: run.step,
-    content,
+    content: copyPlain(content, false),
     sources: generation.content.filter((item) => item.type === 'source'),
     finishReason: generation.finishReason?.unified ?? 'other',
     usage: { inputTokens, outputTokens },

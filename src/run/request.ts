@@ -1,7 +1,7 @@
 import { settle } from '../awaitable.ts';
 import type { ModelRequest } from '../capabilities/capability.ts';
 import { asError, callHost, messageOf, RunchartError } from '../errors.ts';
-import { copyJson } from '../json.ts';
+import { copyPlain } from '../json.ts';
 import { isTransient, refusedContent, retryAfterMs, statusOf, UnfinishedReply } from '../model/failure.ts';
 import { appendMessage } from '../model/prompt.ts';
 import { repairHistory } from '../model/repair.ts';
@@ -21,15 +21,14 @@ import { NO_USAGE } from '../thread/format.ts';
 import type { Message } from '../thread/messages.ts';
 import { unansweredApproval, withdrawFiles } from '../thread/withdraw.ts';
 import { bind, changesEachStep, refresh } from './bind.ts';
-import { Context } from './context.ts';
+import { contextOf, historyOf } from './context.ts';
 import type { LiveRun } from './live-run.ts';
 import { around } from './plugins.ts';
 import { countTokens, takeReply } from './reply.ts';
 
-/** The history as it has been converted or copied so far: each message is handled once, not once for each step. */
+/** The history as it has been converted so far: each message is handled once, not once for each step. */
 export interface PromptCache {
   readonly converted: SpecMessage[];
-  readonly copies: Message[];
   count: number;
 }
 
@@ -87,13 +86,9 @@ function callSettings(
   return options;
 }
 
-function cacheOf(run: LiveRun): PromptCache {
-  run.prompt ??= { converted: [], copies: [], count: 0 };
-  return run.prompt;
-}
-
 function plainSettings(run: LiveRun, model: Model): CallSettings {
-  const cache = cacheOf(run);
+  run.prompt ??= { converted: [], count: 0 };
+  const cache = run.prompt;
   const { messages } = run.transcript;
   for (; cache.count < messages.length; cache.count++)
     appendMessage(cache.converted, messages[cache.count] as Message, model, run.bound.catalog.declarations);
@@ -106,21 +101,23 @@ function plainSettings(run: LiveRun, model: Model): CallSettings {
   );
 }
 
+/** A message, its list of parts, a part, and a part's own input, output or options. Below that, it is frozen. */
+const HOOK_DEPTH = 4;
+
 /** Hooks get copies of the messages, so that what they change in place never reaches the Thread. */
 async function hookedSettings(run: LiveRun, attempt: Attempt, model: Model): Promise<CallSettings> {
   if (run.step > 0 || run.ended.length > 0) run.bound = await refresh(run);
   const { capabilities, instructions, catalog } = run.bound;
   if (!capabilities.some(({ prepareRequest }) => prepareRequest)) return plainSettings(run, model);
 
-  const { copies } = cacheOf(run);
-  for (const message of run.transcript.messages.slice(copies.length)) copies.push(copyJson(message));
+  const messages = historyOf(run).map((message) => copyPlain(message, false, HOOK_DEPTH));
   const settings = structuredClone(run.blueprint.config.modelSettings ?? {});
-  const request: ModelRequest = { instructions, messages: copies.slice(), tools: [...catalog.declarations], settings };
+  const request: ModelRequest = { instructions, messages, tools: [...catalog.declarations], settings };
   for (const capability of capabilities) {
     const name = `prepareRequest() of capability '${capability.id}'`;
     Object.assign(
       request,
-      await callHost(name, () => capability.prepareRequest?.(request, new Context(run, capability))),
+      await callHost(name, () => capability.prepareRequest?.(request, contextOf(run, capability))),
     );
   }
   return callHost('The request that prepareRequest() gave is not usable; reading it', () => {
@@ -194,7 +191,9 @@ export function request(run: LiveRun): void {
   const attempt = new Attempt(run);
   run.attempt = attempt;
   run.emit?.({ type: 'request', step: run.step, attempt: run.tries, provider: model.provider, model: model.modelId });
-  const slow = (): void => run.report({ type: 'slow' });
+  const slow = (): void => {
+    if (!attempt.stopped) run.report({ type: 'slow' });
+  };
   if (!changesEachStep(run.bound) && !run.bound.capabilities.some(({ prepareRequest }) => prepareRequest)) {
     send(run, attempt, model, plainSettings(run, model), slow);
     return;

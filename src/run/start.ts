@@ -1,4 +1,5 @@
 import { createActor } from 'xstate';
+import type { Ending } from '../../machines/domain.ts';
 import { wire } from '../../machines/effects.ts';
 import { runMachine } from '../../machines/run.ts';
 import type { Blueprint } from '../agent/blueprint.ts';
@@ -14,7 +15,7 @@ import { Handle } from './handle.ts';
 import type { RunInput, RunOptions } from './input.ts';
 import { LiveRun, type Mode } from './live-run.ts';
 import { closePlugins, tellPlugins } from './plugins.ts';
-import type { RunResult } from './result.ts';
+import { type RunResult, resultOf } from './result.ts';
 import { inspectorFor, watchStates } from './watch.ts';
 import type { World } from './world.ts';
 
@@ -73,7 +74,10 @@ function launch(run: LiveRun): LiveRun {
       else reject(error);
     };
     actor.subscribe({
-      complete: () => finish(run.refusal),
+      complete() {
+        run.result ??= resultOf(run, run.ending as Ending);
+        finish(run.refusal);
+      },
       error(error) {
         WIRING.runEffects.abort(run, { status: 'failed', error });
         for (const call of run.calls.values()) WIRING.callEffects.abort(call, 'cancelled');

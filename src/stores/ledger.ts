@@ -1,5 +1,7 @@
 import { hash } from 'node:crypto';
 
+const digestOf = (key: string): number => 1 + Number.parseInt(hash('sha256', key).slice(0, 12), 16);
+
 /**
  * Remembers which pauses this process has resumed, for Threads that have no store. It keeps 48-bit digests in two
  * fixed tables, and forgets the older table when the newer one is half full. A digest that collides can only refuse.
@@ -22,7 +24,7 @@ export class Ledger {
 
   /** Records all the keys and returns true, or none of them because one was recorded before. */
   claim(keys: readonly string[], now: number): boolean {
-    const digests = keys.map((key) => 1 + Number.parseInt(hash('sha256', key).slice(0, 12), 16));
+    const digests = keys.map(digestOf);
     if (digests.some((digest) => this.#tables.some((table) => table[this.#slotOf(table, digest)] !== 0))) return false;
     for (const digest of digests) {
       if (this.#tables.length === 0 || this.#count === this.#slots / 2) this.#rotate(now);
@@ -31,6 +33,16 @@ export class Ledger {
       this.#count++;
     }
     return true;
+  }
+
+  /** Forgets keys whose claim came to nothing. Their slots stay taken, so that later keys are still found. */
+  release(keys: readonly string[]): void {
+    for (const digest of keys.map(digestOf)) {
+      for (const table of this.#tables) {
+        const slot = this.#slotOf(table, digest);
+        if (table[slot] === digest) table[slot] = -1;
+      }
+    }
   }
 
   #slotOf(table: Float64Array, digest: number): number {

@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { isObject, type Json, type JsonObject } from '../json.ts';
 
 const FORMATS: Record<string, string> = {
@@ -45,9 +46,21 @@ export function rangeOf(schema: JsonObject): [number, number] {
   return schema.type === 'integer' ? [Math.ceil(least), Math.floor(most)] : [least, most];
 }
 
+function textFor({ pattern, minLength = 0, maxLength = Infinity }: JsonObject): string {
+  const plain = 'a'.padEnd(Number(minLength), 'a').slice(0, Number(maxLength));
+  if (typeof pattern !== 'string') return plain;
+  const fc: typeof import('fast-check') = createRequire(import.meta.url)('fast-check');
+  try {
+    const texts = fc.sample(fc.stringMatching(new RegExp(pattern)), { seed: 1, numRuns: 50 });
+    return texts.find(({ length }) => length >= Number(minLength) && length <= Number(maxLength)) ?? plain;
+  } catch {
+    return plain; // Lookarounds and back-references cannot be generated. The schema's `examples` can stand in.
+  }
+}
+
 const MAX_NESTING = 8;
 
-/** A small value that fits a JSON Schema. A `pattern` is met only through the schema's `examples` or `default`. */
+/** A small value that fits a JSON Schema. */
 export function exampleOf(given: unknown, root = given as JsonObject, depth = 0): Json {
   const schema = resolve(given, root);
   const inner = (part: unknown): Json => exampleOf(part, root, depth + 1);
@@ -60,7 +73,12 @@ export function exampleOf(given: unknown, root = given as JsonObject, depth = 0)
   switch ([schema.type ?? (schema.properties && 'object')].flat()[0]) {
     case 'object': {
       const properties = (schema.properties ?? {}) as JsonObject;
-      return Object.fromEntries(((schema.required ?? []) as string[]).map((key) => [key, inner(properties[key])]));
+      return Object.fromEntries(
+        ((schema.required ?? []) as string[]).map((key) => [
+          key,
+          inner(properties[key] ?? schema.additionalProperties),
+        ]),
+      );
     }
     case 'array': {
       const tuple = schema.prefixItems ?? schema.items;
@@ -80,9 +98,6 @@ export function exampleOf(given: unknown, root = given as JsonObject, depth = 0)
     case 'null':
       return null;
     default:
-      return (
-        FORMATS[String(schema.format)] ??
-        'a'.padEnd(Number(schema.minLength ?? 1), 'a').slice(0, Number(schema.maxLength ?? Infinity))
-      );
+      return FORMATS[String(schema.format)] ?? textFor(schema);
   }
 }

@@ -15,10 +15,8 @@ export function testModel(): ScriptedModel {
       .filter(({ name }) => name !== OUTPUT_TOOL)
       .map(({ name, inputSchema }) => ({ tool: name, args: exampleOf(inputSchema) }));
     const lastReply = messages.findLast(({ role }) => role === 'assistant')?.content ?? [];
-    const justCalled = (lastReply as { toolName?: string }[]).some(
-      ({ toolName }) => toolName && toolName !== OUTPUT_TOOL,
-    );
-    if (calls.length > 0 && !justCalled) return { calls };
+    const justCalled = (lastReply as { type?: string }[]).some(({ type }) => type === 'tool-call');
+    if (calls.length > 0 && !(justCalled && messages.at(-1)?.role === 'tool')) return { calls };
 
     const schema =
       tools.find(({ name }) => name === OUTPUT_TOOL)?.inputSchema ??

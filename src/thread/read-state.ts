@@ -27,7 +27,9 @@ function checkHistory({ messages, calls, openFrom }: TranscriptState, at: string
   let unanswered: string[] = [];
   for (const [index, message] of messages.entries()) {
     const answered =
-      message.role === 'tool' ? message.content.flatMap((part) => ('toolCallId' in part ? part.toolCallId : [])) : [];
+      message.role === 'tool'
+        ? message.content.flatMap((part) => ('toolCallId' in part ? `${part.toolName} ${part.toolCallId}` : []))
+        : [];
     if (answered.join() !== unanswered.join() || answered.length !== unanswered.length) {
       damaged(`${at}messages.${index} does not hold exactly the results of the calls before it`);
     }
@@ -38,7 +40,7 @@ function checkHistory({ messages, calls, openFrom }: TranscriptState, at: string
         damaged(`${at}messages.${index} has a call with an illegal name, or an illegal or repeated id`);
       }
       seen.add(part.toolCallId);
-      unanswered.push(part.toolCallId);
+      unanswered.push(`${part.toolName} ${part.toolCallId}`);
     }
   }
   if (unanswered.length > 0 && !isOpen) damaged(`the last of ${at}messages has calls without results`);

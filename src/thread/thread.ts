@@ -1,5 +1,5 @@
 import { MAX_STATE_BYTES } from '../agent/limits.ts';
-import type { JsonObject } from '../json.ts';
+import { copyPlain, type JsonObject } from '../json.ts';
 import {
   type CallRecord,
   FORMAT,
@@ -111,7 +111,13 @@ export class Thread implements Journal {
     return this.unknownPlaces().map((place) => {
       const record = recordAt(place);
       const { id, tool, toolId, started } = record;
-      return { id, tool, toolId, args: place.transcript.argsOf(record), idempotencyKey: started?.key ?? id };
+      return {
+        id,
+        tool,
+        toolId,
+        args: copyPlain(place.transcript.argsOf(record), false),
+        idempotencyKey: started?.key ?? id,
+      };
     });
   }
 
@@ -171,7 +177,7 @@ export function pendingAt(place: Place): Pending | undefined {
     kind: waiting.for,
     tool,
     toolId,
-    args: structuredClone(waiting.shown ?? place.transcript.argsOf(record)),
+    args: copyPlain(waiting.shown ?? place.transcript.argsOf(record), false),
     ...(waiting.for === 'approval' && verdict?.reason !== undefined && { reason: verdict.reason }),
     createdAt: waiting.since,
     ...(waiting.expiresAt !== undefined && { expiresAt: waiting.expiresAt }),
