@@ -14,25 +14,31 @@ export const READERS = new Set(
 export const DENIED = names('sudo su doas pkexec mkfs mkswap wipefs fdisk parted shutdown reboot halt poweroff');
 
 /** Programs and builtins that run their arguments or their input, or that change what later commands mean. */
-export const RUNNERS = new Set([
+const RUNNERS = new Set([
   ...names('bash sh dash zsh ksh fish busybox eval exec source . command builtin trap alias hash enable'),
   ...names(
     'env xargs nohup nice ionice setsid stdbuf timeout time watch flock chroot unshare strace parallel sudo doas',
   ),
-  ...names('export declare typeset local readonly let read mapfile readarray'),
+  ...names('export declare typeset local readonly let read unset getopts mapfile readarray'),
 ]);
 
-const FIND_RUNS = /^-(exec|ok)(dir)?$/;
+/** Options that make a runner of a program. `-v` takes a variable's name, and Bash evaluates an index in that. */
+const RUNNING_OPTIONS = new Map([
+  ['find', /^-(exec|ok)(dir)?$/],
+  ...names('printf test [').map((name) => [name, /^-v/] as const),
+]);
 
 /** `/bin/RM` is `rm` on a file system that ignores case, and `mkfs.ext4` is one of `mkfs`. */
-export const programOf = (name: string): string => name.slice(name.lastIndexOf('/') + 1).toLowerCase();
+const programOf = (name: string): string => name.slice(name.lastIndexOf('/') + 1).toLowerCase();
 
 const isProgram = (wanted: string, { value }: Word): boolean =>
   programOf(value) === programOf(wanted) || (wanted === 'mkfs' && programOf(value).startsWith('mkfs.'));
 
 export function runsOthers([name, ...args]: readonly Word[]): boolean {
   const program = programOf(name?.value ?? '');
-  return RUNNERS.has(program) || (program === 'find' && args.some(({ value }) => FIND_RUNS.test(value)));
+  const option = RUNNING_OPTIONS.get(program);
+  if (option === undefined) return RUNNERS.has(program);
+  return args.some(({ kind, value }) => kind === 'computed' || option.test(value));
 }
 
 /** A rule that allows is read narrowly: the command starts with exactly its words. */

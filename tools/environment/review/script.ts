@@ -27,6 +27,10 @@ const PLAIN: ReadonlySet<string> = new Set<SyntaxNode['type']>([
 /** By convention, variables in lower case are the script's own. One such as PATH changes what programs do. */
 const OWN_VARIABLE = /^[a-z][a-z\d]*$/;
 
+/** In nodes. The parser reads the rest of the script again at each level of substitution. */
+const MAX_DEPTH = 100;
+const TOO_DEEP: Action = { type: 'unclear', why: 'it is nested too deeply' };
+
 function kindOf(node: SyntaxNode): Word['kind'] {
   if (node.type === 'Literal' || node.type === 'SingleQuoted' || node.type === 'AnsiCQuoted') return 'literal';
   if (node.type !== 'Word' && node.type !== 'DoubleQuoted' && node.type !== 'Glob') return 'computed';
@@ -37,8 +41,7 @@ function kindOf(node: SyntaxNode): Word['kind'] {
 
 function wordOf(word: CommandArgument): Word {
   if (word.type === 'Assignment') return { value: word.text, kind: kindOf(word.value) };
-  // Bash ends a word at a NUL that `$'\0'` puts in it.
-  return { value: word.value, kind: word.value.includes('\0') ? 'computed' : kindOf(word) };
+  return { value: word.value, kind: kindOf(word) };
 }
 
 function redirection({ operator, target }: Redirect): Action[] {
@@ -68,7 +71,7 @@ function actionsAt(node: SyntaxNode, parent: SyntaxNode | undefined): Action[] {
       return redirection(node);
     case 'CommandExpansion':
     case 'ProcessSubstitution':
-      return node.script ? [] : unclear('it is nested too deeply');
+      return node.script ? [] : [TOO_DEEP];
     case 'ParameterExpansion':
       if (node.index || node.prefix === '!') return unclear(`${node.text} can run what a variable holds`);
       return node.operation?.operator.endsWith('=') ? sets(node.parameter) : [];
@@ -79,10 +82,10 @@ function actionsAt(node: SyntaxNode, parent: SyntaxNode | undefined): Action[] {
 
 export function actionsOf(script: string): Action[] {
   const actions: Action[] = [];
-  const visit = (node: SyntaxNode, parent?: SyntaxNode): void => {
-    actions.push(...actionsAt(node, parent));
-    forEachChild(node, (child) => visit(child, node));
+  const visit = (node: SyntaxNode, parent: SyntaxNode | undefined, depth: number): void => {
+    actions.push(...(depth > MAX_DEPTH ? [TOO_DEEP] : actionsAt(node, parent)));
+    if (depth <= MAX_DEPTH) forEachChild(node, (child) => visit(child, node, depth + 1));
   };
-  visit(parse(script));
+  visit(parse(script), undefined, 0);
   return actions;
 }
