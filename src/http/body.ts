@@ -142,6 +142,9 @@ export async function readSubmission(request: Request): Promise<Submission> {
   return { chatId: body.id, regenerate, user, reply: named ?? lastReply() };
 }
 
+export const mayHoldAnswers = (reply: BrowserReply | undefined): boolean =>
+  reply?.calls.some(({ state, providerExecuted }) => state === 'approval-responded' || !providerExecuted) ?? false;
+
 /** The browser's answer to a call that waits, if it has given one. */
 export function answerIn(
   call: BrowserCall,

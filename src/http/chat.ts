@@ -7,9 +7,8 @@ import type { ThreadStatus } from '../stores/contract.ts';
 import { readThread, type Store } from '../stores/store.ts';
 import type { ThreadState } from '../thread/format.ts';
 import { type Pending, recordAt, type Thread } from '../thread/thread.ts';
-import type { UserMessage } from './body.ts';
 import type { Caller, ChatOptions } from './options.ts';
-import { declareIntent } from './turns.ts';
+import { type Intent, intents } from './turns.ts';
 import { View } from './view.ts';
 
 /** What all the requests of one handler share. */
@@ -28,6 +27,7 @@ export interface Running {
   readonly run: Run<unknown>;
   /** The event that showed it. The rest are still to be read. */
   readonly first: RunEvent;
+  readonly turn: number;
   /** Its browser has gone, and it has been asked to suspend. */
   abandoned: boolean;
 }
@@ -86,26 +86,20 @@ export class Chat {
 
   /**
    * Starts a Run, and waits until it has the Thread, so that a refusal can still be an HTTP status. It is refused with
-   * `conflict` if the Thread has been run since `stored` was read.
+   * `conflict` if the Thread has moved on from the intent's revision, or has its message already.
    */
-  async start(stored: Stored | undefined, answers: readonly Answer[] = [], user?: UserMessage): Promise<Running> {
+  async start(intent: Intent, answers: readonly Answer[] = []): Promise<Running> {
     const { threadId, caller, endpoint } = this;
-    const run = endpoint.agent.stream(
-      { answers, prompt: user?.prompt },
-      { threadId, owner: caller.owner, bindings: caller.bindings },
-    );
-    declareIntent(run, { revision: stored?.thread.revision ?? 0, user });
+    const options = { threadId, owner: caller.owner, bindings: caller.bindings };
+    const run = endpoint.agent.stream({ answers, prompt: intent.user?.prompt }, options);
+    intents.set(run, intent);
     for await (const first of run) {
       if (WHILE_PREPARING.includes(first.type)) continue;
+      const { opened } = intent;
+      const ended = first.type === 'finish' ? first.result : undefined;
       // It failed before it changed anything, as when the store is down or a `forRun` throws.
-      if (
-        first.type === 'finish' &&
-        first.result.error &&
-        first.result.state.revision === (stored?.thread.revision ?? 0)
-      ) {
-        throw first.result.error;
-      }
-      const running = { run, first, abandoned: false };
+      if (!opened || ended?.state.revision === opened.revision) throw ended?.error;
+      const running = { run, first, turn: opened.turn, abandoned: false };
       const forget = (): unknown => this.running === running && endpoint.running.delete(threadId);
       endpoint.running.set(threadId, running);
       run.result.then(forget, forget);

@@ -39,6 +39,11 @@ const CAUSED_BY_BROWSER: Partial<Record<ErrorCode, readonly [status: number, mes
 
 export const codeOf = (error: unknown): ErrorCode => (error instanceof RunchartError ? error.code : 'internal');
 
+/** For `catch`, where a conflict only means that the Thread must be read again. */
+export function unlessConflict(error: unknown): undefined {
+  if (codeOf(error) !== 'conflict') throw error;
+}
+
 /** What the browser is told of any error. A status of 500 means that the host must be told the rest. */
 export function refusalOf(error: unknown): Refusal {
   if (error instanceof Refusal) return error;

@@ -6,7 +6,7 @@ import { recordAt } from '../thread/thread.ts';
 import type { BrowserReply } from './body.ts';
 import { type Chat, canGoOn, type Running, type Stored } from './chat.ts';
 import { Connection } from './connection.ts';
-import { codeOf, failureText, refusalOf } from './refusal.ts';
+import { failureText, refusalOf, unlessConflict } from './refusal.ts';
 import { Relay } from './relay.ts';
 import { turnsOf } from './turns.ts';
 import { replyId } from './view.ts';
@@ -82,9 +82,7 @@ async function follow(chat: Chat, subject: Subject, writer: Writer, connection: 
     if (running) return relay(chat, { turn, stored, running }, writer, connection);
     if (!stored || connection.closed || turn < turnsOf(stored.thread.root).length - 1) return end(writer, 'completed');
     if (canGoOn(stored)) {
-      running = await chat
-        .start(stored)
-        .catch((error) => (codeOf(error) === 'conflict' ? undefined : Promise.reject(error)));
+      running = await chat.start({ revision: stored.thread.revision }).catch(unlessConflict);
       if (running) continue;
     } else if (stored.status !== 'running') return end(writer, stored.status);
     await pause(tries);

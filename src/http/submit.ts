@@ -1,9 +1,9 @@
 import type { Answer } from '../../machines/domain.ts';
-import { answerIn, type BrowserReply, type Submission, type UserMessage } from './body.ts';
+import { answerIn, type BrowserReply, mayHoldAnswers, type Submission, type UserMessage } from './body.ts';
 import type { Chat, Stored } from './chat.ts';
-import { busy, codeOf, Refusal } from './refusal.ts';
+import { busy, codeOf, Refusal, unlessConflict } from './refusal.ts';
 import { pause, type Subject } from './stream.ts';
-import { digestOf, turnsOf } from './turns.ts';
+import { turnOf, turnsOf } from './turns.ts';
 import { partOf, replyId } from './view.ts';
 
 /** About three seconds: enough for a Run whose browser has just left to wind down. */
@@ -12,7 +12,7 @@ const TRIES_WHILE_BUSY = 10;
 /** Repeats `attempt`, which reads the Thread and acts on it, while some other Run has the Thread or gets in between. */
 async function whenFree<Value>(attempt: () => Promise<Value | undefined>): Promise<Value> {
   for (let tries = 0; tries < TRIES_WHILE_BUSY; tries++) {
-    const value = await attempt().catch((error) => (codeOf(error) === 'conflict' ? undefined : Promise.reject(error)));
+    const value = await attempt().catch(unlessConflict);
     if (value !== undefined) return value;
     await pause(tries);
   }
@@ -52,11 +52,11 @@ async function newTurn(
   const answers = stored ? (await answersIn(chat, stored, reply)).allowed : [];
   // A bad answer stays in the browser's history, and must not block every later message. The prompt closes its call.
   const running = await chat
-    .start(stored, answers, user)
+    .start({ user }, answers)
     .catch((error) =>
-      answers.length > 0 && BAD_ANSWER.includes(codeOf(error)) ? chat.start(stored, [], user) : Promise.reject(error),
+      answers.length > 0 && BAD_ANSWER.includes(codeOf(error)) ? chat.start({ user }) : Promise.reject(error),
     );
-  return { turn: stored ? turnsOf(stored.thread.root).length : 0, running };
+  return { turn: running.turn, running };
 }
 
 const BAD_ANSWER = ['invalid_answer', 'unknown_call'];
@@ -67,7 +67,7 @@ async function repeatedTurn(chat: Chat, stored: Stored, turn: number, regenerate
     throw new Refusal(409, 'conflict', 'The chat has gone on since that message, and cannot be rewound. Reload it.');
   }
   const isUnfinished = stored.status === 'failed' || (stored.status === 'cancelled' && regenerate);
-  return { turn, stored, running: isUnfinished ? await chat.start(stored) : undefined };
+  return { turn, stored, running: isUnfinished ? await chat.start({ revision: stored.thread.revision }) : undefined };
 }
 
 async function continuedTurn(chat: Chat, stored: Stored, reply: BrowserReply): Promise<Subject | undefined> {
@@ -81,23 +81,25 @@ async function continuedTurn(chat: Chat, stored: Stored, reply: BrowserReply): P
   if (answers.length === 0) return { turn, reply, stored };
   return stored.status === 'running'
     ? undefined
-    : { turn, reply, stored, answers, running: await chat.start(stored, answers) };
+    : { turn, reply, stored, answers, running: await chat.start({ revision: stored.thread.revision }, answers) };
 }
 
 /** Decides what a POST asks for, and starts a Run if it brings anything new. */
-export const submit = (chat: Chat, { user, reply, regenerate }: Submission): Promise<Subject> =>
-  whenFree(async () => {
+export async function submit(chat: Chat, { user, reply, regenerate }: Submission): Promise<Subject> {
+  // Most posts are just a new message, and for those the Run's own read of the Thread is enough.
+  const running = user && !mayHoldAnswers(reply) ? await chat.start({ user }).catch(unlessConflict) : undefined;
+  if (running) return { turn: running.turn, running };
+
+  return whenFree(async () => {
     const stored = await chat.read();
     if (user) {
-      const sameId = ({ id }: { id: string }): boolean => id === user.id;
-      const turn = stored
-        ? turnsOf(stored.thread.root).findIndex((each) => sameId(each) && each.digest === digestOf(user))
-        : -1;
+      const turn = stored ? turnOf(turnsOf(stored.thread.root), user) : -1;
       return stored && turn >= 0 ? repeatedTurn(chat, stored, turn, regenerate) : newTurn(chat, stored, user, reply);
     }
     if (stored && reply) return continuedTurn(chat, stored, reply);
     throw new Refusal(404, 'not_found', 'There is no such chat. Start it with a user message.');
   });
+}
 
 /** Ends the current turn for good, so that no later connection takes it up. */
 export async function stop(chat: Chat): Promise<void> {

@@ -20,36 +20,38 @@ export interface SavedTurn {
   readonly end: number;
 }
 
-interface Intent {
-  readonly revision: number;
-  readonly user: UserMessage | undefined;
+/** What a Run is for: a message from the browser, or going on from the revision that the handler read. */
+export interface Intent {
+  readonly user?: UserMessage | undefined;
+  readonly revision?: number | undefined;
+  /** Set once the Run has read its Thread: the revision that it found, and the turn that it works on. */
+  opened?: { readonly revision: number; readonly turn: number };
 }
 
-const intents = new WeakMap<Run<unknown>, Intent>();
+export const intents = new WeakMap<Run<unknown>, Intent>();
 
-export const digestOf = ({ prompt }: UserMessage): string =>
-  hash('sha256', JSON.stringify(prompt), 'base64url').slice(0, 16);
+const digestOf = ({ prompt }: UserMessage): string => hash('sha256', JSON.stringify(prompt), 'base64url').slice(0, 16);
 
-/** Tells the plugin what a Run that has just been made is for, and at which revision of the Thread that was decided. */
-export const declareIntent = (run: Run<unknown>, intent: Intent): unknown => intents.set(run, intent);
+/** The turn that already holds this message, or -1. With other content, the same id is an edit, and so a new turn. */
+export function turnOf(turns: readonly SavedTurn[], user: UserMessage): number {
+  const digest = turns.some(({ id }) => id === user.id) && digestOf(user);
+  return turns.findIndex((turn) => turn.id === user.id && turn.digest === digest);
+}
 
 /** It starts before the Run changes the Thread, so a turn is saved in the same write as its prompt, or not at all. */
 export const turnKeeper = plugin({
   id: 'runchart-chat',
   forRun({ state, threadId }, run) {
-    const { revision, user } = intents.get(run) as Intent;
+    const intent = intents.get(run) as Intent;
+    const { user } = intent;
     const thread = run.exportState();
-    if (thread.revision !== revision) throw conflict(threadId);
+    const { revision, inbox, messages } = thread;
+    const turns = turnsOf(thread);
+    if (user ? turnOf(turns, user) >= 0 : revision !== intent.revision) throw conflict(threadId);
+    intent.opened = { revision, turn: user ? turns.length : turns.length - 1 };
     if (user === undefined) return;
-    const start = thread.inbox.length;
-    const turn = {
-      id: user.id,
-      digest: digestOf(user),
-      from: thread.messages.length,
-      start,
-      end: start + user.prompt.length,
-    };
-    state.set([...turnsOf(thread), turn]);
+    const [start, end] = [inbox.length, inbox.length + user.prompt.length];
+    state.set([...turns, { id: user.id, digest: digestOf(user), from: messages.length, start, end }]);
   },
 });
 

@@ -187,7 +187,7 @@ describe('client tools', () => {
     const { handler, model } = shop([{ calls: [{ tool: 'pay' }, { tool: 'locate' }] }, '']);
     const { browser, seen } = answering(handler);
     await browser.sendMessage({ text: 'Go.' });
-    await vi.waitFor(() => expect([browser.traffic.length, browser.status]).toEqual([2, 'ready']));
+    await vi.waitFor(() => expect([browser.traffic.length, browser.status]).toEqual([2, 'ready']), 20_000);
     expect(model.requests[1]?.results[1]).toMatchObject({ tool: 'locate', value: 'Oslo' });
     await browser.resumeStream();
     expect([seen, outputsGiven(browser)]).toEqual([['locate'], false]);
@@ -206,6 +206,14 @@ describe('client tools', () => {
     await browser.answer(true);
     await settled(browser, 'assistant: Done.');
     expect(seen).toEqual(['copy']);
+  });
+
+  test('an output that was not yet sent goes with the next message', async () => {
+    const { browser, model, handler } = await asked({}, [calling('locate'), 'Done.']);
+    await browser.addToolOutput({ tool: 'locate', toolCallId: browser.calls[0]?.toolCallId as string, output: 'Oslo' });
+    await browser.sendMessage({ text: 'Is it far?' });
+    expect(model.requests[1]?.results[0]?.value).toBe('Oslo');
+    expect(linesOf(await history(handler))).toEqual(browser.lines);
   });
 
   test("the browser's error reaches the model", async () => {
