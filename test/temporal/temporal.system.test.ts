@@ -1,0 +1,264 @@
+import { writeFileSync } from 'node:fs';
+import { cancellationSignal } from '@temporalio/activity';
+import { temporalClient, temporalWorker } from 'runchart/temporal';
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../../scripts/services/server.ts';
+import { until } from '../stores/fixtures/processes.ts';
+import { bindings } from './fixtures/agent.js';
+import { useFleet } from './fixtures/fleet.ts';
+
+const fleet = useFleet();
+
+const OUTPUT = { summary: 'PRIVATE output, checked' };
+const pay = (invoice: string, more?: object) => ({ calls: [{ tool: 'pay', args: { invoice, ...more } }] });
+const script = (...replies: object[]): string => JSON.stringify(replies);
+const paid = (threadId: string): string[] => fleet.payments(threadId).map(({ invoice }) => invoice);
+
+/** Starts a Run and waits until it asks for approval. */
+async function paused(options = {}) {
+  const { threadId } = await fleet.client.start(script(pay('PRIVATE invoice', { ask: true })), options);
+  const { status, pending } = await fleet.client.result(threadId);
+  expect(status).toBe('suspended');
+  return { threadId, approval: pending.map(({ id }) => ({ type: 'approve', id, by: 'PRIVATE manager' }) as const) };
+}
+
+/** Starts a Run and waits until it is in the middle of the first of two payments. */
+async function paying() {
+  const holdUntil = fleet.newFile();
+  const { threadId } = await fleet.client.start(script(pay('first', { holdUntil }), pay('second')));
+  const { pid } = await until(() => fleet.payments(threadId)[0]);
+  return { threadId, pid, release: () => writeFileSync(holdUntil, '') };
+}
+
+/** The closed workflow's history, as the bytes that the server keeps. */
+async function historyOf(threadId: string): Promise<string> {
+  await fleet.workflow(threadId).result();
+  const { events } = await fleet.workflow(threadId).fetchHistory();
+  const decoded = (value: unknown): string =>
+    value instanceof Uint8Array
+      ? Buffer.from(value).toString()
+      : typeof value === 'object' && value
+        ? Object.values(value).map(decoded).join(' ')
+        : String(value);
+  return decoded(events);
+}
+
+describe('with two workers', () => {
+  beforeEach(() => fleet.staff(2));
+
+  test('bindings are rebuilt from the owner and metadata, and nothing private enters the history', async () => {
+    const metadata = { plan: 'PRIVATE plan' };
+    const { threadId, approval } = await paused({ owner: 'PRIVATE tenant', metadata });
+    await fleet.client.answer(threadId, approval);
+    expect((await fleet.client.result(threadId)).outputOrThrow()).toEqual(OUTPUT);
+    const history = await historyOf(threadId);
+    expect(history).toContain('"ended":true');
+    expect(history).not.toContain('PRIVATE');
+
+    await fleet.client.start(script(pay('forbidden'), pay('later')), { threadId, owner: 'PRIVATE tenant' });
+    const { state } = await fleet.client.result(threadId);
+    const bound = {
+      identity: { tenant: 'PRIVATE tenant' },
+      credentials: { bank: 'PRIVATE key of PRIVATE tenant' },
+      metadata,
+    };
+    expect(fleet.payments(threadId)).toMatchObject([bound, { ...bound, invoice: 'later' }]);
+    expect(JSON.stringify(state)).not.toMatch(/PRIVATE (plan|key)/);
+  });
+
+  test('a Thread is refused to another owner', async () => {
+    const { client } = fleet;
+    const { threadId, approval } = await paused({ owner: 'acme' });
+    const other = { owner: 'globex' };
+    for (const attempt of [
+      () => client.start('Hi.', { threadId }),
+      () => client.start('Hi.', { threadId, ...other }),
+      () => client.answer(threadId, approval, other),
+      () => client.cancel(threadId, other),
+      () => client.result(threadId, other),
+    ]) {
+      await expect(attempt()).rejects.toMatchObject({ code: 'forbidden' });
+    }
+    expect((await client.result(threadId, { owner: 'acme' })).pending).toHaveLength(1);
+  });
+
+  test('a doubled approval runs once', async () => {
+    const { threadId, approval } = await paused();
+    const answers = await Promise.allSettled([0, 1, 2, 3].map(() => fleet.client.answer(threadId, approval)));
+    expect(answers.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
+    expect((await fleet.client.result(threadId)).status).toBe('completed');
+    expect(paid(threadId)).toHaveLength(1);
+  });
+
+  test('a Run of 200 steps with 20 KB results completes, in a history of a few events', async () => {
+    const { threadId } = await fleet.client.start(script(...Array(200).fill({ calls: [{ tool: 'read' }] })));
+    const { output, usage, state } = await fleet.client.result(threadId);
+    expect([output, usage.toolCalls]).toEqual([OUTPUT, 200]);
+    expect(JSON.stringify(state).length).toBeGreaterThan(4_000_000);
+    expect((await historyOf(threadId)).length).toBeLessThan(20_000);
+  });
+
+  test('watching follows a Run through its pause to its end', async () => {
+    const holdUntil = fleet.newFile();
+    const { threadId } = await fleet.client.start(script(pay('a', { ask: true, holdUntil })));
+    const ended = fleet.client.result(threadId, { throughPauses: true });
+    const seen: string[] = [];
+    for await (const { status, pending } of fleet.client.watch(threadId)) {
+      if (status === 'running' && seen.includes('suspended')) writeFileSync(holdUntil, '');
+      if (status === 'suspended') await fleet.client.answer(threadId, [{ type: 'approve', id: pending[0].id }]);
+      seen.push(status);
+    }
+    expect(seen.join()).toMatch(/suspended,(queued,)*(running,)+completed$/);
+    expect((await ended).output).toEqual(OUTPUT);
+  });
+
+  test('a signal stops the waiting and not the Run', async () => {
+    const { threadId, release } = await paying();
+    await expect(fleet.client.result(threadId, { signal: AbortSignal.timeout(50) })).rejects.toThrow('aborted');
+    release();
+    expect((await fleet.client.result(threadId)).status).toBe('completed');
+  });
+
+  test('a cancel in the middle of a payment leaves it unknown, and the Thread takes a new prompt at once', async () => {
+    const { threadId } = await paying();
+    await fleet.client.cancel(threadId);
+    expect(await fleet.client.result(threadId)).toMatchObject({ status: 'cancelled', unknown: [{ tool: 'pay' }] });
+    await fleet.client.start(script(pay('third')), { threadId });
+    expect((await fleet.client.result(threadId)).status).toBe('completed');
+    expect(paid(threadId)).toEqual(['first', 'third']);
+  });
+
+  test.each(Object.entries({ paused, paying }))("Temporal's own cancel ends a Run that is %s", async (_, begin) => {
+    const { threadId } = await begin();
+    await fleet.workflow(threadId).cancel();
+    expect(await fleet.client.result(threadId, { throughPauses: true })).toMatchObject({ status: 'cancelled' });
+    await until(async () => (await fleet.workflow(threadId).describe()).status.name !== 'RUNNING');
+  });
+
+  test('a failure reaches the client and not the history, and the Thread can go on', async () => {
+    const needs = fleet.newFile();
+    const { threadId } = await fleet.client.start(script(pay('a')), { metadata: { needs } });
+    const { status, error } = await fleet.client.result(threadId);
+    expect([status, error?.code]).toEqual(['failed', 'callback_failed']);
+    expect(error?.message).toContain('PRIVATE vault is down');
+    expect(await historyOf(threadId)).not.toContain('PRIVATE');
+
+    writeFileSync(needs, '');
+    await fleet.client.answer(threadId, []);
+    expect((await fleet.client.result(threadId)).status).toBe('completed');
+  });
+
+  test('deleting a Thread stops its Run and closes its workflow', async () => {
+    const { threadId, release } = await paying();
+    await fleet.store.delete(threadId);
+    release();
+    await fleet.workflow(threadId).result();
+    expect(paid(threadId)).toEqual(['first']);
+    await expect(fleet.client.result(threadId)).rejects.toMatchObject({ code: 'not_found' });
+  });
+
+  test('waiting for a Thread that no workflow has ends in an error that says what to do', async () => {
+    await fleet.agent.answer('orphan', [], { prompt: script(pay('a')) });
+    await expect(fleet.client.result('orphan')).rejects.toThrow('call answer(threadId, [])');
+    await fleet.client.answer('orphan', []);
+    expect((await fleet.client.result('orphan')).status).toBe('completed');
+  });
+
+  test('a Run survives a crash of PostgreSQL', async () => {
+    const { threadId, release } = await paying();
+    await fleet.postgres.stop('SIGQUIT');
+    release();
+    await fleet.postgres.start();
+    expect(await fleet.client.result(threadId)).toMatchObject({ status: 'completed', unknown: [] });
+    expect(paid(threadId)).toEqual(['first', 'second']);
+  });
+
+  test('when one is killed in the middle of a payment, the other goes on and does not repeat it', async () => {
+    const { threadId, pid } = await paying();
+    await fleet.end('SIGKILL', pid);
+    const result = await fleet.client.result(threadId);
+    expect(result).toMatchObject({ output: OUTPUT, unknown: [{ args: { invoice: 'first' } }] });
+    expect(paid(threadId)).toEqual(['first', 'second']);
+  });
+
+  test('when one is frozen, the other goes on, and the first starts nothing after it wakes', async () => {
+    const { threadId, pid, release } = await paying();
+    process.kill(pid, 'SIGSTOP');
+    const { state } = await fleet.client.result(threadId).finally(() => process.kill(pid, 'SIGCONT'));
+    release();
+    await fleet.end('SIGTERM', pid);
+    expect(paid(threadId)).toEqual(['first', 'second']);
+    expect(await fleet.client.result(threadId)).toMatchObject({ status: 'completed', state });
+  });
+});
+
+describe('when the workers go', () => {
+  test('a paused Run holds none of them, and survives the loss of all', async () => {
+    await fleet.staff(1);
+    const { threadId, approval } = await paused();
+    await until(async () => (await fleet.workflow(threadId).describe()).raw.pendingActivities?.length === 0);
+    await fleet.end('SIGKILL');
+    await fleet.client.answer(threadId, approval);
+    await fleet.staff(1);
+    expect((await fleet.client.result(threadId)).output).toEqual(OUTPUT);
+    expect(paid(threadId)).toHaveLength(1);
+  });
+
+  test('a cancel needs none of them, and wins over an approval that has not run', async () => {
+    await fleet.staff(1);
+    const [waiting, running] = [await paused(), await paying()];
+    await fleet.end('SIGKILL');
+    await fleet.client.answer(waiting.threadId, waiting.approval);
+    for (const { threadId } of [waiting, running]) {
+      await fleet.client.cancel(threadId);
+      expect((await fleet.client.result(threadId)).status).toBe('cancelled');
+    }
+    await fleet.client.start(script(pay('third')), { threadId: running.threadId });
+
+    await fleet.staff(1);
+    for (const { threadId } of [waiting, running]) await fleet.workflow(threadId).result();
+    expect([paid(waiting.threadId), paid(running.threadId)]).toEqual([[], ['first', 'third']]);
+  });
+
+  test('one that is told to stop finishes its payment, and leaves the rest to the next', async () => {
+    await fleet.end('SIGKILL');
+    let told: AbortSignal | undefined;
+    const worker = await temporalWorker(fleet.agent, {
+      address: fleet.address,
+      bindings(thread) {
+        told = cancellationSignal();
+        return bindings(thread);
+      },
+    });
+    const { threadId, release } = await paying();
+    const closed = worker.close();
+    await until(() => told?.aborted);
+    release();
+    await closed;
+    expect(paid(threadId)).toEqual(['first']);
+
+    await fleet.staff(1);
+    expect(await fleet.client.result(threadId)).toMatchObject({ status: 'completed', unknown: [] });
+    expect(paid(threadId)).toEqual(['first', 'second']);
+    expect(await fleet.end('SIGTERM')).toEqual([[0, null]]);
+  });
+});
+
+test('an approval that expires is denied with nobody answering', async () => {
+  await fleet.end('SIGKILL');
+  await fleet.staff(1, { limits: { approvalTtlMs: 500 } });
+  const { threadId } = await fleet.client.start(script(pay('a', { ask: true })));
+  const { state } = await fleet.client.result(threadId, { throughPauses: true });
+  expect([state.calls[0]?.outcome, paid(threadId)]).toEqual(['denied', []]);
+  await fleet.end('SIGKILL');
+});
+
+test('a server that cannot be reached is named, and nothing is saved', async () => {
+  const address = `127.0.0.1:${await freePort()}`;
+  const client = temporalClient(fleet.agent, { address });
+  onTestFinished(() => client.close());
+  const failure = { code: 'temporal_failed', message: expect.stringContaining(address) };
+  await expect(client.start('Hi.', { threadId: 'unreached' })).rejects.toMatchObject(failure);
+  await expect(temporalWorker(fleet.agent, { address })).rejects.toMatchObject(failure);
+  expect(await fleet.store.get('unreached')).toBeUndefined();
+});
