@@ -38,9 +38,7 @@ export function htmlToMarkdown(html: string, url?: string): ConvertedDocument {
     blankReplacement(_, blank) {
       const node = blank as Element;
       if (node.nodeName === 'TR') tableOf(node)?.endRow();
-      return node.isBlock ? '
-
-' : '';
+      return node.isBlock ? '\n\n' : '';
     },
   });
   let title: string | undefined;
@@ -72,7 +70,9 @@ export function htmlToMarkdown(html: string, url?: string): ConvertedDocument {
     tableOf(node)?.endRow();
     return content;
   });
-  rule(tag('TABLE'), (content, node) => block([content.trim(), tableOf(node)?.toString()].filter(Boolean).join('\n\n')));
+  rule(tag('TABLE'), (content, node) =>
+    block([content.trim(), tableOf(node)?.toString()].filter(Boolean).join('\n\n')),
+  );
   // Turndown's own rule searches the list for each item.
   const numbers = new Map<Element, number>();
   rule(
