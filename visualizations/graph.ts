@@ -15,6 +15,8 @@ export interface ChartState {
 /** A machine as plain data. This is also the JSON chart. */
 export interface Graph extends ChartState {
   readonly transitions: readonly Transition[];
+  /** The ids of the transitions that are taken when nothing goes wrong. */
+  readonly mainPath: readonly string[];
 }
 
 export const flatten = (state: ChartState): ChartState[] => [state, ...state.states.flatMap(flatten)];

@@ -1,5 +1,6 @@
 import { runMachine, toolCallMachine } from '../../machines/index.ts';
-import { layOut } from './layout.ts';
+import { bestLayout } from './best-layout.ts';
+import { mainPath } from './main-path.ts';
 import { mermaidOf } from './mermaid.ts';
 import { graphOf, outlineOf } from './notation.ts';
 import { svgOf } from './svg.ts';
@@ -9,11 +10,12 @@ export const CHARTS_FOLDER = new URL('../charts/', import.meta.url);
 /** The text of every file in the charts folder, by name. */
 export async function chartFiles(): Promise<Map<string, string>> {
   const files = new Map<string, string>();
+  const main = await mainPath();
   for (const [name, machine] of Object.entries({ run: runMachine, 'tool-call': toolCallMachine })) {
-    const graph = graphOf(machine);
+    const graph = graphOf(machine, main);
     const outline = outlineOf(graph);
-    files.set(`${name}.svg`, svgOf(graph, await layOut(graph, 'full')));
-    files.set(`${name}.outline.svg`, svgOf(outline, await layOut(outline, 'outline')));
+    files.set(`${name}.svg`, svgOf(graph, await bestLayout(graph, 'full')));
+    files.set(`${name}.outline.svg`, svgOf(outline, await bestLayout(outline, 'outline')));
     files.set(`${name}.mmd`, mermaidOf(graph));
     files.set(`${name}.json`, `${JSON.stringify(graph, null, 2)}\n`);
   }

@@ -17,6 +17,8 @@ export interface Box extends Point {
 export interface PlacedState extends Box {
   readonly state: ChartState;
   readonly listed: readonly Transition[];
+  /** Where its name and the listed transitions begin. */
+  readonly textX: number;
 }
 
 export interface PlacedArrow extends Arrow {
@@ -37,7 +39,9 @@ export type Detail = 'full' | 'outline';
 
 export const TITLE_HEIGHT = 30;
 export const LINE_HEIGHT = 15;
-export const INSET = 12;
+const INSET = 12;
+
+const elk = new (elkjs as unknown as typeof elkjs.default)();
 
 /** Errs on the wide side for Arial and Helvetica. Measuring would make the files depend on the installed fonts. */
 function widthOf(text: string, fontSize: number): number {
@@ -50,9 +54,9 @@ function widthOf(text: string, fontSize: number): number {
 function spacing(detail: Detail): Record<string, string> {
   const full = detail === 'full';
   return {
-    'elk.spacing.nodeNode': full ? '24' : '16',
-    'elk.spacing.edgeNode': full ? '16' : '12',
-    'elk.spacing.edgeEdge': full ? '12' : '8',
+    'elk.spacing.nodeNode': full ? '24' : '12',
+    'elk.spacing.edgeNode': full ? '14' : '8',
+    'elk.spacing.edgeEdge': full ? '10' : '6',
     'elk.layered.spacing.nodeNodeBetweenLayers': full ? '16' : '20',
     'elk.layered.spacing.edgeNodeBetweenLayers': full ? '14' : '11',
     'elk.layered.spacing.edgeEdgeBetweenLayers': full ? '9' : '6',
@@ -61,21 +65,34 @@ function spacing(detail: Detail): Record<string, string> {
   };
 }
 
-export async function layOut(graph: Graph, detail: Detail): Promise<Layout> {
+/** Arrows to inner states come in through the top of a box, so its text goes in the first gap that is wide enough. */
+function clearOfArrows({ x, y, width }: Box, textWidth: number, arrows: readonly PlacedArrow[]): number {
+  const level = y + TITLE_HEIGHT / 2;
+  const lines = arrows
+    .flatMap(({ points }) =>
+      points.filter((point, index) => point.y < level !== (points[index + 1] ?? point).y < level),
+    )
+    .map((point) => point.x)
+    .filter((each) => each > x && each < x + width);
+  const isClear = (start: number): boolean => lines.every((each) => each < start || each > start + textWidth);
+  return [x, ...lines.sort((a, b) => a - b)].map((each) => each + INSET).find(isClear) as number;
+}
+
+export async function layOut(graph: Graph, detail: Detail, seed: number): Promise<Layout> {
   const listed = (id: string): Transition[] => (detail === 'full' ? listedIn(graph, id) : []);
   const widest = (transitions: readonly Transition[]): number =>
     Math.max(0, ...transitions.map((transition) => widthOf(labelOf(graph, transition), 12)));
+
+  const textWidth = (state: ChartState): number =>
+    Math.max(widthOf(state.name, 15) + (state.initial ? 12 : 0), widest(listed(state.id)));
 
   const states = new Map<string, ChartState>();
   function nodeOf(state: ChartState): ElkNode {
     states.set(state.id, state);
     const lines = listed(state.id);
-    const width = Math.max(widthOf(state.name, 15) + (state.initial ? 12 : 0), widest(lines)) + 2 * INSET;
+    const width = textWidth(state) + 2 * INSET;
     const height = TITLE_HEIGHT + (lines.length > 0 ? lines.length * LINE_HEIGHT + 6 : 0);
-    if (state.states.length === 0) {
-      const layoutOptions = state.final ? { 'elk.layered.layering.layerConstraint': 'LAST' } : undefined;
-      return { id: state.id, width, height, layoutOptions };
-    }
+    if (state.states.length === 0) return { id: state.id, width, height };
     // ELK has no minimum width for a parent that it lays out together with its children, so padding makes up for it.
     const children = state.states.map(nodeOf);
     const side = Math.max(10, (width - Math.max(...children.map((child) => child.width ?? width))) / 2);
@@ -97,11 +114,11 @@ export async function layOut(graph: Graph, detail: Detail): Promise<Layout> {
       sources: [source],
       targets: [target],
       labels: detail === 'full' ? [{ text: ' ', ...size, layoutOptions: { 'elk.edgeLabels.inline': 'true' } }] : [],
-      layoutOptions: main && !leadsBack(arrow) ? { 'elk.layered.priority.straightness': '100' } : {},
+      layoutOptions: main && !leadsBack(arrow) ? { 'elk.layered.priority.straightness': '20' } : {},
     };
   });
 
-  const root = await new (elkjs as unknown as typeof elkjs.default)().layout<ElkNode>({
+  const root = await elk.layout<ElkNode>({
     id: 'chart',
     children: [...graph.states, { ...graph, name: ANY_STATE, states: [] }].map(nodeOf),
     edges,
@@ -112,27 +129,21 @@ export async function layOut(graph: Graph, detail: Detail): Promise<Layout> {
       'elk.hierarchyHandling': 'INCLUDE_CHILDREN',
       'elk.json.shapeCoords': 'ROOT',
       'elk.json.edgeCoords': 'ROOT',
-      'elk.layered.thoroughness': '40',
+      'elk.randomSeed': String(seed),
       'elk.padding': '[top=20,left=20,right=20,bottom=20]',
     },
   });
 
   const boxOf = ({ x = 0, y = 0, width = 0, height = 0 }: Partial<Box>): Box => ({ x, y, width, height });
-  const placed = (node: ElkNode): PlacedState[] => [
-    { ...boxOf(node), state: states.get(node.id) as ChartState, listed: listed(node.id) },
-    ...(node.children ?? []).flatMap(placed),
-  ];
-  return {
-    ...boxOf(root),
-    states: (root.children ?? []).flatMap(placed),
-    arrows: (root.edges ?? []).map(({ id, sections = [], labels: [label] = [] }) => {
-      const arrow = arrows[Number(id)] as Arrow;
-      const points = sections.flatMap((section) => [
-        section.startPoint,
-        ...(section.bendPoints ?? []),
-        section.endPoint,
-      ]);
-      return { ...arrow, points: leadsBack(arrow) ? points.reverse() : points, label: label && boxOf(label) };
-    }),
+  const routes = (root.edges ?? []).map(({ id, sections = [], labels: [label] = [] }): PlacedArrow => {
+    const arrow = arrows[Number(id)] as Arrow;
+    const points = sections.flatMap((section) => [section.startPoint, ...(section.bendPoints ?? []), section.endPoint]);
+    return { ...arrow, points: leadsBack(arrow) ? points.reverse() : points, label: label && boxOf(label) };
+  });
+  const placed = (node: ElkNode): PlacedState[] => {
+    const [box, state] = [boxOf(node), states.get(node.id) as ChartState];
+    const textX = clearOfArrows(box, textWidth(state), routes);
+    return [{ ...box, state, listed: listed(node.id), textX }, ...(node.children ?? []).flatMap(placed)];
   };
+  return { ...boxOf(root), states: (root.children ?? []).flatMap(placed), arrows: routes };
 }

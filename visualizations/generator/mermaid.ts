@@ -21,7 +21,7 @@ export function mermaidOf(graph: Graph): string {
     const label = transitions.map((transition) => labelOf(graph, transition)).join('<br>');
     return `  ${idOf(source)} --> ${idOf(target)}: ${label}`;
   });
-  const main = flatten(graph).filter(({ id }) => isMainState(id));
+  const main = flatten(graph).filter(({ id }) => isMainState(graph, id));
   return [
     'stateDiagram-v2',
     ...inside(graph),

@@ -10,18 +10,12 @@ export interface Arrow {
   readonly main: boolean;
 }
 
-/** The way through each machine when nothing goes wrong, as runs of states. A definition cannot say which that is. */
-const MAIN_PATHS = [
-  'run.preparing run.requesting run.dispatching',
-  'run.dispatching.running run.saving run.requesting run.validatingOutput run.ending',
-  'run.ending.stoppingCalls run.ending.saving run.ending.closing run.completed',
-  'call.created call.validating call.checkingPolicy call.executing call.bounding call.ok',
-].map((path) => path.split(' '));
-
-export const isMainState = (id: string): boolean => MAIN_PATHS.some((path) => path.includes(id));
-
-const isMainArrow = (source: string, target: string): boolean =>
-  MAIN_PATHS.some((path) => path.some((id, index) => id === source && path[index + 1] === target));
+export const isMainState = ({ id: root, transitions, mainPath }: Graph, id: string): boolean =>
+  id !== root &&
+  transitions.some(
+    ({ id: each, source, target = source }) =>
+      mainPath.includes(each) && (isWithin(source, id) || isWithin(target, id)),
+  );
 
 const stateOf = (node: AnyStateNode): ChartState => ({
   id: node.id,
@@ -33,16 +27,20 @@ const stateOf = (node: AnyStateNode): ChartState => ({
   states: Object.values<AnyStateNode>(node.states).map(stateOf),
 });
 
-export const graphOf = (machine: AnyStateMachine): Graph => ({
-  ...stateOf(machine.root),
-  transitions: transitionsOf(machine),
-});
+export function graphOf(machine: AnyStateMachine, main: ReadonlySet<string>): Graph {
+  const transitions = transitionsOf(machine);
+  return {
+    ...stateOf(machine.root),
+    transitions,
+    mainPath: [...main].filter((id) => transitions.some((each) => each.id === id)),
+  };
+}
 
-/** Folds up each state whose inside is off the main path. Its transitions keep their ids, and start from it. */
+/** Folds up each state that holds just two, before and after a timer. Their transitions keep their ids. */
 export function outlineOf(graph: Graph): Graph {
   const fold = (state: ChartState): ChartState => ({
     ...state,
-    states: state.states.some(({ id }) => isMainState(id)) ? state.states.map(fold) : [],
+    states: state.states.length > 2 ? state.states.map(fold) : [],
   });
   const root = fold(graph);
   const shown = (id: string): string => flatten(root).findLast((state) => isWithin(id, state.id))?.id ?? id;
@@ -51,7 +49,7 @@ export function outlineOf(graph: Graph): Graph {
     source: shown(each.source),
     target: each.target && shown(each.target),
   }));
-  return { ...root, transitions };
+  return { ...graph, ...root, transitions };
 }
 
 /** It stays in its state, or enters that state or one around it again, so it is listed in the box and has no arrow. */
@@ -68,7 +66,7 @@ export function arrowsOf(graph: Graph): Arrow[] {
   }
   return [...groups].map(([key, transitions]) => {
     const [source, target] = key.split(' ') as [string, string];
-    return { source, target, transitions, main: isMainArrow(source, target) };
+    return { source, target, transitions, main: transitions.some(({ id }) => graph.mainPath.includes(id)) };
   });
 }
 

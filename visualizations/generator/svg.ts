@@ -2,7 +2,6 @@ import type { Transition } from '../../machines/index.ts';
 import type { Graph } from '../graph.ts';
 import {
   type Box,
-  INSET,
   type Layout,
   LINE_HEIGHT,
   type PlacedArrow,
@@ -80,23 +79,26 @@ function drawLabel(graph: Graph, { label, transitions }: PlacedArrow): string {
 }
 
 function drawState(graph: Graph, box: PlacedState): string {
-  const { state, listed, x, y, width, height } = box;
-  const flags = { state: true, nest: state.states.length > 0, any: state.id === graph.id, main: isMainState(state.id) };
+  const { state, listed, textX, x, y, width, height } = box;
+  const flags = {
+    state: true,
+    nest: state.states.length > 0,
+    any: state.id === graph.id,
+    main: isMainState(graph, state.id),
+  };
   const indent = state.initial ? 12 : 0;
   const ring = { x: x + 3, y: y + 3, width: width - 6, height: height - 6 };
   const place: Record<string, string | number> =
-    flags.nest || listed.length > 0 || indent
-      ? { x: x + INSET + indent }
-      : { x: x + width / 2, 'text-anchor': 'middle' };
+    flags.nest || listed.length > 0 || indent ? { x: textX + indent } : { x: x + width / 2, 'text-anchor': 'middle' };
   return tag(
     'g',
     { class: classes(flags), 'data-state': state.id },
     tag('title', {}, escaped([state.id, state.description].join('\n').trim())),
     rect(box, { rx: state.final ? 15 : 7 }),
     state.final ? rect(ring, { class: 'ring', rx: 12 }) : '',
-    state.initial ? tag('circle', { class: 'dot', cx: x + INSET + 3, cy: y + TITLE_HEIGHT / 2, r: 3.5 }) : '',
+    state.initial ? tag('circle', { class: 'dot', cx: textX + 3, cy: y + TITLE_HEIGHT / 2, r: 3.5 }) : '',
     tag('text', { class: 'name', y: y + 20, ...place }, escaped(state.name)),
-    ...drawLines(graph, listed, { x: x + INSET, y: y + TITLE_HEIGHT - 2 }, 'start'),
+    ...drawLines(graph, listed, { x: textX, y: y + TITLE_HEIGHT - 2 }, 'start'),
   );
 }
 

@@ -1,18 +1,32 @@
 import type { Answer } from '../../machines/domain.ts';
-import { createAgent } from '../../src/agent/agent.ts';
-import { RunchartError } from '../../src/errors.ts';
+import { type Agent, createAgent } from '../../src/agent/agent.ts';
 import { checkOptions, is } from '../../src/options.ts';
 import { notFound } from '../../src/run/claim.ts';
 import { runEnded } from '../../src/run/commands.ts';
+import type { Store } from '../../src/stores/store.ts';
 import { functionModel } from '../../src/testing/function-model.ts';
 import type { PageCommand } from './protocol.ts';
+import type { Recording } from './recordings.ts';
 import type { Threads } from './threads.ts';
 
 const TYPES = is.oneOf('approve', 'deny', 'resolve', 'reject', 'cancel', 'cancelCall');
 
 const isAnswer = (command: PageCommand): command is Answer => !command.type.startsWith('cancel');
 
-/** Gives a command to the Thread's live Run, or else records it in the store and returns the Thread's id. */
+/** With the Thread's own agent, an edit is checked against its tool now. Otherwise the Run that resumes checks it. */
+function agentFor(
+  { recordings }: Threads,
+  store: Store,
+  name: string,
+  recording: Recording | undefined,
+): Agent<unknown> {
+  const fits = ({ blueprint }: Recording): boolean =>
+    blueprint.identity.name === name && blueprint.config.store === store;
+  const own = recording && fits(recording) ? recording : [...recordings.byKey.values()].findLast(fits);
+  return createAgent(own?.blueprint.config ?? { name, model: functionModel(() => ''), store });
+}
+
+/** Gives a command to the Thread's live Run, or else to its store. Returns the Thread's id if that has to be resumed. */
 export async function deliver(threads: Threads, key: string, given: PageCommand): Promise<string | undefined> {
   checkOptions('invalid_input', 'command', { type: given?.type }, { type: TYPES }, ['type']);
   const command = isAnswer(given) ? { ...given, by: 'inspector' } : given;
@@ -21,19 +35,13 @@ export async function deliver(threads: Threads, key: string, given: PageCommand)
 
   const store = threads.storeOf(recording);
   if (!store) throw recording ? runEnded() : notFound(key);
-  if (!isAnswer(command)) {
-    throw new RunchartError('run_ended', 'Only a Run that is live in this process can be cancelled from here.');
-  }
   const threadId = recording?.threadId ?? key;
   const stored = await store.get(threadId);
   if (!stored) throw notFound(threadId);
-  // With the Thread's own agent, an edit is checked against its tool now. Otherwise the Run that resumes checks it.
-  const blueprints = [...threads.recordings.byKey.values()].map(({ blueprint }) => blueprint);
-  const own = blueprints.findLast(({ identity, config }) => identity.name === stored.agent && config.store === store);
-  const agent = createAgent(
-    recording?.blueprint.config ?? own?.config ?? { name: stored.agent, model: functionModel(() => ''), store },
-  );
-  await agent.answer(threadId, [command]);
+  const agent = agentFor(threads, store, stored.agent, recording);
+  if (isAnswer(command)) await agent.answer(threadId, [command]);
+  else if (command.type === 'cancel') await agent.cancel(threadId);
+  else throw runEnded();
   threads.rescan();
-  return threadId;
+  return isAnswer(command) ? threadId : undefined;
 }

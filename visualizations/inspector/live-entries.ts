@@ -2,7 +2,7 @@ import type { Answer } from '../../machines/domain.ts';
 import type { RunchartError } from '../../src/errors.ts';
 import type { RunEvent } from '../../src/run/events.ts';
 import type { Entry, Happening } from './protocol.ts';
-import { clipped, partsText, replyText, shown } from './text.ts';
+import { clipped, partsText, replyText, shown, shownOutput } from './text.ts';
 
 const errorText = (error: RunchartError): string => clipped(`${error.code}: ${error.message}`);
 
@@ -48,13 +48,11 @@ function happeningOf(event: Exclude<RunEvent, { type: 'subagent' }>): Happening 
     case 'call-retry':
       return { type: 'call', id: event.id, phase: 'retrying', facts: { error: errorText(event.error) } };
     case 'call-end': {
-      const { id, outcome, value, error } = event.call;
-      const result = value === undefined ? undefined : shown(value);
-      return {
-        type: 'call',
-        id,
-        facts: { outcome, result, error: error ? errorText(error) : '', cutFrom: event.cutFrom },
-      };
+      const { call, output, cutFrom } = event;
+      const result = call.value === undefined ? undefined : shown(call.value);
+      const given = cutFrom === undefined ? undefined : shownOutput(output);
+      const error = call.error ? errorText(call.error) : '';
+      return { type: 'call', id: call.id, facts: { outcome: call.outcome, result, error, cutFrom, given } };
     }
     case 'answer':
       return answered(event.answer);

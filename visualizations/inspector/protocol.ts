@@ -26,6 +26,8 @@ export interface CallFacts {
   result?: string | undefined;
   error?: string | undefined;
   cutFrom?: number | undefined;
+  /** What the model was given of a result that was cut. */
+  given?: string | undefined;
 }
 
 export type Tokens = Pick<Usage, 'inputTokens' | 'outputTokens'>;

@@ -1,7 +1,7 @@
 import { describeTransition } from '../../machines/transitions.ts';
 import type { RunEvent } from '../../src/run/events.ts';
 import type { LiveRun } from '../../src/run/live-run.ts';
-import type { RunResult } from '../../src/run/result.ts';
+
 import { entryOf } from './live-entries.ts';
 import type { Recordings } from './recordings.ts';
 import { bookmarkOf, savedEntries } from './saved-entries.ts';
@@ -23,27 +23,28 @@ export function record(recordings: Recordings, live: LiveRun, changed: () => voi
     changed();
   };
 
-  function finish({ status, pending, unknown, state }: RunResult<unknown>): void {
-    // Plugins close before the machine reaches its final state, so the last transitions come from the actor.
-    live.actor.system.inspect((event) => {
-      if (event.type !== '@xstate.microstep') return;
-      for (const each of event._transitions) add({ type: 'transition', transition: describeTransition(each) });
-    });
-    const close = (): void => {
-      // A Run that was refused has left the Thread as it was, and may have been given an old copy of it.
-      const kept = live.refusal && recording.ended;
-      if (kept) recordings.close(recording, kept, recording.bookmark);
-      else recordings.close(recording, { status, pending, unknown, usage: state.usage }, bookmarkOf(state));
-      changed();
-    };
-    live.actor.subscribe({ complete: close, error: close });
+  function close(): void {
+    const { result, refusal, thread } = live;
+    // A Run that was refused has left the Thread as it was, and may have been given an old copy of it.
+    if (refusal && recording.ended) recordings.close(recording, recording.ended, recording.bookmark);
+    else {
+      const { status = 'failed', pending = [], unknown = [], state = thread.export() } = result ?? {};
+      recordings.close(recording, { status, pending, unknown, usage: thread.usage }, bookmarkOf(state));
+    }
+    changed();
   }
+  live.actor.subscribe({ complete: close, error: close });
 
   let finished = false;
   return (event) => {
     if (finished) return;
     add(event);
-    finished = event.type === 'finish';
-    if (event.type === 'finish') finish(event.result);
+    if (event.type !== 'finish') return;
+    finished = true;
+    // Plugins are closed before the machine reaches its final state, so the last transitions come from the actor.
+    live.actor.system.inspect((seen) => {
+      if (seen.type !== '@xstate.microstep') return;
+      for (const each of seen._transitions) add({ type: 'transition', transition: describeTransition(each) });
+    });
   };
 }

@@ -1,7 +1,7 @@
 import type { CallRecord, ThreadState, TranscriptState } from '../../src/thread/format.ts';
 import type { ToolCallPart, ToolOutput } from '../../src/thread/messages.ts';
 import type { CallFacts, Entry } from './protocol.ts';
-import { partsText, replyText, shown } from './text.ts';
+import { partsText, replyText, shown, shownOutput } from './text.ts';
 
 /** How much of a Thread a log already has. */
 export interface Bookmark {
@@ -27,7 +27,7 @@ export function bookmarkOf(state: ThreadState): Bookmark {
 function factsOf(record: CallRecord, part: ToolCallPart, output: ToolOutput | undefined): Partial<CallFacts> {
   const { tool, toolId, verdict, waiting, answers = [], started, outcome, result } = record;
   const edit = waiting?.answer?.args ?? record.edit;
-  const text = output && (output.type === 'content' ? partsText(output.value) : shown(output.value));
+  const text = output && shownOutput(output);
   return {
     tool,
     toolId,

@@ -30,7 +30,7 @@ export function Chart({ machine, marks, labels }: { machine: MachineName; marks:
       ref={pane}
       class={labels ? 'drawing labelled' : 'drawing'}
       aria-label={`Chart of the ${machine === 'run' ? 'Run' : 'call'}${marks.state ? `, in ${marks.state}` : ''}`}
-      // biome-ignore lint/security/noDangerouslySetInnerHtml: a generated file, to which `light` adds only classes
+      // A generated file, to which `light` adds only classes.
       dangerouslySetInnerHTML={{ __html: light(SVGS[machine][labels ? 'full' : 'outline'], GRAPHS[machine], marks) }}
     />
   );

@@ -28,12 +28,12 @@ function Coverage({ machine, coverage, labels }: { machine: MachineName; coverag
 
 /** An `explore` report. It opens on its first failure, if it has one. */
 export function ReportPage({ title, report }: TitledReport) {
-  const { complete, states, transitions, failures, coverage } = report;
-  const [chosen, setChosen] = useState(0);
+  const { complete, maxFaults, states, transitions, failures, coverage } = report;
+  const [chosen, setChosen] = useState(failures.length > 0 ? 0 : -1);
   const [labels, setLabels] = useState(false);
   const failure = failures[chosen];
   const tab = (index: number, name: string) => (
-    <button key={index} type="button" aria-pressed={failure ? index === chosen : true} onClick={() => setChosen(index)}>
+    <button key={index} type="button" aria-pressed={index === chosen} onClick={() => setChosen(index)}>
       {name}
     </button>
   );
@@ -50,6 +50,7 @@ export function ReportPage({ title, report }: TitledReport) {
           <p class="soft">
             {counted(states, 'state')} · {counted(transitions, 'transition')} ·{' '}
             {complete ? 'the search was complete' : 'a bound stopped the search'}
+            {maxFaults !== undefined && ` · paths with more than ${counted(maxFaults, 'fault')} were left out`}
           </p>
         </div>
       </header>

@@ -123,7 +123,7 @@ export class Story {
         kind: 'request',
         key,
         depth,
-        label: 'request',
+        label: '',
         text: '',
         reasoning: '',
         errors: [],

@@ -29,6 +29,7 @@ function captionOf(entry: Entry | undefined, story: Story): string {
 function Heading({ view, call, send }: { view: ThreadView; call: Call | undefined; send: Send }) {
   const { agent, key, status, usage } = view.line;
   const [problem, setProblem] = useState<string>();
+  const isLeftOpen = view.answersTo === 'store' && (status === 'suspended' || status === 'crashed');
   const cancel = (name: string, command: PageCommand) => (
     <button type="button" class="danger" onClick={() => send(command).catch((error) => setProblem(error.message))}>
       {name}
@@ -47,7 +48,8 @@ function Heading({ view, call, send }: { view: ThreadView; call: Call | undefine
         {problem && <p class="problem">{problem}</p>}
       </div>
       {view.answersTo === 'run' && call && !call.outcome && cancel('Cancel call', { type: 'cancelCall', id: call.key })}
-      {view.answersTo === 'run' && cancel('Cancel Run', { type: 'cancel' })}
+      {(view.answersTo === 'run' || isLeftOpen) &&
+        cancel(isLeftOpen ? 'Cancel Thread' : 'Cancel Run', { type: 'cancel' })}
     </header>
   );
 }

@@ -2,6 +2,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import { wordOfCall } from './badge.tsx';
 import { counted, duration, tokensText, visible } from './format.ts';
 import { moveBy } from './keys.ts';
+import { isAtEnd } from './scroll.ts';
 import type { Call, Request, Span } from './story.ts';
 
 const ROW_HEIGHT = 24;
@@ -29,12 +30,13 @@ export function Timeline({ rows, chapter, startAt, endAt, at, selected, onSelect
   const list = useRef<HTMLDivElement>(null);
   const [top, setTop] = useState(0);
   const index = rows.findIndex(({ key }) => key === selected);
+  const follows = useRef(true);
   useEffect(() => {
     const { current } = list;
-    if (!current || index < 0) return;
-    const y = index * ROW_HEIGHT;
+    if (!current || (index < 0 && !follows.current)) return;
+    const y = (index < 0 ? rows.length - 1 : index) * ROW_HEIGHT;
     current.scrollTop = Math.min(y, Math.max(current.scrollTop, y + ROW_HEIGHT - current.clientHeight));
-  }, [index]);
+  }, [index, index < 0 && rows.length]);
 
   const share = (ms: number): string => `${(100 * ms) / (endAt - startAt || 1)}%`;
   const bar = ({ phase, start, end = endAt }: Span) => (
@@ -54,7 +56,10 @@ export function Timeline({ rows, chapter, startAt, endAt, at, selected, onSelect
       tabIndex={0}
       aria-label={`Timeline of ${counted(rows.length, 'row')}`}
       aria-activedescendant={index < 0 ? undefined : `row-${index}`}
-      onScroll={(event) => setTop(Math.floor(event.currentTarget.scrollTop / ROW_HEIGHT))}
+      onScroll={({ currentTarget }) => {
+        follows.current = isAtEnd(currentTarget);
+        setTop(Math.floor(currentTarget.scrollTop / ROW_HEIGHT));
+      }}
       onKeyDown={(event) => {
         const row = rows[moveBy(event, index, rows.length) ?? -1];
         if (row) onSelect(row.key);
@@ -79,9 +84,10 @@ export function Timeline({ rows, chapter, startAt, endAt, at, selected, onSelect
                 list.current?.focus();
               }}
             >
-              <span class="clip">{visible(row.kind === 'call' ? row.tool : row.label)}</span>
+              <span class="clip">{visible(row.kind === 'call' ? row.tool : row.label || 'request')}</span>
               <span class="lane">
                 {spans.map(bar)}
+                {!begun && row.kind === 'call' && <code class="clip soft">{visible(row.args.slice(0, 200))}</code>}
                 {at !== undefined && <u style={{ left: share(at - startAt) }} />}
               </span>
               <span class="time">{begun && duration((spans.at(-1)?.end ?? endAt) - begun.start)}</span>

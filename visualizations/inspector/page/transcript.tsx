@@ -1,6 +1,7 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Badge, wordOfCall } from './badge.tsx';
 import { answerText, counted, indented, tokensText, verdictText, visible } from './format.ts';
+import { isAtEnd } from './scroll.ts';
 import type { Call, Item, Request } from './story.ts';
 
 /** Only this many items are in the document at once. */
@@ -24,7 +25,8 @@ function CallDetails({ call }: { call: Call }) {
     Progress: !outcome && progress,
     Result: code(result),
     Error: code(error),
-    Cut: cutFrom !== undefined && `The model was given only a part of these ${counted(cutFrom, 'byte')}.`,
+    Cut: cutFrom !== undefined && `The model was given only a part of the ${counted(cutFrom, 'byte')}.`,
+    'It saw': code(call.given),
     Ids: <code class="soft">{`${toolId}  ${key}`}</code>,
   });
   return (
@@ -122,8 +124,8 @@ export function Transcript({ items, ...selection }: { items: readonly Item[] } &
       ref={list}
       class="transcript"
       aria-label="Transcript"
-      onScroll={({ currentTarget: { scrollTop, clientHeight, scrollHeight } }) => {
-        follows.current = scrollTop + clientHeight > scrollHeight - 40;
+      onScroll={({ currentTarget }) => {
+        follows.current = isAtEnd(currentTarget);
       }}
     >
       {turn(-WINDOW / 2, from, 'earlier')}
