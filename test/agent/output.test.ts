@@ -96,3 +96,8 @@ test('text goes through validateOutput too', async () => {
   const validateOutput = (value: unknown) => (value === 'Long.' ? throws(new ModelRetry('Shorter.'))() : value);
   expect((await agentWith([], ['Long.', 'Ok.'], { validateOutput }).run('Go.')).output).toBe('Ok.');
 });
+
+test('JSON text counts as the output, and an output call that was cut off is corrected', async () => {
+  const agent = agentWith([], [{ output: { n: 1 }, finishReason: 'length' }, '{"n":2}'], { output });
+  expect([(await agent.run('Go.')).output, told(agent)]).toEqual([{ n: 2 }, [text('cut off')]]);
+});

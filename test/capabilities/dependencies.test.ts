@@ -57,6 +57,12 @@ test('a tool gets its context, with metadata copied at the start and frozen', as
   expect(Object.isFrozen(ctx?.deps.metadata.tags)).toBe(true);
 });
 
+test('a copy of the context made by spreading works like the original', async () => {
+  const look = spy('look', { execute: (_, ctx) => Object.keys({ ...ctx }) });
+  const result = await agentWith([look], [calls('look')]).run('Go.');
+  expect(result.calls[0]?.value).toEqual(expect.arrayContaining(['deps', 'signal', 'messages', 'callId']));
+});
+
 test('concurrent Runs keep their dependencies apart, and out of requests, state and events', async () => {
   const seen = new Map<string, unknown[]>();
   const db = plugin({ id: 'db', forRun: async ({ identity }) => ({ of: identity }) });

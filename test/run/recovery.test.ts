@@ -114,3 +114,17 @@ test.each([undefined, Number.NaN, -5, 1.5, 1e300])(
     expect((await agentWith([], []).run('Again.', { state })).status).toBe('completed');
   },
 );
+
+test.each<[string, unknown]>([
+  ['nothing', undefined],
+  ['no content', { finishReason: { unified: 'stop' } }],
+  ['a part that is null', { content: [null], finishReason: { unified: 'stop' } }],
+  ['text that is a number', { content: [{ type: 'text', text: 7 }], finishReason: { unified: 'stop' } }],
+  ['warnings that are no list', { content: [callPart('pay')], finishReason: { unified: 'stop' }, warnings: 7 }],
+])('a model that returns %s fails the Run with a state that continues', async (_, generation) => {
+  const pay = spy('pay');
+  const model = { ...streamingModel(), doGenerate: async () => generation };
+  const result = await agentWith([pay], [], { model }).run('Hi.');
+  expect([result.error?.code, pay.runs]).toEqual(['provider_error', []]);
+  expect((await resume(agentWith([], []), result, [])).output).toBe('Done.');
+});

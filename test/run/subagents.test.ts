@@ -59,6 +59,28 @@ test("a sub-agent's failure is a failed call, and its cause stays with the host"
   expect(JSON.stringify(result.state)).not.toContain('sk-secret');
 });
 
+test("a sub-agent's events come wrapped, and its text is not the root's", async () => {
+  const run = await watch(above(agentWith([], ['Inner.'])).stream('Go.'));
+  const inner = run.of('subagent');
+  expect(new Set(inner.map(({ callId }) => callId))).toEqual(new Set([idOf(run.of('call-start')[0])]));
+  expect(inner.map(({ event }) => event)).toContainEqual({ type: 'text-delta', text: 'Inner.' });
+  expect(run.of('text-delta')).toEqual([{ type: 'text-delta', text: 'Done.' }]);
+});
+
+test("a sub-agent's own limit fails its call, and the model is told what had run", async () => {
+  const root = above(agentWith([spy('look')], () => calls('look'), { limits: { requests: 1 } }));
+  expect(outcomes(await root.run('Go.'))).toEqual(['failed']);
+  expect(told(root)).toEqual([text(/request_limit.*look \(ok\)/)]);
+});
+
+test("a root's rule never loosens a sub-agent's checks, and a strict root refuses its unmanaged tools", async () => {
+  const [pay, plain] = [spy('pay', { managed: write }), spy('plain')];
+  const paused = await above(agentWith([pay], [calls('pay')]), { permissions: { '*': 'allow' } }).run('Go.');
+  const strict = above(agentWith([plain], [calls('plain')]), { strict: true });
+  const refused = await strict.run('Go.', { bindings: { policy: () => 'allow' } });
+  expect([paused.status, outcomes(refused), pay.runs, plain.runs]).toEqual(['suspended', ['failed'], [], []]);
+});
+
 test('starting a sub-agent prints nothing', async () => {
   const warn = vi.spyOn(console, 'warn');
   onTestFinished(() => warn.mockRestore());
@@ -165,7 +187,7 @@ describe.each([
     const { pay, build } = deep();
     const root = build();
     const done = await root.run('Stop.', { state: (await root.run('Go.')).state });
-    expect(done).toMatchObject({ status: 'completed', pending: [], unknown: [] });
+    expect(done).toMatchObject({ status: 'completed', pending: [], unknown: [], calls: [{ outcome: 'cancelled' }] });
     expect(pay.runs).toEqual([]);
   });
 
@@ -176,6 +198,22 @@ describe.each([
     expect([(await run.result).status, pay.runs]).toEqual(['completed', []]);
   });
 });
+
+test.each(['answered', 'expired'])(
+  'an approved sub-agent is not asked about again when its call is %s',
+  async (how) => {
+    const child = agentWith([spy('pay', { permission: 'ask' })], [calls('pay')], { limits: { approvalTtlMs: 1000 } });
+    // With no new answer to go by, only a store is believed about the earlier approval.
+    const store = how === 'expired' ? memoryStore() : undefined;
+    const root = agentWith([delegateTo(child, { permission: 'ask' })], [calls(TASK)], { store });
+    const outer = await root.run('Go.');
+    const inner = await resume(root, outer, [approve(outer.pending[0])]);
+    expect(inner.pending).toMatchObject([{ tool: 'pay' }]);
+    if (how === 'expired') await advance(1000);
+    const done = await resume(root, inner, how === 'expired' ? [] : [approve(inner.pending[0])]);
+    expect([done.status, done.pending]).toEqual(['completed', []]);
+  },
+);
 
 test('parallel sub-agents of one agent pause and resume apart', async () => {
   const pay = spy('pay', { permission: 'ask' });

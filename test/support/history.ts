@@ -8,6 +8,7 @@ interface Part {
   input?: unknown;
   output?: { type?: string; value?: unknown };
   providerExecuted?: boolean;
+  providerOptions?: unknown;
 }
 
 const OUTPUT_TYPES = ['text', 'json', 'error-text', 'error-json', 'content'];
@@ -54,6 +55,10 @@ export function historyProblems(prompt: readonly { role: string; content: unknow
     if (parts.every(({ type, text }) => type === 'reasoning' || (type === 'text' && !text?.trim()))) {
       found.push('it is empty');
     }
+    // Anthropic refuses blank text beside a call too. A blank part that carries a signature must stay.
+    const texts = parts.filter(({ type, providerOptions }) => type === 'text' && !providerOptions);
+    const hasText = parts.some(({ type, text }) => type === 'text' && text?.trim());
+    if (texts.length > 0 && !hasText) found.push('its only text is blank');
     const given = results.map(pairOf);
     if (given.join(' ') !== owed.join(' ')) found.push(`it should answer [${owed}] and answers [${given}]`);
     owed = calls.map(pairOf);

@@ -1,15 +1,20 @@
-import { createStore, memoryStore, type Store, type ThreadWrite } from 'runchart';
+import { createStore, memoryStore, type Store, type StoreBackend, type StoreOptions, type ThreadWrite } from 'runchart';
 import { vi } from 'vitest';
 
 /** One process's view of a shared store. `beforeWrite` may throw or stall, as a disk does. */
-export function connectionTo(shared: Store, beforeWrite: (write: ThreadWrite) => unknown): Store {
-  return createStore({
+export function connectionTo(
+  shared: Store,
+  beforeWrite: (write: ThreadWrite) => unknown,
+  options?: StoreOptions,
+): Store {
+  const backend: StoreBackend = {
     ...shared.backend,
     async write(change) {
       await beforeWrite(change);
       return shared.backend.write(change);
     },
-  });
+  };
+  return createStore(backend, options);
 }
 
 /** A store, and a connection to it whose process can be made to die: it then writes nothing, and its lease runs out. */

@@ -41,6 +41,12 @@ test('signed reasoning, text and a waiting call make the same request after JSON
   ]);
 });
 
+test('blank text before a call is not sent back', async () => {
+  const agent = agentWith([spy('look')], [{ text: '\n\n', ...calls('look') }]);
+  await agent.run('Go.');
+  expect(requestsOf(agent)[1]?.messages[1]?.content).toMatchObject([{ type: 'tool-call' }]);
+});
+
 test('a fork has a new id and no pending calls, and the original can still be approved', async () => {
   const pay = spy('pay', { permission: 'ask' });
   const agent = agentWith([pay], [calls('pay')], { store: memoryStore() });

@@ -22,6 +22,7 @@ import { agentWith, spy, throws } from '../support/agents.ts';
 import { advance, idle, never, useTestClock } from '../support/clock.ts';
 import { historyProblems } from '../support/history.ts';
 import { viaJson } from '../support/runs.ts';
+import { connectionTo } from '../support/stores.ts';
 
 useTestClock();
 
@@ -74,6 +75,8 @@ const someRun = fc.record({
   at: fc.nat(60),
   command: fc.constantFrom('cancel', 'cancel', 'cancelCall', 'steer', 'suspend'),
   answers: fc.array(fc.option(fc.boolean()), { maxLength: 3 }),
+  /** Whether calls are also answered as soon as they wait, while the Run goes on. */
+  eager: fc.boolean(),
   prompts: fc.boolean(),
   forks: fc.constantFrom(false, false, false, true),
 });
@@ -84,12 +87,13 @@ const someWorld = fc.record({
   concurrency: fc.constantFrom(1, 32),
   keep: fc.option(fc.integer({ min: 1, max: 4 }), { freq: 2 }),
   hasOutput: fc.boolean(),
-  hasStore: fc.boolean(),
+  /** How long a write to the store takes, if there is a store. */
+  writeMs: fc.constantFrom(undefined, undefined, 0, 700),
 });
 
 type World = typeof someWorld extends fc.Arbitrary<infer Value> ? Value : never;
 
-function agentIn({ replies, results, concurrency, keep, hasOutput, hasStore }: World) {
+function agentIn({ replies, results, concurrency, keep, hasOutput, writeMs }: World) {
   const [repliesLeft, executed] = [[...replies], [] as string[]];
   const model = functionModel(async function* () {
     const { ending, ...reply } = repliesLeft.shift() ?? { output: { prompt: 'Done.' }, ending: undefined };
@@ -99,9 +103,10 @@ function agentIn({ replies, results, concurrency, keep, hasOutput, hasStore }: W
   });
   const execute = (_: unknown, { callId }: { callId: string }) => results[executed.push(callId) % results.length]?.();
   const input = z.object({ prompt: z.string() });
+  const ask = spy('ask', { execute, permission: 'ask' });
   const tools = [
     spy('free', { execute }),
-    spy('ask', { execute, permission: 'ask' }),
+    ask,
     spy('alone', { execute, exclusive: true, input }),
     spy('keyed', { execute: (args) => execute(args, { callId: `try ${executed.length}` }), idempotency: 'key' }),
     clientTool({ name: 'client', description: 'Client.', input }) as Tool,
@@ -115,14 +120,15 @@ function agentIn({ replies, results, concurrency, keep, hasOutput, hasStore }: W
     id: 'trim',
     prepareRequest: ({ messages }) => ({ messages: messages.slice(-(keep ?? 0)) }),
   });
+  const write = () => writeMs && new Promise((done) => setTimeout(done, writeMs));
   const agent = agentWith([...tools, delegate], [], {
     model,
     capabilities: keep ? [trim] : [],
     output: hasOutput ? input : undefined,
-    store: hasStore ? memoryStore({ leaseMs: 1e9 }) : undefined,
+    store: writeMs === undefined ? undefined : connectionTo(memoryStore(), write, { leaseMs: 1e9 }),
     limits: { concurrency, resultBytes: 200, stepResultBytes: 400 },
   });
-  return { agent, model, executed };
+  return { agent, model, executed, ask };
 }
 
 function answerTo({ id, kind }: Pending, yes: boolean): Answer {
@@ -130,11 +136,13 @@ function answerTo({ id, kind }: Pending, yes: boolean): Answer {
   return yes ? { type: 'approve', id, args: { prompt: '\ude00' } } : { type: 'deny', id, reason: '\ud83d' };
 }
 
-async function drive(run: ReturnType<Agent<unknown>['stream']>, { at, command }: World['runs'][number]) {
+async function drive(run: ReturnType<Agent<unknown>['stream']>, { at, command, eager }: World['runs'][number]) {
   let [seen, id, ended] = [0, '', false];
   const reading = (async () => {
-    for await (const event of run) {
+    for await (let event of run) {
+      while (event.type === 'subagent') event = event.event;
       if (event.type === 'call-start') id = event.id;
+      if (event.type === 'call-waiting' && eager) run.send(answerTo(event.pending, seen % 3 > 0));
       if (seen++ === at) run.send({ type: command, id, prompt: 'Also this.' } as Command);
     }
   })().finally(() => {
@@ -150,7 +158,7 @@ async function drive(run: ReturnType<Agent<unknown>['stream']>, { at, command }:
 test('whatever the model, the tools and the host do, every request is one that providers accept', async () => {
   const endings = new Set<string>();
   const property = fc.asyncProperty(someWorld, async (world) => {
-    const { agent, model, executed } = agentIn(world);
+    const { agent, model, executed, ask } = agentIn(world);
     let [state, pending]: [ThreadState | undefined, readonly Pending[]] = [undefined, []];
     for (const plan of world.runs) {
       if (state && plan.forks) [state, pending] = [forkState(state), []];
@@ -162,6 +170,8 @@ test('whatever the model, the tools and the host do, every request is one that p
       expect(result.error?.code).not.toBe('internal');
       expect(result.state).toStrictEqual(viaJson(result.state));
       expect(vi.getTimerCount()).toBe(0);
+      const stored = await agent.config.store?.get(result.threadId);
+      if (stored) expect(stored.state).toEqual(result.state);
       for (const ending of [result.status, ...result.calls.map(({ outcome }) => `call ${outcome}`)])
         endings.add(ending);
       [state, pending] = [viaJson(result.state), result.pending];
@@ -171,6 +181,7 @@ test('whatever the model, the tools and the host do, every request is one that p
       (await agentWith([], [], { model: last }).run('Well?', { state: forkState(state as ThreadState) })).output,
     ).toBe('Done.');
     for (const { messages } of [...model.requests, ...last.requests]) expect(historyProblems(messages)).toEqual([]);
+    for (const { approval } of ask.contexts) expect(approval).toBeDefined();
     expect(executed, 'no call runs twice').toEqual([...new Set(executed)]);
   });
   await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 300) });
