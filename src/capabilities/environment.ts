@@ -52,6 +52,8 @@ export interface Found<Item> {
 export interface Environment {
   /** The canonical path of the folder that relative paths start from. */
   readonly root: string;
+  /** Environments that share their files name one object here, so that their edits of a file take turns. */
+  readonly disk?: object;
   /** Calls that write or delete files are denied. */
   readonly readOnly?: boolean;
   /**

@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import fc from 'fast-check';
+import { localEnvironment } from 'runchart/environment';
 import { describe, expect, test } from 'vitest';
 import { replaceText } from '../../../tools/environment/tools/replace.ts';
 import { agentMaking, callIn, scratch } from './scratch.ts';
@@ -111,11 +112,27 @@ describe('edit_file', () => {
 
   test('edits of one file by concurrent Runs all survive', async () => {
     const letters = [...'abcdefgh'];
-    const { call, read } = scratch({ file: letters.join('') });
+    const { root, read } = scratch({ file: letters.join('') });
     await Promise.all(
-      letters.map((old_text) => call('edit_file', { path: 'file', old_text, new_text: old_text.toUpperCase() })),
+      letters.map((old_text) =>
+        callIn(localEnvironment({ root }), 'edit_file', { path: 'file', old_text, new_text: old_text.toUpperCase() }),
+      ),
     );
     expect(read('file')).toBe('ABCDEFGH');
+  });
+
+  test('a stalled remote environment does not hold up the same path in another', async () => {
+    const remote = { ...scratch().environment, disk: undefined };
+    let release: (() => void) | undefined;
+    const write = () =>
+      new Promise<void>((resolve) => {
+        release = resolve;
+      });
+    const stalled = callIn({ ...remote, write }, 'write_file', { path: 'a', content: '' });
+    await expect.poll(() => release, { timeout: 30_000 }).toBeDefined();
+    expect((await callIn(remote, 'write_file', { path: 'a', content: '' })).outcome).toBe('ok');
+    release?.();
+    await stalled;
   });
 
   test('a lost connection is a failure during the read, and unknown during the write', async () => {

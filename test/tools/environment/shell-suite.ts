@@ -105,6 +105,15 @@ export function shellSuite(make: (options: LocalOptions) => Environment): void {
     await eventually(() => expect(count()).toBe(0));
   });
 
+  test('an abort at any point of the start leaves nothing running', async () => {
+    const { environment } = open();
+    const { sleep, count } = sleepers();
+    for (let delay = 0; delay < 40; delay += 4) {
+      await expect(environment.exec?.(sleep, () => {}, AbortSignal.timeout(delay))).rejects.toThrow();
+    }
+    await eventually(() => expect(count()).toBe(0));
+  });
+
   test('what a command leaves running is ended with it, and is not waited for', async () => {
     const { environment, at } = open();
     const { sleep, count } = sleepers();

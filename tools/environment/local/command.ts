@@ -1,4 +1,5 @@
 import { execFile, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { closeSync, constants, openSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
@@ -8,6 +9,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ToolError } from 'runchart';
 import { codeOf } from './folder.ts';
+import { MARK, treeEnder } from './process-tree.ts';
 import { findProgram } from './programs.ts';
 
 export interface Launch {
@@ -17,8 +19,6 @@ export interface Launch {
   readonly env: NodeJS.ProcessEnv;
   /** Gives the program a descriptor 3 that reaches its end when the host process does. */
   readonly lifeline?: boolean;
-  /** Ends whatever is left of the command, which leads its own session. */
-  end(pid: number): void;
 }
 
 /** Ask programs for plain output, with no pager to wait for. */
@@ -51,7 +51,7 @@ function notStarted(error: unknown): never {
 
 /** Runs a program to its end and returns its exit code. None of its processes outlives the call. */
 export async function runCommand(
-  { program, args, root, env, lifeline, end }: Launch,
+  { program, args, root, env, lifeline }: Launch,
   onOutput: (chunk: Uint8Array) => void,
   signal: AbortSignal,
 ): Promise<number> {
@@ -67,11 +67,12 @@ export async function runCommand(
   const output = new Socket({ fd: reader, readable: true, writable: false, onread } as SocketConstructorOpts);
   const drained = new Promise((resolve) => output.once('close', resolve).on('error', resolve).resume());
 
+  const mark = randomUUID();
   const start = async () => {
     try {
       signal.throwIfAborted();
       const stdio = ['ignore', writer, writer, lifeline ? 'pipe' : 'ignore'] as const;
-      return spawn(program, args, { cwd: root, env, detached: true, stdio: [...stdio] });
+      return spawn(program, args, { cwd: root, env: { ...env, [MARK]: mark }, detached: true, stdio: [...stdio] });
     } finally {
       closeSync(writer);
     }
@@ -79,13 +80,13 @@ export async function runCommand(
   try {
     const child = await start().catch(notStarted);
     const pid = child.pid ?? notStarted((await once(child, 'error'))[0]);
+    const end = treeEnder(pid, mark);
     // In the listener itself, so that the processes are signalled before the Run reports that it was cancelled.
-    const abort = (): void => end(pid);
-    signal.addEventListener('abort', abort);
-    if (signal.aborted) abort();
+    signal.addEventListener('abort', end);
+    if (signal.aborted) end();
     const [code, killedBy] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
-    signal.removeEventListener('abort', abort);
-    if (!signal.aborted) end(pid);
+    signal.removeEventListener('abort', end);
+    if (!signal.aborted) end();
     child.stdio[3]?.destroy();
     signal.throwIfAborted();
 

@@ -1,8 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { checkOptions, type Environment } from 'runchart';
 import { PLAIN_OUTPUT, runCommand } from './command.ts';
 import { FOLDER_SHAPE, type FolderOptions, onDisk } from './on-disk.ts';
-import { killTree, MARK } from './process-tree.ts';
 import { findProgram } from './programs.ts';
 
 export type LocalOptions = FolderOptions;
@@ -30,12 +28,10 @@ export function localEnvironment(options: LocalOptions): Environment {
     ...files,
     async exec(command, onOutput, signal) {
       const program = findProgram('bash', root, 'Install Bash to use the shell tool.');
-      const mark = randomUUID();
       const inherited = Object.fromEntries(INHERITED.map((name) => [name, process.env[name]]));
-      const env = { ...inherited, ...PLAIN_OUTPUT, ...given, [MARK]: mark };
+      const env = { ...inherited, ...PLAIN_OUTPUT, ...given };
       const args = ['--norc', '-c', WATCHED, program, command];
-      const end = (pid: number): void => killTree(pid, mark);
-      return runCommand({ program, args, root, env, lifeline: true, end }, onOutput, signal);
+      return runCommand({ program, args, root, env, lifeline: true }, onOutput, signal);
     },
   };
 }

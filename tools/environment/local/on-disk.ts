@@ -26,6 +26,7 @@ export const FOLDER_SHAPE: Shape = {
     is.object(env) ?? (Object.entries(env as object).every(isVariable) ? undefined : 'an object of strings, by name'),
 };
 
+const THIS_MACHINE = {};
 const SPILL_FOLDER = '.runchart/results';
 
 /** The canonical form of a path that the host gave as the option `option`. */
@@ -51,6 +52,7 @@ export function onDisk(maker: string, { root: given, readOnly = false }: FolderO
 
   return {
     root,
+    disk: THIS_MACHINE,
     readOnly,
     resolve: (path, options) => canonical(root, path, options?.keepLink),
     read: (path, signal) => readFile(root, path, signal),

@@ -1,10 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 
-/** Set for each local command and inherited by whatever it starts, so that even a daemon can be traced to it. */
+/** Set for each command and inherited by whatever it starts, so that even a daemon can be traced to it. */
 export const MARK = 'RUNCHART_COMMAND';
 
+/** Processes of another user cannot be stopped, and might go on forking. */
+const MAX_ROUNDS = 20;
+
 /** A negative id names a process group. */
-export function kill(id: number, signal: NodeJS.Signals = 'SIGKILL'): void {
+function kill(id: number, signal: NodeJS.Signals = 'SIGKILL'): void {
   try {
     process.kill(id, signal);
   } catch {
@@ -20,35 +23,48 @@ function readProc(pid: number, file: string): string {
   }
 }
 
+function statusOf(pid: number) {
+  const stat = readProc(pid, 'stat');
+  // The program's name comes before these, in brackets, and may hold anything.
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const isLive = stat !== '' && fields[0] !== 'Z';
+  return { isLive, parent: Number(fields[1]), session: Number(fields[3]), started: Number(fields[19]) };
+}
+
 /** The live processes that are in the command's session, carry its mark, or descend from one that does. */
-function membersOf(leader: number, mark: string): Set<number> {
+function membersOf(leader: number, mark: string, since: number): Set<number> {
   const members = new Set<number>();
   const children = new Map<number, number[]>();
   for (const pid of readdirSync('/proc').map(Number).filter(Boolean)) {
-    const stat = readProc(pid, 'stat');
-    // The program's name comes before these, in brackets, and may hold anything.
-    const [state, parent, , session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    if (!state || state === 'Z') continue;
-    const siblings = children.get(Number(parent));
+    const { isLive, parent, session, started } = statusOf(pid);
+    if (!isLive || started < since) continue;
+    const siblings = children.get(parent);
     if (siblings) siblings.push(pid);
-    else children.set(Number(parent), [pid]);
-    if (Number(session) === leader || readProc(pid, 'environ').includes(`${MARK}=${mark}\0`)) members.add(pid);
+    else children.set(parent, [pid]);
+    if (session === leader || readProc(pid, 'environ').includes(`${MARK}=${mark}\0`)) members.add(pid);
   }
   for (const pid of members) for (const child of children.get(pid) ?? []) members.add(child);
   return members;
 }
 
-/** Ends a command's process group and, on Linux, the processes that left it. */
-export function killTree(leader: number, mark: string): void {
-  const stopped = new Set<number>();
-  // Stopped before any is killed: a stopped process cannot fork, and its children can still be traced through it.
-  for (let before = -1; process.platform === 'linux' && stopped.size > before; ) {
-    before = stopped.size;
-    for (const pid of membersOf(leader, mark)) {
-      kill(pid, 'SIGSTOP');
-      stopped.add(pid);
+/** For a command that has just started: a function that ends its process group and, on Linux, whatever left that. */
+export function treeEnder(leader: number, mark: string): () => void {
+  const since = statusOf(leader).started;
+  return () => {
+    const stopped = new Set<number>();
+    // Stopped before any is killed: a stopped process cannot fork, and its children can still be traced through it.
+    for (
+      let round = 0, before = -1;
+      process.platform === 'linux' && stopped.size > before && round < MAX_ROUNDS;
+      round++
+    ) {
+      before = stopped.size;
+      for (const pid of membersOf(leader, mark, since)) {
+        kill(pid, 'SIGSTOP');
+        stopped.add(pid);
+      }
     }
-  }
-  kill(-leader);
-  for (const pid of stopped) kill(pid);
+    kill(-leader);
+    for (const pid of stopped) kill(pid);
+  };
 }

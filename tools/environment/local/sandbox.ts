@@ -4,7 +4,6 @@ import { checkOptions, type Environment, is, RunchartError } from 'runchart';
 import { PLAIN_OUTPUT, runCommand } from './command.ts';
 import { existing, FOLDER_SHAPE, type FolderOptions, isPath, onDisk } from './on-disk.ts';
 import { isWithin } from './paths.ts';
-import { kill } from './process-tree.ts';
 import { findProgram, hostPath } from './programs.ts';
 
 export interface SandboxOptions extends FolderOptions {
@@ -85,8 +84,6 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
 
   return {
     ...files,
-    // The kernel ends every process of a namespace with its first one, and that one dies with bubblewrap.
-    exec: (command, onOutput, signal) =>
-      runCommand({ program, args: [...bash, command], root, env, end: (pid) => kill(-pid) }, onOutput, signal),
+    exec: (command, onOutput, signal) => runCommand({ program, args: [...bash, command], root, env }, onOutput, signal),
   };
 }

@@ -26,7 +26,9 @@ function take<Item>(all: Iterable<Item>, limit: number, unread: readonly string[
 function excerpt(line: string, at: number): string {
   const from = line.length > EXCERPT ? Math.max(0, at - EXCERPT / 3) : 0;
   const to = from + EXCERPT;
-  return `${from > 0 ? '…' : ''}${line.slice(from, to)}${to < line.length ? '…' : ''}`;
+  // A copy, because a slice would keep the whole file in memory.
+  const part = Buffer.from(line.slice(from, to)).toString();
+  return `${from > 0 ? '…' : ''}${part}${to < line.length ? '…' : ''}`;
 }
 
 function* matchesOf(scan: Scan, query: SearchQuery): Generator<LineMatch> {

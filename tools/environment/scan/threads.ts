@@ -87,6 +87,7 @@ export async function inThread<Kind extends keyof Scans>(
     const report = await reportOf({ kind, root, query }, signal);
     if (report.error === undefined) return report.found as ReturnType<Scans[Kind]>;
     if (report.error instanceof SyntaxError) throw new ToolError(`${report.error.message}.`);
+    if (report.error instanceof RangeError) throw new ToolError('The pattern or glob is too complex. Simplify it.');
     throw Object.assign(report.error, { code: report.code });
   } finally {
     const next = waiting.shift();

@@ -2,17 +2,27 @@ import { isUtf8 } from 'node:buffer';
 import { ToolError } from 'runchart';
 import { z } from 'zod';
 import { isBinary } from '../text.ts';
-import { fileTool, pathArgument } from './file-tool.ts';
+import { fileTool, pathArgument, type Target } from './file-tool.ts';
 import { readWhole } from './read-file.ts';
 import { replaceText } from './replace.ts';
 
 const MAX_EDIT_BYTES = 64 * 1024 * 1024;
 
-const turns = new Map<string, Promise<unknown>>();
+const turnsByDisk = new WeakMap<object, Map<string, Promise<unknown>>>();
 
 /** `exclusive` orders the calls of one Run. This keeps an edit from undoing what another Run did to the same file. */
-async function inTurn<Value>(path: string, change: () => Promise<Value>): Promise<Value> {
-  const turn = (turns.get(path) ?? Promise.resolve()).then(change, change);
+async function inTurn<Value>(
+  { environment, path }: Target,
+  signal: AbortSignal,
+  change: () => Promise<Value>,
+): Promise<Value> {
+  const disk = environment.disk ?? environment;
+  const turns = turnsByDisk.get(disk) ?? new Map<string, Promise<unknown>>();
+  turnsByDisk.set(disk, turns);
+  const turn = Promise.allSettled([turns.get(path)]).then(() => {
+    signal.throwIfAborted();
+    return change();
+  });
   turns.set(path, turn);
   try {
     return await turn;
@@ -32,7 +42,7 @@ export const writeFile = fileTool({
   effect: 'write',
   async execute(args, { environment, path }, { signal }) {
     const data = Buffer.from(args.content);
-    await inTurn(path, () => environment.write(path, data, signal));
+    await inTurn({ environment, path }, signal, () => environment.write(path, data, signal));
     return `Wrote ${data.length} bytes to ${args.path}.`;
   },
 });
@@ -49,7 +59,7 @@ export const editFile = fileTool({
   }),
   effect: 'write',
   execute: (args, { environment, path }, { signal }) =>
-    inTurn(path, async () => {
+    inTurn({ environment, path }, signal, async () => {
       const tooLarge = `${args.path} is over 64 MiB, which is the limit for edit_file.`;
       const bytes = await readWhole(environment.read(path, signal), MAX_EDIT_BYTES, tooLarge).catch((error) => {
         // However the read failed, nothing has been written.
@@ -71,7 +81,7 @@ export const deleteFile = fileTool({
   input: z.strictObject({ path: pathArgument }),
   effect: 'delete',
   async execute(args, { environment, path }, { signal }) {
-    await inTurn(path, () => environment.delete(path, signal));
+    await inTurn({ environment, path }, signal, () => environment.delete(path, signal));
     return `Deleted ${args.path}.`;
   },
 });

@@ -38,9 +38,6 @@ interface FileToolConfig<Input extends z.ZodType<{ path: string }>> {
   execute(args: z.output<Input>, target: Target, ctx: ToolContext): Promise<unknown>;
 }
 
-/** The path that each call was checked for. The checks and `execute` get the same arguments object. */
-const checked = new WeakMap<object, string>();
-
 /** A managed tool that works on one path. */
 export function fileTool<Input extends z.ZodType<{ path: string }>>(config: FileToolConfig<Input>): Tool {
   const { name, description, input, effect, execute } = config;
@@ -59,14 +56,12 @@ export function fileTool<Input extends z.ZodType<{ path: string }>>(config: File
       effects: effect,
       async resources(args, ctx) {
         if (!reads && environmentOf(ctx).readOnly) throw new ToolError('The environment is read-only.');
-        const path = await resolve(args, ctx);
-        checked.set(args, path);
-        return [path];
+        return [await resolve(args, ctx)];
       },
     },
     async execute(args, ctx) {
       const path = await resolve(args, ctx);
-      if (path !== (checked.get(args) ?? path)) {
+      if (path !== ctx.resources[0]) {
         throw new ToolError(`${args.path} leads elsewhere than when it was checked, so nothing was done. Try again.`);
       }
       return execute(args as z.output<Input>, { environment: environmentOf(ctx), path }, ctx);
