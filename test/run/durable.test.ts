@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { agentWith, calls, requestsOf, spy, text, told } from '../support/agents.ts';
 import { advance, gate, idle, useTestClock } from '../support/clock.ts';
 import { approve, deny, outcomes, pendingIn, refusal, resume, watch } from '../support/runs.ts';
-import { connectionTo, mortalStore } from '../support/stores.ts';
+import { connectionTo, failingConnection, mortalStore } from '../support/stores.ts';
 
 useTestClock();
 
@@ -31,7 +31,7 @@ test('a keyed call that crashes its process every time is given up', async () =>
   const pay = spy('pay', { idempotency: 'key' });
   for (let life = 0; life < 5; life++) {
     const before = pay.runs.length;
-    const mortal = connectionTo(store, () => expect(pay.runs).toHaveLength(before));
+    const mortal = failingConnection(store, () => pay.runs.length > before);
     await agentWith([pay], [calls('pay')], { store: mortal }).run(life ? GO_ON : 'Pay.', thread);
     await advance(30_001);
   }
@@ -43,7 +43,7 @@ test('whichever write is the last before a crash, nothing runs twice or unrecord
   for (let last = 1; !survived; last++) {
     const store = memoryStore();
     let writes = 0;
-    const mortal = connectionTo(store, () => expect(++writes).toBeLessThanOrEqual(last));
+    const mortal = failingConnection(store, () => ++writes > last);
     const tools = [spy('free'), spy('ask', { permission: 'ask' })];
     const agent = agentWith(tools, [calls(['free', { n: 1 }], 'ask'), calls(['free', { n: 2 }])], { store });
     const first = await agent.with({ store: mortal }).run('Go.', thread);
@@ -63,7 +63,7 @@ test('whichever write is the last before a crash, nothing runs twice or unrecord
 test('a call does not start if its intent cannot be written', async () => {
   const pay = spy('pay');
   const hasIntent = ({ parts }: ThreadWrite) => parts.some(([, json]) => json.includes('"started"'));
-  const store = connectionTo(memoryStore(), (write) => expect(hasIntent(write), 'The disk is full').toBe(false));
+  const store = failingConnection(memoryStore(), hasIntent);
   const result = await agentWith([pay], [calls('pay')], { store }).run('Pay.');
   expect(result).toMatchObject({ error: { code: 'store_failed' }, calls: [{ outcome: 'cancelled' }], unknown: [] });
   expect(pay.runs).toEqual([]);
@@ -72,7 +72,7 @@ test('a call does not start if its intent cannot be written', async () => {
 test.each(['run', 'send'])('an answer by %s that cannot be saved has no effect, and can be sent again', async (how) => {
   const pay = spy('pay', { permission: 'ask' });
   let isFull = false;
-  const store = connectionTo(memoryStore(), () => expect(isFull, 'The disk is full').toBe(false));
+  const store = failingConnection(memoryStore(), () => isFull);
   const agent = agentWith([pay], [calls('pay')], { store });
   const run = await watch(agent[how === 'run' ? 'stream' : 'start']('Pay.', thread));
   const answer = approve(pendingIn(run)[0]);

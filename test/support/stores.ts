@@ -17,13 +17,17 @@ export function connectionTo(
   return createStore(backend, options);
 }
 
+/** A connection whose writes fail while `fails` holds. */
+export const failingConnection = (shared: Store, fails: (write: ThreadWrite) => boolean): Store =>
+  connectionTo(shared, (write) => {
+    if (fails(write)) throw new Error('The write failed.');
+  });
+
 /** A store, and a connection to it whose process can be made to die: it then writes nothing, and its lease runs out. */
 export function mortalStore(): { store: Store; mortal: Store; die(): void } {
   const store = memoryStore();
   let dead = false;
-  const mortal = connectionTo(store, () => {
-    if (dead) throw new Error('The process is gone.');
-  });
+  const mortal = failingConnection(store, () => dead);
   const die = (): void => {
     dead = true;
     vi.setSystemTime(Date.now() + store.leaseMs + 1);

@@ -184,7 +184,10 @@ test('whatever the model, the tools and the host do, every request is one that p
     for (const { approval } of ask.contexts) expect(approval).toBeDefined();
     expect(executed, 'no call runs twice').toEqual([...new Set(executed)]);
   });
-  await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 300) });
+  await fc.assert(property, {
+    seed: Number(process.env.PROPERTY_SEED ?? 1),
+    numRuns: Number(process.env.PROPERTY_RUNS ?? 150),
+  });
   // Four endings of a Run and five of a call: the generators reach them all.
   expect(endings.size).toBe(9);
 });

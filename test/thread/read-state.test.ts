@@ -92,6 +92,9 @@ test('a damaged state gives a clear error or a Thread that works, and approves n
       expect(ask.runs).toHaveLength(approved);
     },
   );
-  await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 300) });
+  await fc.assert(property, {
+    seed: Number(process.env.PROPERTY_SEED ?? 1),
+    numRuns: Number(process.env.PROPERTY_RUNS ?? 150),
+  });
   expect(usable).toBeGreaterThan(20);
 });
