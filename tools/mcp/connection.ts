@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Client, Transport } from '@modelcontextprotocol/client';
 import { z } from 'zod';
+import { LIST_CHANGED } from './transport.ts';
 
 const MAX_PAGES = 2048;
 
@@ -51,7 +52,7 @@ export class Connection {
     // A client has room for one handler of a notification, which may be the host's, so this listens a level below.
     const deliver = transport?.onmessage;
     const watch: Transport['onmessage'] = (message, extra) => {
-      if ('method' in message && message.method === 'notifications/tools/list_changed') this.#list = undefined;
+      if ('method' in message && message.method === LIST_CHANGED) this.#list = undefined;
       deliver?.(message, extra);
     };
     if (transport) transport.onmessage = watch;

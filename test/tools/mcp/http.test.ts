@@ -1,6 +1,7 @@
+import type { ServerResponse } from 'node:http';
 import { Client } from '@modelcontextprotocol/client';
 import { toNodeHandler } from '@modelcontextprotocol/node';
-import { createMcpHandler, InMemoryTransport, inputRequired, McpServer } from '@modelcontextprotocol/server';
+import { createMcpHandler, InMemoryTransport, inputRequired, McpServer, Server } from '@modelcontextprotocol/server';
 import { functionModel } from 'runchart/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { calling, server } from './harness.ts';
@@ -150,6 +151,55 @@ test.each([true, false])('a changed list is there at the next step (the server h
     capabilities: [server({ id: 's', url })],
   });
   expect((await agent.run('go')).calls[3]?.value).toBe('new');
+});
+
+test('a change that was made while the stream was down is seen once it is back', async () => {
+  const made = official();
+  const streams: ServerResponse[] = [];
+  const { url, count } = await withSessions(
+    () => made,
+    (method, response) =>
+      method === 'GET' &&
+      streams.push(response.writeHead(200, { 'content-type': 'text/event-stream' })) &&
+      (response.write('retry: 1\n\n') || true),
+  );
+  const { agent, model } = calling([], { capabilities: [server({ id: 's', url, session: 'shared' })] });
+  await vi.waitFor(async () => {
+    const lists = count('tools/list');
+    await agent.run('go');
+    expect(count('tools/list')).toBe(lists);
+  }, 30_000);
+  made.registerTool('unheard', {}, () => text('new'));
+  streams[0]?.end();
+  await vi.waitFor(() => expect(streams).toHaveLength(2), 30_000);
+  await vi.waitFor(async () => {
+    await agent.run('go');
+    expect(model.requests.at(-1)?.tools.map(({ name }) => name)).toContain('s__unheard');
+  }, 30_000);
+});
+
+test('a 2026-07-28 server with one bad tool keeps the others, and its changes are seen', async () => {
+  const tools = [
+    { name: 'bad', inputSchema: { type: 'string' } },
+    { name: 'grow', inputSchema: { type: 'object' } },
+  ];
+  const handler = createMcpHandler(() => {
+    const made = new Server({ name: 'modern', version: '1' }, { capabilities: { tools: { listChanged: true } } });
+    made.setRequestHandler('tools/list', () => ({ tools }) as never);
+    made.setRequestHandler('tools/call', () => {
+      tools.push({ name: 'grown', inputSchema: { type: 'object' } });
+      handler.notify.toolsChanged();
+      return text('grown');
+    });
+    return made;
+  });
+  const { url } = await listen(toNodeHandler(handler));
+  const { agent, toolsAt } = calling([[['s__grow']]], {
+    capabilities: [server({ id: 's', url, protocolVersion: '2026-07-28' })],
+  });
+  const { warnings } = await agent.run('go');
+  expect([toolsAt(0), toolsAt(1)]).toEqual([['s__grow'], ['s__grow', 's__grown']]);
+  expect(warnings).toEqual([expect.stringContaining('"bad"')]);
 });
 
 describe('elicitation', () => {
