@@ -117,9 +117,12 @@ function draftOf(
   offered?: ReadonlySet<string>,
 ): Draft {
   const draft: Draft = { content: [], records: [], outputProblem: undefined };
+  // Anthropic refuses a message whose only text is blank. Beside real text, blank parts space its citations.
+  const saysSomething = generation.content.some((item) => item.type === 'text' && item.text.trim() !== '');
   let calls = 0;
   for (const item of generation.content) {
     if (finish === 'filtered' && item.type !== 'text') continue;
+    if (item.type === 'text' && !saysSomething && !item.providerMetadata) continue;
     if (item.type === 'tool-call' && !item.providerExecuted) {
       const refusal =
         finish === 'cutOff' ? CUT_OFF : isFull ? FULL : calls >= MAX_CALLS_PER_STEP ? TOO_MANY : undefined;

@@ -19,12 +19,17 @@ export interface PathTest {
 }
 
 const COMPLETE = 'the search is complete';
-const OPTIONS_SHAPE = { maxStates: is.wholeNumber(1), maxDepth: is.wholeNumber(1), onProgress: is.function };
+const OPTIONS_SHAPE = {
+  maxStates: is.wholeNumber(1),
+  maxDepth: is.wholeNumber(1),
+  patienceMs: is.wholeNumber(1),
+  onProgress: is.function,
+};
 
 const labelsOf = (edges: readonly Edge[] = []): string[] => edges.map(({ label }) => label);
 
-async function playPath(blueprint: Blueprint, scenario: Scenario<never>, path: readonly string[]) {
-  const replay = new Replay(blueprint, scenario, EDGES);
+async function playPath(blueprint: Blueprint, scenario: Scenario<never>, path: readonly string[], patienceMs?: number) {
+  const replay = new Replay(blueprint, scenario, EDGES, patienceMs);
   const left = [...path];
   const steps = await play(replay, (choices) => {
     const named = choices.find(({ label }) => label === left[0]);
@@ -51,9 +56,10 @@ export async function replay<Output>(
   agent: Agent<Output>,
   scenario: Scenario<NoInfer<Output>>,
   path: readonly string[],
+  { patienceMs }: Pick<ExploreOptions, 'patienceMs'> = {},
 ): Promise<void> {
   checkScenario(scenario, false);
-  const [violation] = (await playPath(blueprintFor(agent), scenario, path)).violations;
+  const [violation] = (await playPath(blueprintFor(agent), scenario, path, patienceMs)).violations;
   if (violation) throw failureError(violation, path, replayLine(path));
 }
 
@@ -93,7 +99,7 @@ export async function explore<Output>(
     for (const [state, violation] of found.sort(([a], [b]) => length(a) - length(b) || a.faults - b.faults)) {
       if (failures.has(violation.invariant)) continue;
       const path = labelsOf(shortest.get(state));
-      const { steps } = await playPath(blueprintFor(agent), scenario, path);
+      const { steps } = await playPath(blueprintFor(agent), scenario, path, options.patienceMs);
       failures.set(violation.invariant, { ...violation, path, steps, replay: replayLine(path) });
     }
   }
@@ -117,7 +123,7 @@ export async function pathTests<Output>(
   const shortest = await shortestPaths(graph);
   const tests = coveringPaths(graph, shortest).map((edges): PathTest => {
     const path = labelsOf(edges);
-    return { name: path.join(' → '), path, run: () => replay(agent, scenario, path) };
+    return { name: path.join(' → '), path, run: () => replay(agent, scenario, path, options) };
   });
   const [state, violation] = ofGraph[0] ?? [];
   if (!state || !violation) return tests;

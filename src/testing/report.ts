@@ -39,5 +39,7 @@ export interface ExploreOptions {
   readonly maxStates?: number;
   /** And at paths of this many choices. Default 200. */
   readonly maxDepth?: number;
+  /** How long the agent's own callbacks and real tool bodies may take between two choices. Default 5,000. */
+  readonly patienceMs?: number;
   readonly onProgress?: (progress: { readonly states: number; readonly transitions: number }) => void;
 }

@@ -1,7 +1,6 @@
 import type { Arbitrary, GeneratorValue } from 'fast-check';
 import type { Agent } from '../agent/agent.ts';
 import { blueprintFor } from '../agent/blueprint.ts';
-import type { JsonObject } from '../json.ts';
 import { checkOptions, is } from '../options.ts';
 import { arbitraryOf } from './explorer/arbitrary.ts';
 import { type Choice, costOf } from './explorer/choices.ts';
@@ -63,12 +62,13 @@ export async function walk<Output>(
   let failure: Counterexample | undefined;
   let mistake: unknown;
 
-  // `gen` can shrink a value only if it is drawn again through the same function, with equal arguments.
-  const same = <Value>(arbitrary: Arbitrary<Value>): Arbitrary<Value> => arbitrary;
-  const fromSchema = (schema: JsonObject): Arbitrary<unknown> => arbitraryOf(fc, schema);
+  // `gen` can shrink a value only if it is drawn again through the same function.
+  const builders = new WeakMap<object, () => Arbitrary<unknown>>();
+  const builderOf = (key: object, build: () => Arbitrary<unknown>) =>
+    builders.get(key) ?? (builders.set(key, build) && build);
   const sourceOf = (draw: GeneratorValue): Source => ({
-    draw: <Value>(arbitrary: object) => draw(same, arbitrary as Arbitrary<Value>) as Value,
-    argumentsFor: (schema) => [draw(fromSchema, schema)],
+    draw: <Value>(arbitrary: object) => draw(builderOf(arbitrary, () => arbitrary as Arbitrary<Value>)) as Value,
+    argumentsFor: (schema) => [draw(builderOf(schema, () => arbitraryOf(fc, schema)))],
     freeSteps: 4,
   });
 

@@ -12,7 +12,7 @@ import type { StoreBackend } from '../../stores/contract.ts';
 import type { ThreadState } from '../../thread/format.ts';
 import type { PathStep } from '../report.ts';
 import { callName } from './names.ts';
-import { comeToRest, PATIENCE_MS } from './rest.ts';
+import { comeToRest } from './rest.ts';
 import { FAULTS, type Fault, type WalkScenario } from './scenario.ts';
 import { Script, type Source } from './script.ts';
 import { whyUnsendable } from './sendable.ts';
@@ -36,11 +36,13 @@ export class Replay {
   /** A mistake in the scenario, or a refusal of its input. It ends the search. */
   mistake: unknown;
   readonly #blueprint: Blueprint;
+  readonly #patienceMs: number;
   readonly #expireLeases: () => void;
   readonly #started: LiveRun[] = [];
   #taken: PathStep['transitions'][number][] | undefined;
 
-  constructor(blueprint: Blueprint, scenario: WalkScenario<never>, source: Source) {
+  constructor(blueprint: Blueprint, scenario: WalkScenario<never>, source: Source, patienceMs = 5_000) {
+    this.#patienceMs = patienceMs;
     this.#blueprint = blueprint;
     this.scenario = scenario;
     this.script = new Script(scenario, source);
@@ -111,9 +113,9 @@ export class Replay {
   }
 
   async rest(runs: readonly LiveRun[] = [this.run]): Promise<void> {
-    const stuck = await comeToRest(runs, this.stage);
+    const stuck = await comeToRest(runs, this.stage, this.#patienceMs);
     if (this.mistake) throw this.mistake;
-    if (stuck) this.witness.violate(CAN_END, `The Run stayed in ${stuck} for ${PATIENCE_MS / 1000} s.`);
+    if (stuck) this.witness.violate(CAN_END, `The Run stayed in ${stuck} for ${this.#patienceMs} ms.`);
   }
 
   commit(): void {
@@ -264,7 +266,7 @@ export class Replay {
       run.actor.send({ type: 'cancel' });
       do {
         for (const gate of stage.writes.splice(0)) gate.reject(new Error('The replay is over.'));
-      } while (!(await comeToRest([run], stage)) && stage.writes.length > 0);
+      } while (!(await comeToRest([run], stage, this.#patienceMs)) && stage.writes.length > 0);
     }
   }
 }

@@ -2,9 +2,6 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { LiveRun } from '../../run/live-run.ts';
 import type { Stage } from './stage.ts';
 
-/** How long the agent's own callbacks, and tool bodies that really run, may take between two choices. */
-export const PATIENCE_MS = 5_000;
-
 /** What a Run is doing by itself, if it is not waiting at a gate, on a timer or for an answer. */
 function activityOf(run: LiveRun, stage: Stage): string | undefined {
   const snapshot = run.actor.getSnapshot();
@@ -39,12 +36,16 @@ function activityOf(run: LiveRun, stage: Stage): string | undefined {
 }
 
 /** Waits until nothing moves without a choice. If that never comes, it returns the state that is stuck. */
-export async function comeToRest(runs: readonly LiveRun[], stage: Stage): Promise<string | undefined> {
+export async function comeToRest(
+  runs: readonly LiveRun[],
+  stage: Stage,
+  patienceMs: number,
+): Promise<string | undefined> {
   for (let turn = 0, since = 0; ; turn++) {
     await (turn < 20 ? setImmediate() : setTimeout(1));
     const activity = runs.map((run) => activityOf(run, stage)).find(Boolean);
     if (activity === undefined) return undefined;
     since ||= performance.now();
-    if (performance.now() - since > PATIENCE_MS) return activity;
+    if (performance.now() - since > patienceMs) return activity;
   }
 }

@@ -126,7 +126,7 @@ export async function search(blueprint: Blueprint, scenario: Scenario<never>, op
   }
 
   async function explore(first: Edge | undefined): Promise<void> {
-    const replay = new Replay(blueprint, scenario, EDGES);
+    const replay = new Replay(blueprint, scenario, EDGES, options.patienceMs);
     try {
       if (first === undefined) replay.watch();
       await replay.begin();
