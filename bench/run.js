@@ -134,7 +134,7 @@ const [rounds, effort] = [Number(options.rounds ?? 3), Number(options.effort ?? 
 if (options.help) console.log(USAGE);
 else {
   if (Number.parseInt(process.versions.node, 10) < 24) {
-    stop(`The benchmarks need Node 24 or later, as the peers do not all run on less. This is ${process.version}.`);
+    stop(`The benchmarks need Node 24 or later. This is ${process.version}.`);
   }
   if (!Number.isInteger(rounds) || rounds < 1) stop('--rounds takes a whole number from 1.');
   if (!Number.isFinite(effort) || effort <= 0) stop('--effort takes a number above 0.');
