@@ -92,7 +92,14 @@ describe('edit_file', () => {
 
   test.each([
     ['absent', 'a\n', { old_text: 'b' }, 'is not in the file'],
-    ['there twice', 'x\ny\nx\n', { old_text: 'x' }, 'more than once (line 1, 3)'],
+    ['there with other spaces', 'z\r\n\ta \r\nb', { old_text: '  a\nb' }, 'line 2 differs only in spaces'],
+    [
+      'nearly there at every place',
+      'a'.repeat(2e6),
+      { old_text: `${'a'.repeat(2e5)}b${'a'.repeat(2e5)}` },
+      'is not in',
+    ],
+    ['there twice', 'x\ny\nx\n', { old_text: 'x' }, 'more than once, first at lines 1 and 3'],
     ['there twice, overlapping', 'aaa', { old_text: 'aa' }, 'more than once'],
     ['half a character', '😀', { old_text: '\ud83d' }, /surrogate|not in the file/],
     ['in Latin-1', Buffer.from('café x', 'latin1'), { old_text: 'x' }, 'not UTF-8'],

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import { dirname } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { checkOptions, type Environment, is, RunchartError } from 'runchart';
 import { PLAIN_OUTPUT, runCommand } from './command.ts';
 import { existing, FOLDER_SHAPE, type FolderOptions, isPath, onDisk } from './on-disk.ts';
@@ -47,6 +48,13 @@ function argumentsFor({ root, readOnly }: Environment, network: boolean, mounts:
   ];
 }
 
+/** The host's Node, wherever it is installed. Some builds, such as conda's, load libraries from beside it. */
+function hostNode(): string[] {
+  const libraries = join(process.execPath, '../../lib');
+  const isLinked = readFileSync('/proc/self/maps', 'utf8').includes(` ${libraries}/lib`);
+  return isLinked ? [process.execPath, libraries] : [process.execPath];
+}
+
 const working = new Set<string>();
 
 /** Containers and hardened kernels often have bubblewrap but forbid its namespaces. That must show at once. */
@@ -73,7 +81,7 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
     const message = `sandboxEnvironment().mounts has ${inner}, which is inside the root. Commands see it already.`;
     throw new RunchartError('invalid_bindings', message);
   }
-  const node = isWithin(root, process.execPath) ? [] : [process.execPath];
+  const node = hostNode().filter((path) => !isWithin(root, path));
   const bash = [...argumentsFor(files, options.network === true, [...node, ...mounts]), 'bash', '--norc', '-c', '--'];
   probe(program, [...bash, 'true']);
 

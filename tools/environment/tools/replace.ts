@@ -1,13 +1,26 @@
 import { ToolError } from 'runchart';
 import { LINE_END, withLineFeeds } from '../text.ts';
 
-const MAX_LINES_NAMED = 5;
+const MAX_PLACES = 1_000_000;
 
-/** Where `part` starts in `text`, without overlaps. */
-function placesOf(part: string, text: string): number[] {
-  const places: number[] = [];
-  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + part.length)) places.push(at);
-  return places;
+/**
+ * Every place where `part` starts in `text`, by Knuth, Morris and Pratt. On repetitive text `indexOf` takes the product
+ * of their lengths, which for a long `old_text` would block the process for minutes.
+ */
+function* placesOf(part: string, text: string): Generator<number, undefined> {
+  const borders = new Int32Array(part.length);
+  const extend = (matched: number, code: number): number => {
+    let length = matched;
+    while (length > 0 && part.charCodeAt(length) !== code) length = borders[length - 1] as number;
+    return part.charCodeAt(length) === code ? length + 1 : 0;
+  };
+  for (let at = 1; at < part.length; at++) borders[at] = extend(borders[at - 1] as number, part.charCodeAt(at));
+  for (let at = 0, matched = 0; at < text.length; at++) {
+    matched = extend(matched, text.charCodeAt(at));
+    if (matched < part.length) continue;
+    yield at + 1 - matched;
+    matched = borders[matched - 1] as number;
+  }
 }
 
 function lineAt(text: string, place: number): number {
@@ -41,6 +54,16 @@ function lineEndsOf(text: string): (place: number) => string {
   };
 }
 
+/** Spaces can matter, so a near match is pointed out and never edited. */
+function whyAbsent(old: string, text: string): string {
+  if (text === '') return 'The file is empty: use write_file.';
+  const [bareOld, bareText] = [old, text].map((some) => some.replace(/[^\S\n]+/g, '')) as [string, string];
+  const near = bareOld.trim() === '' ? undefined : placesOf(bareOld, bareText).next().value;
+  return near === undefined
+    ? 'Read the file, and copy the text exactly, without line numbers.'
+    : `The text at line ${lineAt(bareText, near)} differs only in spaces or tabs, which may be at the ends of lines. Copy it exactly.`;
+}
+
 export interface Replacement {
   readonly old_text: string;
   readonly new_text: string;
@@ -55,20 +78,19 @@ export function replaceText(original: string, { old_text, new_text, replace_all 
   const text = withLineFeeds(original);
   const old = withLineFeeds(old_text);
   const lines = new_text.split(LINE_END);
-  const first = text.indexOf(old);
-  if (first < 0) {
-    throw new ToolError(
-      'old_text is not in the file. Read the file, and copy the text exactly: with its indentation, without line numbers.',
-    );
+  const places: number[] = [];
+  for (const place of placesOf(old, text)) {
+    const last = places.at(-1);
+    if (last !== undefined && !replace_all) {
+      throw new ToolError(
+        `old_text is in the file more than once, first at lines ${lineAt(text, last)} and ${lineAt(text, place)}. Add text around it until it is unique, or set replace_all.`,
+      );
+    }
+    if (last === undefined || place >= last + old.length) places.push(place);
+    if (places.length > MAX_PLACES) throw new ToolError('One edit can replace at most 1,000,000 places.');
   }
-  const places = placesOf(old, text);
-  // A second match that overlaps the first makes the place just as uncertain.
-  if (!replace_all && text.includes(old, first + 1)) {
-    const named = new Set(places.slice(0, MAX_LINES_NAMED).map((place) => lineAt(text, place)));
-    throw new ToolError(
-      `old_text is in the file more than once (line ${[...named].join(', ')}${places.length > MAX_LINES_NAMED ? ' and on' : ''}). Add text around it until it is unique, or set replace_all.`,
-    );
-  }
+  const [first] = places;
+  if (first === undefined) throw new ToolError(`old_text is not in the file. ${whyAbsent(old, text)}`);
   if (text.length + places.length * (new_text.length - old.length) > maxLength) {
     throw new ToolError('The edit would make the file larger than the limit of 64 MiB.');
   }
