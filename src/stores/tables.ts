@@ -26,6 +26,7 @@ CREATE TABLE runchart_threads (
 CREATE INDEX runchart_threads_by_age ON runchart_threads (created_at, thread_id);
 CREATE INDEX runchart_threads_by_owner ON runchart_threads (owner, created_at);
 CREATE INDEX runchart_threads_by_status ON runchart_threads (status, created_at);
+CREATE INDEX runchart_threads_by_owner_and_status ON runchart_threads (owner, status, created_at);
 CREATE TABLE runchart_parts (
   thread_id ${key} NOT NULL REFERENCES runchart_threads ON DELETE CASCADE,
   key ${key} NOT NULL,

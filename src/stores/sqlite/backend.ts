@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Part } from '../../thread/parts.ts';
 import type { StoreBackend, ThreadWrite } from '../contract.ts';
 import { listRows, rowColumns, type SelectedRow, toThreadRow } from '../tables.ts';
@@ -50,9 +51,23 @@ export async function openSqlite(path: string): Promise<StoreBackend> {
     return true;
   }
 
+  // A commit blocks the event loop until the disk has it, so the writes of one turn of the loop share one.
+  let next: { changes: ThreadWrite[]; written: Promise<boolean[]> } | undefined;
+
+  async function commit(changes: readonly ThreadWrite[]): Promise<boolean[]> {
+    await nextTurn();
+    next = undefined;
+    return attempt(() => transaction(database, 'IMMEDIATE', () => changes.map(write)));
+  }
+
   return {
     read: (threadId) => attempt(() => transaction(database, 'DEFERRED', () => read(threadId))),
-    write: (change) => attempt(() => transaction(database, 'IMMEDIATE', () => write(change))),
+    async write(change) {
+      const changes: ThreadWrite[] = next?.changes ?? [];
+      next ??= { changes, written: commit(changes) };
+      const index = changes.push(change) - 1;
+      return (await next.written)[index] === true;
+    },
     list(query) {
       const { text, values } = listRows(SQLITE, query);
       return attempt(() => (database.prepare(text).all(...values) as SelectedRow[]).map(toThreadRow));
