@@ -97,7 +97,9 @@ async function repeatVerdict(call: LiveCall, { tool }: Entry, verdict: Verdict):
   return { decision: 'ask', by: 'repeat', reason };
 }
 
-const mayRepeat = (call: LiveCall, { traits }: Entry): boolean => traits.acts && unknownCallsTo(call).length > 0;
+/** A call that has started before is only having another try, under the key that it had. */
+const mayRepeat = (call: LiveCall, { traits }: Entry): boolean =>
+  traits.acts && call.record.started === undefined && unknownCallsTo(call).length > 0;
 
 async function fullVerdict(call: LiveCall, entry: Entry): Promise<Verdict> {
   const { permission } = entry.tool;

@@ -70,7 +70,8 @@ export class LiveCall implements Place {
   }
 
   get key(): string {
-    return this.record.started?.key ?? this.inheritedKey ?? this.id;
+    const { started } = this.record;
+    return (started ? started.key : this.inheritedKey) ?? this.id;
   }
 
   update(change: Partial<CallRecord>): void {

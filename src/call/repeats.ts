@@ -22,8 +22,11 @@ async function formsOf(tool: Tool, place: Place): Promise<string[]> {
   return [...written, ...validated].filter((args) => args !== undefined).map(canonical);
 }
 
+/** By name too, because a sub-agent may have the same tool under another id. */
 export const unknownCallsTo = ({ run, record }: LiveCall): Place[] =>
-  run.thread.unknownPlaces().filter((place) => recordAt(place).toolId === record.toolId);
+  run.thread
+    .unknownPlaces()
+    .filter((place) => recordAt(place).toolId === record.toolId || recordAt(place).tool === record.tool);
 
 /** The earlier calls of this Thread that this one would repeat, and whose outcome is unknown. */
 export async function repeatedBy(call: LiveCall, tool: Tool): Promise<CallRecord[]> {

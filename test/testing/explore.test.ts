@@ -105,6 +105,27 @@ describe('explore', () => {
     }
   });
 
+  test('of two equal keyed calls, one keeps its own key across a crash when the other has become unknown', async () => {
+    const twins = {
+      replies: [[calls(['pay', { amount: 5 }], ['pay', { amount: 5 }])], ['Done.']],
+      results: { pay: ['paid'] },
+    };
+    const agent = agentWith([pay({ idempotency: 'key', retries: 1 })], []);
+    const path = [
+      'the model calls pay {"amount":5} and pay {"amount":5}',
+      'pay#1 times out',
+      'pay#1 is tried again',
+      'pay#1 times out',
+      'the process crashes',
+      'the host cancels',
+    ];
+    const invariants = {
+      keys: ({ executions }) =>
+        executions.length === 4 && executions.every(({ callId, idempotencyKey }) => callId === idempotencyKey),
+    };
+    await expect(replay(agent, { ...twins, invariants }, path)).resolves.toBeUndefined();
+  });
+
   test('covers edits, client tools, exclusive calls and output corrections, with and without a store', async () => {
     const agent = agentWith([pay({ exclusive: true }), askUser], [], {
       output: z.object({ paid: z.boolean() }),

@@ -57,6 +57,8 @@ export class Witness {
     const form = `${tool} ${canonical(JSON.parse(toJsonText(call.args)))}`;
     const { idempotency = 'none', kind } = entry?.tool ?? {};
     const unknown = new Set(run.thread.unknownPlaces().map((place) => recordAt(place).id));
+    const open = new Set(run.thread.openPlaces().map((place) => recordAt(place).id));
+    const isRetry = this.executions.some((earlier) => earlier.callId === callId);
     for (const [index, earlier] of this.executions.entries()) {
       const isProtected =
         idempotency === 'read-only' || (idempotency === 'key' && earlier.idempotencyKey === idempotencyKey);
@@ -64,8 +66,8 @@ export class Witness {
       if (isProtected || this.#forms[index] !== form || kind === 'subagent') continue;
       if (earlier.callId === callId) this.violate(NO_REPEAT, `${name()} ran twice.`);
       const isUncertain =
-        unknown.has(earlier.callId) || (!this.answered.has(earlier.callId) && !run.calls.has(earlier.callId));
-      if (isUncertain && !approved)
+        unknown.has(earlier.callId) || (!this.answered.has(earlier.callId) && !open.has(earlier.callId));
+      if (isUncertain && !approved && !isRetry)
         this.violate(NO_REPEAT, `${name()} repeated a call that may have taken effect, without approval.`);
     }
     this.executions.push({ tool, args: call.args as Execution['args'], approved, callId, idempotencyKey });
