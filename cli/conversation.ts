@@ -10,7 +10,7 @@ import type { JsonOption } from './perform.ts';
 import { nextInterrupt } from './terminal/interrupts.ts';
 import { hasTerminal, Keyboard } from './terminal/keyboard.ts';
 import { note, printError, printJson } from './terminal/print.ts';
-import { attended, describeArguments, unattended } from './terminal/questions.ts';
+import { attended, showPending, unattended } from './terminal/questions.ts';
 import { RunView } from './terminal/run-view.ts';
 import { shellWord } from './terminal/text.ts';
 import { answererOf } from './user.ts';
@@ -42,9 +42,9 @@ export function resultJson({ state: _, ...result }: RunResult<unknown>): object 
 
 function sayWhatWaits({ pending, threadId }: RunResult<unknown>, path: string, options: ConversationOptions): void {
   const store = storeOption(options.store);
-  for (const { id, kind, tool, args, reason = '' } of pending) {
-    note(`${tool} waits for ${kind === 'approval' ? 'approval' : 'a result'}. ${reason}`.trim(), 'yellow');
-    note(describeArguments(args));
+  for (const call of pending) {
+    const { id, kind } = call;
+    showPending(call);
     note(`  runchart ${kind === 'approval' ? `approve ${id}` : `resolve ${id} JSON`}${store}`);
   }
   note('The Run is suspended. To go on once its calls are answered:', 'yellow');

@@ -13,7 +13,8 @@ async function importModule(path: string): Promise<Record<string, unknown>> {
   if (/\.[cm]?js$/i.test(path)) return import(pathToFileURL(path).href);
   const { createJiti } = await import('jiti');
   // Outside a project, jiti's cache would put copies of the source in the shared temporary folder.
-  return createJiti(import.meta.url, { fsCache: false, interopDefault: false }).import(resolve(path));
+  const fsCache = existsSync('node_modules') && resolve('node_modules/.cache/jiti');
+  return createJiti(import.meta.url, { fsCache, interopDefault: false }).import(resolve(path));
 }
 
 function explain(error: unknown): string {

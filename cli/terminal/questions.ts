@@ -15,6 +15,11 @@ export function describeArguments(args: unknown): string {
   return (compact.length <= 76 ? compact : visibleJson(args, 2)).replace(/^/gm, '  ');
 }
 
+export function showPending({ kind, tool, args, reason = '' }: Pending): void {
+  note(oneLine(`${tool} waits for ${kind === 'approval' ? 'approval' : 'a result'}. ${reason}`), 'bold');
+  note(describeArguments(args));
+}
+
 async function askJson(ask: Ask, question: string): Promise<{ value: unknown } | undefined> {
   for (;;) {
     const line = await ask(question);
@@ -73,15 +78,11 @@ export const attended =
   (keyboard: Keyboard, hasStore: boolean, by: string | undefined): Decide =>
   async (pending, signal) => {
     const ask: Ask = (question) => keyboard.ask(question, signal);
-    const { kind, tool, args, reason } = pending;
+    const { kind, tool } = pending;
     let command: Command | undefined;
     if (kind === 'client' && tool === 'ask_user') command = await askQuestion(ask, pending);
     else {
-      note(
-        `${tool} waits for ${kind === 'approval' ? 'approval' : 'a result'}. ${oneLine(reason ?? '')}`.trim(),
-        'bold',
-      );
-      note(describeArguments(args));
+      showPending(pending);
       command = await (kind === 'approval' ? askApproval(ask, pending, hasStore) : askResult(ask, pending));
     }
     if (signal.aborted) return undefined;
