@@ -1,7 +1,7 @@
 import type { Graph } from '../graph.ts';
 import { type Detail, type Layout, layOut, type PlacedArrow, type Point } from './layout.ts';
 
-/** ELK's result depends much on its seed, and the best seed changes with every edit of a machine. */
+/** ELK's result depends much on its seed and on the order of the arrows, and the best of them changes with every edit of a machine. */
 const SEEDS = [1, 2, 3, 4, 5, 6];
 
 const segmentsOf = (points: readonly Point[]): [Point, Point][] =>

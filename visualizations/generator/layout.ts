@@ -121,7 +121,7 @@ export async function layOut(graph: Graph, detail: Detail, seed: number): Promis
   const root = await elk.layout<ElkNode>({
     id: 'chart',
     children: [...graph.states, { ...graph, name: ANY_STATE, states: [] }].map(nodeOf),
-    edges,
+    edges: [...edges.slice(seed * 5), ...edges.slice(0, seed * 5)],
     layoutOptions: {
       ...spacing(detail),
       'elk.algorithm': 'layered',
@@ -130,6 +130,7 @@ export async function layOut(graph: Graph, detail: Detail, seed: number): Promis
       'elk.json.shapeCoords': 'ROOT',
       'elk.json.edgeCoords': 'ROOT',
       'elk.randomSeed': String(seed),
+
       'elk.padding': '[top=20,left=20,right=20,bottom=20]',
     },
   });

@@ -42,6 +42,6 @@ export async function deliver(threads: Threads, key: string, given: PageCommand)
   if (isAnswer(command)) await agent.answer(threadId, [command]);
   else if (command.type === 'cancel') await agent.cancel(threadId);
   else throw runEnded();
-  threads.rescan();
+  threads.scan?.expire();
   return isAnswer(command) ? threadId : undefined;
 }

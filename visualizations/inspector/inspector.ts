@@ -68,7 +68,8 @@ async function serve(site: Site, port: number): Promise<{ server: Server; url: s
 export function inspector(options: InspectorOptions = {}): Inspector {
   checkOptions('invalid_definition', 'inspector()', options, SHAPE);
   const { port = 0, maxBytes = 64 * 1024 * 1024, onListen = print, onAnswer } = options;
-  const threads = new Threads(new Recordings(maxBytes), options.store);
+  const threads = new Threads(new Recordings(maxBytes));
+  threads.adopt(options.store);
   const changes = new Changes();
   const reports = new Map<string, TitledReport>();
   let reportCount = 0;
@@ -103,7 +104,7 @@ export function inspector(options: InspectorOptions = {}): Inspector {
         if (stopped || live.world !== REAL_WORLD || hasThis(live.parent?.run)) return undefined;
         // Watching must never fail the Run.
         if (!serving) listen().catch((error) => print(messageOf(error)));
-        threads.store ??= live.store;
+        threads.adopt(live.store);
         return record(threads.recordings, live, changes.announce);
       },
       onEvent: (event, listener) => listener?.(event),

@@ -1,13 +1,11 @@
 import { messageOf } from '../../src/errors.ts';
+import { is } from '../../src/options.ts';
 import { notFound } from '../../src/run/claim.ts';
 import type { Store, ThreadSummary } from '../../src/stores/store.ts';
 import type { Listing, ThreadLine, ThreadView } from './protocol.ts';
 import type { Recording, Recordings, Standing } from './recordings.ts';
 import { BEGINNING, savedEntries } from './saved-entries.ts';
-
-/** Of each kind: the newest Threads, and those that wait however old they are. */
-const MAX_LISTED = 2000;
-const RESCAN_MS = 1000;
+import { StoreScan } from './store-scan.ts';
 
 function standingOf({ live, ended }: Recording): Standing<ThreadLine['status']> {
   if (!live) return ended as Standing;
@@ -54,33 +52,24 @@ export interface ViewQuery {
 /** The Threads of the recordings and of the store, as one list. A live Run knows best, and then the store. */
 export class Threads {
   readonly recordings: Recordings;
-  store: Store | undefined;
-  #scan: { readonly at: number; readonly threads: Promise<ThreadSummary[]> } | undefined;
+  scan: StoreScan | undefined;
 
-  constructor(recordings: Recordings, store: Store | undefined) {
+  constructor(recordings: Recordings) {
     this.recordings = recordings;
-    this.store = store;
   }
 
-  rescan(): void {
-    this.#scan = undefined;
-  }
-
-  #stored(store: Store): Promise<ThreadSummary[]> {
-    if (!this.#scan || Date.now() - this.#scan.at > RESCAN_MS) {
-      const statuses = [undefined, 'suspended', 'crashed'] as const;
-      const pages = Promise.all(statuses.map((status) => store.list({ status, limit: MAX_LISTED })));
-      this.#scan = { at: Date.now(), threads: pages.then((all) => all.flatMap((page) => page.threads)) };
-    }
-    return this.#scan.threads;
+  /** The first store that is given is the one listed. */
+  adopt(store: Store | undefined): void {
+    if (store) this.scan ??= new StoreScan(store);
   }
 
   async list(search: string, limit: number): Promise<Omit<Listing, 'version' | 'reports'>> {
     const lines = new Map<string, ThreadLine>();
     let problem: string | undefined;
     try {
-      for (const thread of this.store ? await this.#stored(this.store) : [])
-        lines.set(thread.threadId, storedLine(thread));
+      for (const thread of (await this.scan?.threads()) ?? []) lines.set(thread.threadId, storedLine(thread));
+      const named = is.name(search) || lines.has(search) ? undefined : await this.scan?.store.get(search);
+      if (named) lines.set(search, storedLine(named));
     } catch (error) {
       problem = messageOf(error);
     }
@@ -100,7 +89,7 @@ export class Threads {
 
   /** The store that has a Thread, if no live Run is on it. */
   storeOf(recording: Recording | undefined): Store | undefined {
-    if (!recording) return this.store;
+    if (!recording) return this.scan?.store;
     return recording.live ? undefined : recording.blueprint.config.store;
   }
 

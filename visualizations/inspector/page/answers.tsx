@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import { useState } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
 import type { Question } from '../../../src/capabilities/ask-user.ts';
 import type { Pending, UnknownCall } from '../../../src/thread/thread.ts';
 import type { PageCommand } from '../protocol.ts';
@@ -95,8 +95,8 @@ function Actions({ actions, send }: { actions: Action[]; send: Send }) {
       await send(action.command(text));
     } catch (error) {
       setProblem((error as Error).message);
-      setSent(false);
     }
+    setSent(false);
   }
   const choose = (action: Action | undefined): void => {
     setOpen(action);
@@ -152,6 +152,9 @@ function whyOf(call: Pending | UnknownCall): string {
 
 /** A call that needs a person, with its whole arguments. */
 export function AnswerCard({ call, send }: CardProps) {
+  // An id stands for one set of arguments, which may be megabytes.
+  const args = useMemo(() => jsonText(call.args), [call.id]);
+  const actions = useMemo(() => actionsFor(call), [call.id]);
   const question = 'kind' in call && call.kind === 'client' ? questionOf(call) : undefined;
   return (
     <article class="answer" aria-label={call.tool}>
@@ -161,8 +164,8 @@ export function AnswerCard({ call, send }: CardProps) {
         </p>
         <Badge word={'kind' in call ? 'waiting' : 'unknown'} />
       </header>
-      {question ? <p class="prose">{visible(question.question)}</p> : <pre>{jsonText(call.args)}</pre>}
-      {send && <Actions actions={actionsFor(call)} send={send} />}
+      {question ? <p class="prose">{visible(question.question)}</p> : <pre>{args}</pre>}
+      {send && <Actions actions={actions} send={send} />}
     </article>
   );
 }

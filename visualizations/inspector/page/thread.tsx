@@ -14,6 +14,8 @@ import { Waiting } from './waiting.tsx';
 
 const CARDS = 20;
 
+const reveal = (tab: HTMLElement | null): void => void tab?.scrollIntoView({ block: 'nearest' });
+
 /** The same array as before when nothing is new, so that nothing is worked out again. */
 function merge(reply: ThreadView, { entries }: ThreadView): ThreadView {
   if (reply.from === 0) return reply;
@@ -96,6 +98,7 @@ function Thread({ view, problem, onMore }: { view: ThreadView; problem: string |
                   key={each}
                   type="button"
                   title={chapter.runId}
+                  ref={each === index ? reveal : undefined}
                   aria-pressed={each === index}
                   onClick={() => setScrubbed(each === whole.chapters.length - 1 ? undefined : chapter.end)}
                 >

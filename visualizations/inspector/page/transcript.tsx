@@ -5,7 +5,7 @@ import { isAtEnd } from './scroll.ts';
 import type { Call, Item, Request } from './story.ts';
 
 /** Only this many items are in the document at once. */
-const WINDOW = 80;
+const WINDOW = 50;
 
 interface Selection {
   readonly selected: string | undefined;

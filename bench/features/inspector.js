@@ -1,0 +1,142 @@
+// The inspector through its real page in Chromium: a long Run, many Threads, and what recording costs the agent.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import { chromium } from 'playwright-core';
+import { capability, createAgent, memoryStore, tool } from 'runchart';
+import { inspector } from 'runchart/inspect';
+import { functionModel } from 'runchart/testing';
+import { z } from 'zod';
+import { median } from '../measure.js';
+import { figure, printTable } from '../table.js';
+
+const SIZES = [1000, 10_000];
+const CALLS_IN_STEP = 500;
+
+const lookUp = tool({
+  name: 'look_up',
+  description: 'Look up an order.',
+  input: z.object({ order: z.int() }),
+  execute: ({ order }) => ({ order, status: 'delivered', lines: ['kettle', 'filter'] }),
+});
+
+function agentOf(calls, config) {
+  const model = functionModel(({ results }) => {
+    const length = Math.min(CALLS_IN_STEP, calls - results.length);
+    const call = (_, index) => ({ tool: 'look_up', args: { order: results.length + index } });
+    return length > 0 ? { calls: Array.from({ length }, call) } : 'Done.';
+  });
+  return {
+    model,
+    agent: createAgent({ model, capabilities: [capability({ id: 'orders', tools: [lookUp] })], ...config }),
+  };
+}
+
+async function timed(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+const MOVES = 30;
+
+/** Runs in the page. Each move is a long jump, so that nothing on the screen can be kept. */
+async function scrub(slider, moves) {
+  for (let move = 1; move <= moves; move++) {
+    slider.value = Math.floor((slider.max * ((move * 11) % (moves + 1))) / (moves + 1));
+    slider.dispatchEvent(new Event('input'));
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  }
+}
+
+/** The CPU time of the page's main thread: script, layout and paint. */
+async function pageCpu(page, work) {
+  const session = await page.context().newCDPSession(page);
+  await session.send('Performance.enable', { timeDomain: 'threadTicks' });
+  const read = async () =>
+    (await session.send('Performance.getMetrics')).metrics.find(({ name }) => name === 'TaskDuration').value;
+  const before = await read();
+  await work();
+  return ((await read()) - before) * 1000;
+}
+
+async function longRun(page, calls) {
+  const watcher = inspector({ onListen() {} });
+  const run = async (plugins) => {
+    const times = [];
+    for (let round = 0; round < 3; round++) {
+      const { agent } = agentOf(calls, { plugins });
+      const before = process.cpuUsage();
+      assert.equal((await agent.run('Go.')).calls.length, calls);
+      const { user, system } = process.cpuUsage(before);
+      times.push((user + system) / 1000);
+    }
+    return median(times);
+  };
+  await run([watcher]); // Warms up.
+  const [bare, recorded] = [await run([]), await run([watcher])];
+  const url = await watcher.listen();
+  const open = await timed(() =>
+    page.goto(url).then(() => page.waitForSelector('.active[data-state="run.completed"]')),
+  );
+  const scrubbing = await pageCpu(page, () => page.locator('[type=range]').evaluate(scrub, MOVES));
+  const elements = await page.locator('*').count();
+  await watcher.stop();
+  return {
+    'A Run of that many calls, without the plugin, CPU ms': bare,
+    'The same Run recorded, CPU ms': recorded,
+    'Opening the page on it, ms': open,
+    'Scrubbing to any transition, page CPU ms': scrubbing / MOVES,
+    'Elements in the document': elements,
+  };
+}
+
+async function manyThreads(page, count) {
+  const store = memoryStore();
+  for (let index = 0; index < count; index++) await agentOf(1, { store }).agent.run('Go.', { threadId: `t${index}.` });
+  const watcher = inspector({ store, onListen() {} });
+  const url = await watcher.listen();
+  const open = await timed(() => page.goto(url).then(() => page.waitForSelector('.transcript li')));
+  const search = await timed(async () => {
+    await page.getByRole('searchbox').fill('t7.');
+    await page.waitForFunction(() => document.querySelectorAll('.links a').length === 1);
+  });
+  await watcher.stop();
+  return { 'Opening the page on a store of that many Threads, ms': open, 'Finding one by its id, ms': search };
+}
+
+setFlagsFromString('--expose-gc');
+const collect = runInNewContext('gc');
+
+async function heap(count) {
+  const watcher = inspector({ maxBytes: 4 * 2 ** 20, onListen() {} });
+  const { agent, model } = agentOf(1, { plugins: [watcher] });
+  await watcher.listen();
+  collect();
+  const before = process.memoryUsage().heapUsed;
+  for (let index = 0; index < count; index++) await agent.run('Go.');
+  model.requests.length = 0;
+  collect();
+  const grown = process.memoryUsage().heapUsed - before;
+  await watcher.stop();
+  return { 'Heap held after that many Runs, with `maxBytes` at 4 MiB, MiB': grown / 2 ** 20 };
+}
+
+const browser = await chromium.launch({
+  executablePath: execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim(),
+  args: ['quic', 'background-networking', 'component-update', 'sync', 'gpu'].map((name) => `--disable-${name}`),
+});
+const columns = [];
+for (const size of SIZES) {
+  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  const inPage = { ...(await longRun(page, size)), ...(await manyThreads(page, size)) };
+  await page.close();
+  columns.push({ ...inPage, ...(await heap(size)) });
+}
+await browser.close();
+
+printTable(
+  ['Inspector', ...SIZES.map((size) => size.toLocaleString('en'))],
+  Object.keys(columns[0]).map((name) => [name, ...columns.map((column) => figure(column[name]))]),
+);
