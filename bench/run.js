@@ -83,8 +83,10 @@ function measureCell(library, row, effort) {
 
 const show = (value) => (Number.isFinite(value) ? figure(value) : value === Infinity ? 'timed out' : 'failed');
 
-function fastestPeer(samples) {
-  const peers = [...samples].filter(([library]) => library !== 'runchart').map(([, values]) => median(values));
+/** The targets are against peers as their docs show them. The tuned `ai` gets a ratio of its own. */
+function fastestPeer(samples, withTuned = false) {
+  const counts = (library) => library !== 'runchart' && (withTuned || library !== 'ai-tuned');
+  const peers = [...samples].filter(([library]) => counts(library)).map(([, values]) => median(values));
   return Math.min(...peers.filter(Number.isFinite));
 }
 
@@ -110,23 +112,31 @@ function compare(rows, libraries, rounds, effort) {
   const lines = rows.map((row) => {
     const samples = measureRow(row, libraries, rounds, effort);
     const cells = [row.title, ...[...samples.values()].map((values) => show(median(values)))];
-    const ratio = fastestPeer(samples) / median(samples.get('runchart') ?? []);
-    ratios.push(ratio);
-    return [...cells, ...judge(ratio, row.target)];
+    const own = median(samples.get('runchart') ?? []);
+    const pair = [fastestPeer(samples) / own, fastestPeer(samples, true) / own];
+    ratios.push(pair);
+    return [...cells, ...judge(pair, row.target)];
   });
-  const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
-  lines.push([`Geometric mean of ${rows.length}`, ...libraries.map(() => ''), ...judge(mean, MEAN_TARGET)]);
-  printTable(['Workload', ...libraries.map((library) => LIBRARIES[library]), 'Ratio', 'Target', ''], lines);
+  const means = [0, 1].map((side) =>
+    Math.exp(ratios.reduce((sum, pair) => sum + Math.log(pair[side]), 0) / ratios.length),
+  );
+  lines.push([`Geometric mean of ${rows.length}`, ...libraries.map(() => ''), ...judge(means, MEAN_TARGET)]);
+  printTable(
+    ['Workload', ...libraries.map((library) => LIBRARIES[library]), 'Ratio', 'Target', '', 'Ratio with tuned'],
+    lines,
+  );
 
   const peers = ['ai', '@openai/agents-core', 'langchain', '@mastra/core'].map((name) => `${name} ${installed(name)}`);
-  console.log(`CPU milliseconds per Run, unless the row says otherwise. Ratio: the fastest peer's cost over runchart's.
+  console.log(`CPU milliseconds per Run, unless the row says otherwise. Ratio: the fastest peer's cost over runchart's,
+without and with the tuned ai among the peers.
 Median of ${rounds}; a peer that costs ${OUT_OF_REACH}× the fastest or more is measured once.
 A cell times out after ${CELL_TIMEOUT_S * Math.max(1, effort)} s, its warm-up included.
 Node ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0]?.model}; ${peers.join(', ')}.`);
 }
 
-function judge(ratio, target) {
-  return Number.isFinite(ratio) ? [times(ratio), `${target}×`, verdict(ratio >= target)] : ['', `${target}×`, ''];
+function judge([ratio, withTuned], target) {
+  const shown = (value) => (Number.isFinite(value) ? times(value) : '');
+  return [shown(ratio), `${target}×`, Number.isFinite(ratio) ? verdict(ratio >= target) : '', shown(withTuned)];
 }
 
 const { values: options, positionals } = readOptions();
