@@ -41,17 +41,16 @@ const finish = [{ guard: 'isOversized', target: 'bounding' }, { target: 'ok' }] 
 const ending = <Name extends Outcome>(outcome: Name) =>
   ({ type: 'final', entry: { type: 'end', params: outcome } }) as const;
 
-/** A wait that has a deadline. When it is due the state is entered again, and its effect finds it expired. */
-const expiringWait = <State extends string>(state: State) =>
-  ({
-    initial: 'open',
-    states: {
-      open: {
-        on: { unanswered: [{ guard: 'expires', target: 'expiring', actions: 'freeSlot' }, { actions: 'freeSlot' }] },
-      },
-      expiring: { after: { expiry: { target: `#call.${state}`, reenter: true } } },
+/** A wait that may have a deadline. When that is due, the call asks to be woken, and its effect finds it expired. */
+const expiringWait = {
+  initial: 'open',
+  states: {
+    open: {
+      on: { unanswered: [{ guard: 'expires', target: 'expiring', actions: 'freeSlot' }, { actions: 'freeSlot' }] },
     },
-  }) as const;
+    expiring: { after: { expiry: { actions: 'askToBeWoken' } } },
+  },
+} as const;
 
 /** One tool call, from the model's arguments to a recorded outcome. */
 export const toolCallMachine = setup({
@@ -96,6 +95,7 @@ export const toolCallMachine = setup({
     boundAtOnce: effect((effects, call) => effects.bound(call, true)),
     end: effect<Outcome>((effects, call, outcome) => effects.end(call, outcome)),
     countFailedTry: assign(({ context }) => ({ failedTries: context.failedTries + 1 })),
+    askToBeWoken: sendParent(({ context }) => ({ type: 'call.answered', id: context.ticket.id })),
     freeSlot: sendParent(({ context }) => ({ type: 'call.waiting', id: context.ticket.id })),
   },
 }).createMachine({
@@ -143,7 +143,7 @@ export const toolCallMachine = setup({
     },
     awaitingApproval: {
       entry: 'awaitApproval',
-      ...expiringWait('awaitingApproval'),
+      ...expiringWait,
       on: {
         wake: { target: 'awaitingApproval', reenter: true },
         approved: 'validating',
@@ -197,7 +197,7 @@ export const toolCallMachine = setup({
     },
     awaitingSubagent: {
       entry: 'awaitSubagent',
-      ...expiringWait('awaitingSubagent'),
+      ...expiringWait,
       on: {
         wake: { target: 'awaitingSubagent', reenter: true },
         'subagent.answered': 'validating',

@@ -46,6 +46,7 @@ export function canonical(value: Json | undefined): string {
 export function nestsDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (depth === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => nestsDeeperThan(item, depth - 1));
   for (const key in value) if (nestsDeeperThan((value as Record<string, unknown>)[key], depth - 1)) return true;
   return false;
 }

@@ -55,7 +55,7 @@ async function prepareTry(call: LiveCall): Promise<void> {
         ),
       );
     }
-    if (!(await run.save())) return;
+    if (!(await run.save('running'))) return;
   }
   call.report({ type: 'started' });
 }

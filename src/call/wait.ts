@@ -2,7 +2,7 @@ import { settle } from '../awaitable.ts';
 import { ToolContent } from '../capabilities/content.ts';
 import type { Tool } from '../capabilities/tool.ts';
 import { canonical, copyJson, isObject, type JsonObject, jsonBytes } from '../json.ts';
-import { answersWith, EXPIRED } from '../run/answers.ts';
+import { answersWith, deadlineOf, EXPIRED } from '../run/answers.ts';
 import type { SavedAnswer, Waiting } from '../thread/format.ts';
 import { notRun } from '../thread/step.ts';
 import { pendingAt, recordAt } from '../thread/thread.ts';
@@ -72,9 +72,9 @@ export function awaitApproval(call: LiveCall): void {
       { type: 'denied' },
       { code: 'denied', text: answer.reason === EXPIRED ? notRun(EXPIRED) : deniedText(' by a person', answer.reason) },
     );
-  } else if (call.run.world.clock.now() >= (waiting.expiresAt ?? Infinity)) {
+  } else if (call.run.world.clock.now() >= deadlineOf(waiting, call.run.limits)) {
     call.report({ type: 'denied' }, { code: 'denied', text: notRun(EXPIRED) });
-  } else unanswered(call, waiting.expiresAt);
+  } else unanswered(call, deadlineOf(waiting, call.run.limits));
 }
 
 /** The value as the tool's `output` schema makes it. It was checked when the answer was accepted. */
@@ -115,7 +115,7 @@ export function awaitSubagent(call: LiveCall): void {
   const now = world.clock.now();
   const inside = thread.openPlaces(thread.subagent(call.id)).map(recordAt);
   const waits = inside.flatMap(({ waiting }) => (waiting && waiting.for !== 'subagent' ? waiting : []));
-  const expiresAt = Math.min(...waits.map((waiting) => waiting.expiresAt ?? Infinity));
+  const expiresAt = Math.min(...waits.map((waiting) => deadlineOf(waiting, call.run.limits)));
   const isAnswered = waits.some(({ answer }) => answer);
   call.answeredInside ||= isAnswered;
   // A cancel may have closed all that it waited for.

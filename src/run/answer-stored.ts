@@ -64,7 +64,7 @@ export async function answerStored(
     catalog,
     complete: false,
     hasPolicy: undefined,
-    resultBytes: limits.resultBytes,
+    limits,
     now: world.clock.now(),
   };
   const accepted = await checkAnswers(desk, input.answers);

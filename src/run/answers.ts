@@ -1,6 +1,7 @@
 import type { Answer } from '../../machines/domain.ts';
 import { blueprintFor } from '../agent/blueprint.ts';
 import type { Catalog, Entry } from '../agent/catalog.ts';
+import type { Limits } from '../agent/limits.ts';
 import type { Awaitable } from '../awaitable.ts';
 import { contentParts } from '../call/bound.ts';
 import { ToolContent } from '../capabilities/content.ts';
@@ -10,7 +11,7 @@ import { messageOf, RunchartError } from '../errors.ts';
 import { canonical, copyJson, isObject, type Json, toJsonText } from '../json.ts';
 import { parseArguments } from '../model/reply.ts';
 import { checkOptions, is, type Shape } from '../options.ts';
-import type { AnswerRecord, CallRecord, SavedAnswer } from '../thread/format.ts';
+import type { AnswerRecord, CallRecord, SavedAnswer, Waiting } from '../thread/format.ts';
 import { textPart } from '../thread/messages.ts';
 import { cut, outputText, textResult } from '../thread/results.ts';
 import { type Place, recordAt, type Thread } from '../thread/thread.ts';
@@ -28,7 +29,7 @@ export interface Desk {
   readonly complete: boolean;
   /** `undefined` when no Run is about to act on the answers. */
   readonly hasPolicy: boolean | undefined;
-  readonly resultBytes: number;
+  readonly limits: Limits;
   readonly now: number;
 }
 
@@ -50,6 +51,10 @@ const MAX_REASON_LENGTH = 8192;
 
 export const shortReason = (reason: string | undefined): string | undefined =>
   reason?.slice(0, MAX_REASON_LENGTH).toWellFormed();
+
+/** The limit in force now counts too, whatever the saved state says. */
+export const deadlineOf = (waiting: Waiting, { approvalTtlMs }: Limits): number =>
+  waiting.for === 'approval' ? Math.min(waiting.expiresAt ?? Infinity, waiting.since + approvalTtlMs) : Infinity;
 
 const nameOf = ({ id, tool }: CallRecord): string => `The call ${id} to '${tool}'`;
 
@@ -148,7 +153,7 @@ export async function checkResumable(
   }
 }
 
-function savedAnswer(record: CallRecord, answer: Answer, now: number): SavedAnswer {
+function savedAnswer(record: CallRecord, answer: Answer, { now, limits }: Desk): SavedAnswer {
   const common = { type: answer.type, by: answer.by, at: now };
   try {
     if (answer.type === 'deny') return { ...common, reason: shortReason(answer.reason) };
@@ -159,7 +164,7 @@ function savedAnswer(record: CallRecord, answer: Answer, now: number): SavedAnsw
       if (problem) throw new Error(problem);
       return { ...common, value: input.value as Json };
     }
-    if (now >= (record.waiting?.expiresAt ?? Infinity)) return { type: 'deny', at: now, reason: EXPIRED };
+    if (now >= deadlineOf(record.waiting as Waiting, limits)) return { type: 'deny', at: now, reason: EXPIRED };
     if (answer.args === undefined) return common;
     const { input, problem } = parseArguments(toJsonText(answer.args));
     if (problem) throw new Error(problem);
@@ -178,7 +183,7 @@ export async function checkAnswers(desk: Desk, answers: readonly Answer[]): Prom
     const place = placeFor(desk.thread, answer);
     if (seen.has(answer.id)) invalid(recordAt(place), 'has two answers in one list');
     seen.add(answer.id);
-    return { place, saved: copyJson(savedAnswer(recordAt(place), answer, desk.now)) };
+    return { place, saved: copyJson(savedAnswer(recordAt(place), answer, desk)) };
   });
   checkFits(
     desk.thread,
@@ -205,7 +210,7 @@ export function recordAnswer(desk: Desk, { place, saved }: Accepted): void {
     saved.type === 'resolve'
       ? `It took effect. Its result: ${JSON.stringify(saved.value ?? null)}`
       : `It did not take effect: ${saved.reason ?? 'no reason was given'}`;
-  const { output } = cut(textResult('text', text), desk.resultBytes);
+  const { output } = cut(textResult('text', text), desk.limits.resultBytes);
   const { toolCallId } = place.transcript.partOf(record);
   desk.thread.root.post([
     textPart(`[The outcome of the call to ${record.tool} (${toolCallId}) is now known. ${outputText(output)}]`),

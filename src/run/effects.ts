@@ -21,7 +21,7 @@ function save(run: LiveRun): void {
   closeStep(transcript, run.limits.stepResultBytes);
   run.emit?.({ type: 'step-end', usage: run.usage });
   const saved = (): void => run.report({ type: 'saved', left: run.allowance() });
-  if (run.store) run.save()?.then((ok) => ok && saved());
+  if (run.store) run.save('running')?.then((ok) => ok && saved());
   else saved();
 }
 

@@ -160,7 +160,7 @@ export class LiveRun {
   }
 
   /** Saves what has changed and resolves to whether it could. A failure ends the Thread's own Run. */
-  save(status: 'running' | 'suspended' = 'running'): Promise<boolean> | undefined {
+  save(status?: 'running' | 'suspended'): Promise<boolean> | undefined {
     const { root } = this;
     if (root.ending) return undefined;
     return root.lease?.save(status).then(

@@ -27,7 +27,7 @@ export const deskOf = (run: LiveRun): Desk => ({
   catalog: run.bound.catalog,
   complete: true,
   hasPolicy: run.bindings.policy !== undefined,
-  resultBytes: run.limits.resultBytes,
+  limits: run.limits,
   now: run.world.clock.now(),
 });
 

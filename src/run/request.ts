@@ -178,7 +178,14 @@ function send(run: LiveRun, attempt: Attempt, model: Model, settings: CallSettin
     }
   };
   const work = () => (streamed ? stream(attempt, callable, settings) : callable.doGenerate(settings));
-  around(run, undefined, () => settle(work, replied, (error) => failed(run, attempt, error), slow));
+  // Even reading what a provider threw may throw.
+  const threw = (error: unknown): void =>
+    settle(
+      () => failed(run, attempt, error),
+      () => {},
+      (cause) => run.fault(cause),
+    );
+  around(run, undefined, () => settle(work, replied, threw, slow));
 }
 
 export function request(run: LiveRun): void {

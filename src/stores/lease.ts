@@ -49,8 +49,8 @@ export class Lease {
     return this.#written === 'running' && this.#lost === undefined && this.#holder.now() < this.#heldUntil;
   }
 
-  /** Writes what has changed. Any status but `running` gives up the lease. */
-  save(status: Status): Promise<void> {
+  /** Writes what has changed. Any status but `running` gives up the lease; with none, it stays as it is. */
+  save(status = this.#wanted): Promise<void> {
     this.#wanted = status;
     if (this.#next === undefined) {
       this.#next = this.#last.then(() => this.#write());

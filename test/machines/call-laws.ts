@@ -28,7 +28,7 @@ const traitsOf = ({ before }: Step) => before.context.ticket.traits;
 const outcomeOf = ({ effects }: Step) => effects.find((effect) => effect.startsWith('end '))?.slice(4);
 const mayHaveActed = (step: Step) => traitsOf(step).acts && step.before.context.failedTries > 0;
 const is = ({ event }: Step, ...types: string[]) => types.includes(event.type);
-const lastWork = ({ earlier }: Step) => earlier.findLast((effect) => effect !== 'parent call.waiting')?.split(' ')[0];
+const lastWork = ({ earlier }: Step) => earlier.findLast((effect) => !effect.startsWith('parent'))?.split(' ')[0];
 const decided = ({ event }: Step, decision: string) => event.type === 'checked' && event.decision === decision;
 const letThrough = (step: Step) => decided(step, 'allow') || (decided(step, 'ask') && step.event.approved);
 const lostTry = (step: Step) => fired(step, 'timeout') || (is(step, 'threw') && !step.event.deliberate);
@@ -62,7 +62,10 @@ export const callSubject: Subject = {
   },
   outside: () => [{ type: 'cancel' }],
   key: ({ context }) => context.failedTries,
-  alone: (machine, log) => machine.provide({ actions: { freeSlot: () => log('parent call.waiting') } }),
+  alone: (machine, log) =>
+    machine.provide({
+      actions: { freeSlot: () => log('parent call.waiting'), askToBeWoken: () => log('parent call.answered') },
+    }),
   laws: {
     'a restored call waits for what it waited for': (step) => {
       const { waitedFor } = step.before.context.ticket;
@@ -128,8 +131,10 @@ export const callSubject: Subject = {
           (step.timers.expiry ?? Infinity) === step.event.expiresInMs &&
           step.timers.expiry !== Infinity,
       ),
-    'a waiting call looks for its answer when it is woken or its time is up': (step) =>
-      implies(is(step, 'wake') || fired(step, 'expiry'), step.effects.join() === lastWork(step)),
+    'a call whose time is up needs a slot like any other': (step) =>
+      implies(fired(step, 'expiry'), step.effects.join() === 'parent call.answered'),
+    'a waiting call looks for its answer when it is woken': (step) =>
+      implies(is(step, 'wake'), step.effects.join() === lastWork(step)),
     'a cancel ends the call at once: unknown if a try had started, and never losing a result': (step) => {
       if (!is(step, 'cancel')) return true;
       if (lastWork(step) === 'bound') return step.effects.join() === 'bound true';

@@ -33,7 +33,7 @@ test.each([
     () =>
       vi
         .spyOn(callEffects, 'start')
-        .mockImplementation((call) => call.run.save().then(() => call.report({ type: 'started' }))),
+        .mockImplementation((call) => call.run.save('running').then(() => call.report({ type: 'started' }))),
     ['crash'],
   ],
   [
