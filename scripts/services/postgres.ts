@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { chownSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -9,19 +8,15 @@ export interface Postgres extends Server {
   readonly port: number;
 }
 
-/** PostgreSQL refuses to run as root. */
-function account(): { uid: number; gid: number } | undefined {
-  if (process.getuid?.() !== 0) return undefined;
-  const id = (flag: string): number => Number(execFileSync('id', [flag, 'nobody']));
-  return { uid: id('-u'), gid: id('-g') };
-}
+/** PostgreSQL refuses to run as root, so root runs it as `nobody`. */
+const NOBODY = { uid: 65_534, gid: 65_534 };
 
 /** Starts the installed PostgreSQL. `stop('SIGQUIT')` ends it as a crash would. */
 export async function startPostgres(options: ServiceOptions): Promise<Postgres> {
   const port = await freePort(options.port);
   const directory = resolve(options.directory);
   const [data, passwordFile] = [join(directory, 'data'), join(directory, 'password')];
-  const user = account();
+  const user = process.getuid?.() === 0 ? NOBODY : undefined;
   const run = (program: string, ...args: string[]): Server => launch(program, args, { ...user, cwd: '/' });
 
   if (!existsSync(data)) {

@@ -112,8 +112,13 @@ export function temporalClient<Output>(agent: Agent<Output>, options: TemporalOp
 
     async cancel(threadId, given = {}) {
       const signals = await connect();
-      for await (const { status } of follow('cancel', threadId, given)) {
-        if (hasEnded(status)) break;
+      for await (const thread of follow('cancel', threadId, given)) {
+        // A failure that no worker has noted is one of the store, which the workflow is about to retry.
+        if (thread.status === 'failed' && !thread.ending && (await signals.isOpen(threadId))) {
+          await reopen(store, thread);
+          continue;
+        }
+        if (hasEnded(thread.status)) break;
         try {
           await agent.cancel(threadId, { owner: given.owner });
           break;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Status } from '../../machines/domain.ts';
 import type { ErrorCode } from '../errors.ts';
-import { type JsonObject, toJsonText } from '../json.ts';
+import type { Json, JsonObject } from '../json.ts';
 import type { StoreBackend, ThreadRow, ThreadStatus } from '../stores/contract.ts';
 import { inStore, type Store } from '../stores/store.ts';
 import type { Part } from '../thread/parts.ts';
@@ -13,7 +13,7 @@ const ENDING = 'notes/temporal/ending';
 /** How the last Run on a worker came to rest. */
 export interface EndingNote {
   readonly status: Status;
-  readonly output?: unknown;
+  readonly output?: Json | undefined;
   readonly error?: { readonly code: ErrorCode; readonly message: string } | undefined;
   /** When the first of the pending approvals expires. */
   readonly expiresAt?: number | undefined;
@@ -50,7 +50,7 @@ function rewrite(store: Store, row: ThreadRow, isResting: boolean, partsFor: (ve
 
 /** False if the Thread has changed since it was read. */
 export const noteEnding = (store: Store, row: ThreadRow, ending: EndingNote): Promise<boolean> =>
-  rewrite(store, row, true, (version) => [[ENDING, toJsonText({ ...ending, version })]]);
+  rewrite(store, row, true, (version) => [[ENDING, JSON.stringify({ ...ending, version })]]);
 
 /** Makes the Thread work for a worker again. False if it has changed since it was read. */
 export const reopen = (store: Store, row: ThreadRow): Promise<boolean> => rewrite(store, row, false, () => []);

@@ -2,7 +2,7 @@ import type { Context } from '@temporalio/activity';
 import type { Agent } from '../agent/agent.ts';
 import type { Awaitable } from '../awaitable.ts';
 import { asError, callHost, type ErrorCode } from '../errors.ts';
-import type { JsonObject } from '../json.ts';
+import { type JsonObject, toJsonText } from '../json.ts';
 import type { Bindings } from '../run/bindings.ts';
 import type { Run } from '../run/handle.ts';
 import type { Store } from '../stores/store.ts';
@@ -45,6 +45,7 @@ async function follow(run: Run<unknown>, { cancellationSignal: signal }: Context
 async function runOnce(segment: Segment, thread: NotedThread): Promise<{ ending: EndingNote; runId?: string }> {
   const { threadId, owner, metadata } = thread;
   const { activity } = segment;
+  let runId: string | undefined;
   try {
     const binding = callHost("The worker's bindings", () => segment.bindings?.({ threadId, owner, metadata }));
     const given = await Promise.race([binding, activity.cancelled]);
@@ -52,14 +53,17 @@ async function runOnce(segment: Segment, thread: NotedThread): Promise<{ ending:
     // Not a spread, which would lose a policy that is a method of the host's own class.
     const bindings = Object.create(given ?? {}, { metadata: { value: given?.metadata ?? metadata, enumerable: true } });
     const run = segment.agent.stream({ answers: [] }, { threadId, owner, bindings });
+    runId = run.runId;
     await follow(run, activity);
-    const { status, output, error, pending, runId } = await run.result;
+    const { status, output, error, pending } = await run.result;
     const expiries = pending.flatMap(({ expiresAt }) => expiresAt ?? []);
     const expiresAt = expiries.length > 0 ? Math.min(...expiries) : undefined;
-    return { runId, ending: { status, output, error, expiresAt } };
+    const json = status === 'completed' ? JSON.parse(toJsonText(output)) : undefined;
+    return { runId, ending: { status, output: json, error, expiresAt } };
   } catch (thrown) {
     activity.cancellationSignal.throwIfAborted();
-    return { ending: { status: 'failed', error: asError(thrown, 'internal', 'The Run could not start') } };
+    const error = asError(thrown, 'callback_failed', "The worker could not use the Run's bindings or output");
+    return { runId, ending: { status: 'failed', error } };
   }
 }
 

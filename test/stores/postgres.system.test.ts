@@ -109,6 +109,9 @@ describe('the tables', () => {
 });
 
 describe('a server that goes away', () => {
+  // One with few databases, since recovering from a crash syncs every file of each.
+  const server = usePostgres();
+
   test.each([
     ['SIGINT', 'request'],
     ['SIGQUIT', 'request'],
@@ -128,7 +131,7 @@ describe('a server that goes away', () => {
 
     expect(restarted).toBeDefined();
     await restarted;
-    expect(result).toMatchObject({ status: 'completed', unknown: [] });
+    expect(result).toMatchObject({ error: undefined, status: 'completed', unknown: [] });
     expect(paid().sort()).toEqual(['a', 'b', 'c', 'large']);
     expect((await open(url).get('t'))?.state).toEqual(result.state);
   });

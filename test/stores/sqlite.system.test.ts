@@ -26,5 +26,5 @@ test.each([
     error: { code: 'store_failed', message: expect.stringContaining('disk is full') },
     paid: ['large'],
   });
-  expect(await next()).toEqual({ status: 'completed', paid: ['large', 'a', 'b', 'c'] });
+  expect(await next()).toEqual({ status: 'completed', paid: ['a', 'b', 'c', 'large'] });
 });

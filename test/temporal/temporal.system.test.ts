@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { cancellationSignal } from '@temporalio/activity';
+import { createStore } from 'runchart';
 import { temporalClient, temporalWorker } from 'runchart/temporal';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../scripts/services/server.ts';
@@ -242,6 +243,22 @@ describe('when the workers go', () => {
     expect(paid(threadId)).toEqual(['first', 'second']);
     expect(await fleet.end('SIGTERM')).toEqual([[0, null]]);
   });
+});
+
+test('a cancel ends a Run that waits to be retried after a failed write', async () => {
+  await fleet.end('SIGKILL');
+  const { threadId } = await fleet.client.start(script(pay('a')));
+  const { backend } = fleet.store;
+  const write: typeof backend.write = (change) =>
+    change.version.endsWith(':2') ? Promise.reject(new Error('The disk is full.')) : backend.write(change);
+  const failing = fleet.agent.with({ store: createStore({ ...backend, write }) });
+  expect((await failing.run({ answers: [] }, { threadId, bindings: bindings({ metadata: {} }) })).status).toBe(
+    'failed',
+  );
+  expect((await fleet.store.get(threadId))?.status).toBe('failed');
+
+  await fleet.client.cancel(threadId);
+  expect((await fleet.client.result(threadId)).status).toBe('cancelled');
 });
 
 test('an approval that expires is denied with nobody answering', async () => {
