@@ -54,6 +54,18 @@ test('Runs of one Thread read as one conversation, and a refused resume changes 
   expect(await view(threadId)).toMatchObject({ pending: [], line: { status: 'completed' } });
 });
 
+test('a pause that is resumed twice at once is no longer listed as waiting', async () => {
+  const page = quietInspector();
+  const { agent, refunded } = shop([refundOf(500)], { plugins: [page] });
+  const { state, pending } = await agent.run('Refund it.');
+  const resume = () => agent.run({ answers: pending.map(({ id }) => ({ type: 'approve', id })) }, { state });
+  await Promise.allSettled([resume(), resume()]);
+  const { threads, waiting } = await (await clientOf(page)).list();
+  expect(refunded).toEqual([500]);
+  expect(threads.map(({ status }) => status).sort()).toEqual(['completed', 'failed']);
+  expect(waiting).toBe(0);
+});
+
 test('what happened out of sight is filled in from the saved state, once', async () => {
   const page = quietInspector();
   const { agent } = shop([refundOf(500)], { store: memoryStore() });

@@ -29,7 +29,8 @@ export function record(recordings: Recordings, live: LiveRun, changed: () => voi
     if (refusal && recording.ended) recordings.close(recording, recording.ended, recording.bookmark);
     else {
       const { status = 'failed', pending = [], unknown = [], state = thread.export() } = result ?? {};
-      recordings.close(recording, { status, pending, unknown, usage: thread.usage }, bookmarkOf(state));
+      const standing = { status, pending: refusal?.code === 'conflict' ? [] : pending, unknown, usage: thread.usage };
+      recordings.close(recording, standing, bookmarkOf(state));
     }
     changed();
   }
