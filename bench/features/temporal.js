@@ -1,5 +1,5 @@
 // Runs per second on Temporal with one and two worker processes, and the wait after one is killed. The servers, the
-// client and the workers all share this machine.
+// client and the workers all share this machine, where the development server uses more CPU than the workers.
 import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
@@ -45,7 +45,7 @@ async function measure(url, address, workers) {
     await perSecond(40, 10, run);
     const alone = [];
     for (let round = 0; round < 15; round++) alone.push(await msOf(run));
-    const rates = [await perSecond(100, 10, run), await perSecond(300, 100, run)];
+    const rates = [await perSecond(60, 10, run), await perSecond(200, 100, run)];
     rows.push([count, median(alone), ...rates].map(figure));
   }
   printTable(['Workers', 'ms for one Run alone', 'Runs per second, 10 at once', '100 at once'], rows);
