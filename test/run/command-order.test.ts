@@ -1,0 +1,78 @@
+import { memoryStore, plugin, type Run, subagent, type ThreadState } from 'runchart';
+import { describe, expect, test } from 'vitest';
+import { agentWith, calls, spy } from '../support/agents.ts';
+import { advance, idle, never, useTestClock } from '../support/clock.ts';
+import { approve, idOf, outcomes, pendingIn, watch } from '../support/runs.ts';
+
+useTestClock();
+
+test('an approval and then a prompt take effect in that order', async () => {
+  const agent = agentWith([spy('pay', { permission: 'ask' })], [calls('pay')]);
+  const run = await watch(agent.start('Go.'));
+  run.send(approve(pendingIn(run)[0]));
+  run.send({ type: 'steer', prompt: 'And send me the receipt.' });
+  expect(outcomes(await run.result)).toEqual(['ok']);
+});
+
+test("a sub-agent's call does not run after its sibling has cancelled the Run", async () => {
+  const controller = new AbortController();
+  // A JSON Schema validates at once, so both calls start within one transition of the sub-agent.
+  const input = { type: 'object' } as const;
+  const pay = spy('pay', { input });
+  const helper = agentWith([spy('stop', { input, execute: () => controller.abort() }), pay], [calls('stop', 'pay')]);
+  const tools = [subagent({ name: 'helper', description: 'Helps.', agent: helper })];
+  const agent = agentWith(tools, [calls(['helper', { prompt: 'Help.' }])]);
+  const { state } = await agent.run('Go.', { signal: controller.signal });
+  await idle();
+
+  expect(Object.values(state.subagents)[0]?.calls[1]?.outcome).toBe('cancelled');
+  expect(pay.runs).toEqual([]);
+});
+
+test('a prompt that was accepted is in the store while a call still runs', async () => {
+  const store = memoryStore();
+  const agent = agentWith([spy('pay', { execute: never })], [calls('pay')], { store });
+  const run = await watch(agent.start('Go.', { threadId: 't' }));
+  await run.send({ type: 'steer', prompt: 'Stop paying.' });
+  await idle();
+  const stored = await store.get('t');
+  run.send({ type: 'cancel' });
+  expect(stored?.state.inbox).toMatchObject([{ text: 'Stop paying.' }]);
+});
+
+describe('a call that is queued behind a pause', () => {
+  function shop(config?: Parameters<typeof agentWith>[2]) {
+    const ship = spy('ship');
+    const pay = spy('pay', { permission: 'ask', exclusive: true });
+    return { ship, agent: agentWith([pay, ship], [calls('pay', 'ship')], config) };
+  }
+
+  test.each(['expires', 'is cancelled'])('runs once if a copy is resumed and the first wait then %s', async (how) => {
+    const { agent, ship } = shop({ limits: { approvalTtlMs: 60_000 } });
+    const run = await watch(agent.start('Go.'));
+    const [pending] = pendingIn(run);
+    await agent.run({ answers: [approve(pending)] }, { state: run.exportState() });
+
+    if (how === 'expires') await advance(60_000);
+    else run.send({ type: 'cancelCall', id: idOf(pending) });
+    await run.result;
+    expect(ship.runs).toHaveLength(1);
+  });
+
+  test('has not started in a state that a plugin exports on the pause', async () => {
+    let state: ThreadState | undefined;
+    const saver = plugin({
+      id: 'saver',
+      forRun: () => ({}),
+      onEvent(event) {
+        if (event.type === 'paused') state ??= run.exportState();
+      },
+    });
+    const { agent } = shop({ plugins: [saver] });
+    const run: Run<unknown> = agent.start('Go.');
+    const [pending] = pendingIn(await watch(run));
+    await run.send({ type: 'suspend' });
+
+    expect(outcomes(await agent.run({ answers: [approve(pending)] }, { state }))).toEqual(['ok', 'ok']);
+  });
+});
