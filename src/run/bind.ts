@@ -50,11 +50,13 @@ async function computeGroup(
   run: LiveRun,
   capability: Capability | undefined,
   toolset: Toolset,
+  previous?: ComputedGroup,
 ): Promise<ComputedGroup> {
   const { id, tools: compute } = toolset;
   const tools = await callHost(`tools() of toolset '${id}'`, () =>
     typeof compute === 'function' ? compute(contextOf(run, capability)) : compute,
   );
+  if (previous && tools === previous.tools) return previous;
   checkOptions('invalid_definition', `toolset('${id}')`, { tools }, { tools: isToolList }, ['tools']);
   return { id, capability, tools, toolset };
 }
@@ -116,7 +118,9 @@ export const changesEachStep = ({ groups }: Bound): boolean => groups.some(({ to
 export async function refresh(run: LiveRun): Promise<Bound> {
   const { bound } = run;
   const groups = await Promise.all(
-    bound.groups.map((group) => (group.toolset?.perStep ? computeGroup(run, group.capability, group.toolset) : group)),
+    bound.groups.map((group) =>
+      group.toolset?.perStep ? computeGroup(run, group.capability, group.toolset, group) : group,
+    ),
   );
   const same = groups.every((group, index) => group.tools === bound.groups[index]?.tools);
   return same ? bound : { ...bound, groups, catalog: catalogOf(run, groups) };
