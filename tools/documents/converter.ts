@@ -1,4 +1,5 @@
 import { checkOptions, type DocumentConverter, is, ToolError } from 'runchart';
+import { MAX_TIMER_MS } from '../timer.ts';
 import { decode } from './decode.ts';
 import { formatOf, parseMediaType } from './formats.ts';
 import { parse } from './parse.ts';
@@ -9,9 +10,6 @@ export interface LocalConverterOptions {
   /** For the process that parses one document. Default 1 GiB. */
   readonly maxMemoryBytes?: number;
 }
-
-/** The longest that a timer can wait. Given more, it fires at once. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const SHAPE = { timeoutMs: is.wholeNumber(1), maxMemoryBytes: is.wholeNumber(1) };
 

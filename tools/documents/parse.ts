@@ -2,6 +2,7 @@ import { fork } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { extname, join } from 'node:path';
 import { type ConvertedDocument, optionalPeer, ToolError } from 'runchart';
+import { slots } from '../slots.ts';
 import type { Job, Report } from './parser.ts';
 
 // Later versions of unpdf need Node 22.
@@ -12,20 +13,7 @@ const PARSER = join(import.meta.dirname, `parser${EXTENSION}`);
 const LOADER = EXTENSION === '.ts' ? ['--import', 'tsx'] : [];
 
 /** More parsers than cores would only add up their memory. */
-let freeSlots = availableParallelism();
-const queue: (() => void)[] = [];
-
-async function inSlot<Value>(work: () => Promise<Value>): Promise<Value> {
-  if (freeSlots > 0) freeSlots--;
-  else await new Promise<void>((resolve) => queue.push(resolve));
-  try {
-    return await work();
-  } finally {
-    const next = queue.shift();
-    if (next) next();
-    else freeSlots++;
-  }
-}
+const inSlot = slots(availableParallelism());
 
 /** Settles once the process has gone. */
 function runParser(job: Job, timeoutMs: number, signal: AbortSignal | undefined): Promise<Report> {

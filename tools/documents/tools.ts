@@ -1,6 +1,7 @@
-import { type Capability, capability, checkOptions, is, ToolError, tool } from 'runchart';
+import { type Capability, capability, checkOptions, is, tool } from 'runchart';
 import { z } from 'zod';
-import { bindingOf } from './binding.ts';
+import { bindingOf } from '../binding.ts';
+import { readWhole } from '../read-whole.ts';
 import { excerpt, OFFSET } from './excerpt.ts';
 import { mediaTypeOf } from './formats.ts';
 
@@ -28,15 +29,10 @@ export function documentTools(options: DocumentToolsOptions = {}): Capability {
     },
     async execute({ path, offset }, ctx) {
       const { signal } = ctx;
-      const environment = environmentOf(ctx);
-      const chunks: Uint8Array[] = [];
-      let size = 0;
-      for await (const chunk of environment.read(await environment.resolve(path, { signal }), signal)) {
-        size += chunk.byteLength;
-        if (size > maxBytes) throw new ToolError(`The file is over the limit of ${maxBytes} bytes.`);
-        chunks.push(chunk);
-      }
-      const document = { data: Buffer.concat(chunks), mediaType: mediaTypeOf(path) };
+      // The path that the policy saw. Resolved again, it might lead through a link that was made since.
+      const chunks = environmentOf(ctx).read(ctx.resources[0] as string, signal);
+      const data = await readWhole(chunks, maxBytes, `The file is over the limit of ${maxBytes} bytes.`);
+      const document = { data, mediaType: mediaTypeOf(path) };
       return excerpt(await converterOf(ctx).convert(document, { signal }), offset, ctx);
     },
   });

@@ -1,12 +1,10 @@
 import type { CallToolResult, Tool as ServerTool } from '@modelcontextprotocol/client';
 import type { ToolContext } from 'runchart';
+import { MAX_TIMER_MS } from '../timer.ts';
 import type { McpConfig } from './config.ts';
 import { type Caller, connect } from './connect.ts';
 import type { Connection } from './connection.ts';
 import { callFailure, notReached, refusesSession, wasNeverSent } from './failure.ts';
-
-/** The longest that a timer can wait. A call's own `timeoutMs` is what limits it, not the client's 60 seconds. */
-const NO_TIMEOUT = 2 ** 31 - 1;
 
 /** Talks to one server for one Run, or for all that share it, and connects again when the connection is lost. */
 export class Session {
@@ -34,7 +32,8 @@ export class Session {
         { name, arguments: args },
         {
           signal: ctx.signal,
-          timeout: NO_TIMEOUT,
+          // The call's own `timeoutMs` is what limits it, not the client's 60 seconds.
+          timeout: MAX_TIMER_MS,
           onprogress: ({ progress, total, message }) => ctx.progress({ done: progress, total, message }),
           // With the output schema, the client would throw away the result of a tool that has run.
           toolDefinition: { name, inputSchema },

@@ -1,8 +1,8 @@
 import dns from 'node:dns/promises';
 import { checkOptions, is, optionalPeer, ToolError, type Web, type WebResponse } from 'runchart';
 import type { Response } from 'undici';
-import { MAX_TIMER_MS } from '../documents/converter.ts';
 import { UNKNOWN_TYPE } from '../documents/formats.ts';
+import { MAX_TIMER_MS } from '../timer.ts';
 import { isHostOrRange } from './address.ts';
 import { checkLiteral, guardedLookup, type Lookup, webUrl } from './guard.ts';
 

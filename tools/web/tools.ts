@@ -1,6 +1,6 @@
 import { type Capability, capability, ToolError, tool, toolContent } from 'runchart';
 import { z } from 'zod';
-import { bindingOf } from '../documents/binding.ts';
+import { bindingOf } from '../binding.ts';
 import { localConverter } from '../documents/converter.ts';
 import { excerpt, OFFSET } from '../documents/excerpt.ts';
 import { formatOf, mediaTypeOf, parseMediaType, UNKNOWN_TYPE } from '../documents/formats.ts';

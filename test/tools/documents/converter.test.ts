@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { deflateSync } from 'node:zlib';
+import { constants, deflateRawSync } from 'node:zlib';
 import { ToolError } from 'runchart';
 import { localConverter } from 'runchart/documents';
 import { describe, expect, test } from 'vitest';
@@ -55,7 +56,9 @@ describe('limits', () => {
   test('a conversion is stopped at its time limit, and frees its place for the next', async () => {
     const converter = localConverter({ timeoutMs: 1 });
     await Promise.all(
-      Array.from({ length: 12 }, () => expect(converter.convert(page)).rejects.toThrow(/limit of 1 ms/)),
+      Array.from({ length: availableParallelism() + 1 }, () =>
+        expect(converter.convert(page)).rejects.toThrow(/limit of 1 ms/),
+      ),
     );
   });
 
@@ -67,7 +70,9 @@ describe('limits', () => {
   });
 
   test('a small PDF that inflates past the memory limit is refused', async () => {
-    const stream = deflateSync(Buffer.alloc(2 ** 28, ' '), { level: 1 });
+    // A fully flushed block stands alone, so it can be repeated after the two bytes of a zlib header.
+    const block = deflateRawSync(Buffer.alloc(2 ** 20, ' '), { finishFlush: constants.Z_FULL_FLUSH });
+    const stream = Buffer.concat([Buffer.from([0x78, 0x9c]), ...Array(256).fill(block), deflateRawSync('')]);
     const head = `%PDF-1.4
 1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj
 2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj

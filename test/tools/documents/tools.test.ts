@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Bindings, createAgent } from 'runchart';
@@ -51,6 +51,20 @@ test('a file outside the root is denied, and one past the limit is refused', asy
   expect(await read({ path: 'eleven.txt' }, {}, { maxBytes: 10 })).toEqual({
     outcome: 'failed',
     seen: 'The file is over the limit of 10 bytes.',
+  });
+});
+
+test('a link that is swapped in after the check is not followed', async () => {
+  writeFileSync(join(root, 'public.txt'), 'public');
+  writeFileSync(join(root, 'private.txt'), 'private');
+  function policy() {
+    rmSync(join(root, 'public.txt'));
+    symlinkSync('private.txt', join(root, 'public.txt'));
+    return 'allow' as const;
+  }
+  expect(await read({ path: 'public.txt' }, { policy })).toEqual({
+    outcome: 'failed',
+    seen: 'public.txt now leads through a symbolic link. Try again.',
   });
 });
 

@@ -3,9 +3,9 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { ToolError } from 'runchart';
+import { slots } from '../../slots.ts';
 import type { Job, Report, Scans } from './thread.ts';
 
-const MAX_THREADS = 4;
 const STUCK_SECONDS = 3;
 const MAX_SECONDS = 60;
 
@@ -17,8 +17,7 @@ interface Thread {
 
 /** One thread is kept for the next job. It does not keep the process alive. */
 let idle: Thread | undefined;
-let running = 0;
-const waiting: (() => void)[] = [];
+const inSlot = slots(4);
 
 function startThread(): Thread {
   const beats = new Int32Array(new SharedArrayBuffer(4));
@@ -81,17 +80,9 @@ export async function inThread<Kind extends keyof Scans>(
   query: Parameters<Scans[Kind]>[1],
   signal: AbortSignal,
 ): Promise<ReturnType<Scans[Kind]>> {
-  if (running < MAX_THREADS) running++;
-  else await new Promise<void>((resolve) => waiting.push(resolve));
-  try {
-    const report = await reportOf({ kind, root, query }, signal);
-    if (report.error === undefined) return report.found as ReturnType<Scans[Kind]>;
-    if (report.error instanceof SyntaxError) throw new ToolError(`${report.error.message}.`);
-    if (report.error instanceof RangeError) throw new ToolError('The pattern or glob is too complex. Simplify it.');
-    throw Object.assign(report.error, { code: report.code });
-  } finally {
-    const next = waiting.shift();
-    if (next) next();
-    else running--;
-  }
+  const report = await inSlot(() => reportOf({ kind, root, query }, signal));
+  if (report.error === undefined) return report.found as ReturnType<Scans[Kind]>;
+  if (report.error instanceof SyntaxError) throw new ToolError(`${report.error.message}.`);
+  if (report.error instanceof RangeError) throw new ToolError('The pattern or glob is too complex. Simplify it.');
+  throw Object.assign(report.error, { code: report.code });
 }

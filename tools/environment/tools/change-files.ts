@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { ToolError } from 'runchart';
 import { z } from 'zod';
+import { readWhole } from '../../read-whole.ts';
 import { isBinary } from '../text.ts';
 import { fileTool, pathArgument, type Target } from './file-tool.ts';
-import { readWhole } from './read-file.ts';
 import { replaceText } from './replace.ts';
 
 const MAX_EDIT_BYTES = 64 * 1024 * 1024;

@@ -1,22 +1,12 @@
-import {
-  type Effect,
-  type Environment,
-  type RunContext,
-  RunchartError,
-  type Tool,
-  type ToolContext,
-  ToolError,
-  tool,
-} from 'runchart';
+import { type Effect, type Environment, type RunContext, type Tool, type ToolContext, ToolError, tool } from 'runchart';
 import { z } from 'zod';
+import { bindingOf } from '../../binding.ts';
 
-export function environmentOf({ deps }: RunContext): Environment {
-  if (deps.environment) return deps.environment;
-  throw new RunchartError(
-    'invalid_bindings',
-    'environmentTools() needs bindings.environment, such as sandboxEnvironment({ root }) or localEnvironment({ root }).',
-  );
-}
+export const environmentOf = bindingOf(
+  'environment',
+  'environmentTools()',
+  'sandboxEnvironment({ root }) or localEnvironment({ root })',
+);
 
 /** The text that a result may have, with room for a last note, if the core is not to cut off its end. */
 export const roomIn = ({ limits }: RunContext): number =>

@@ -1,5 +1,6 @@
 import { ToolError, toolContent } from 'runchart';
 import { z } from 'zod';
+import { readWhole } from '../../read-whole.ts';
 import { isBinary } from '../text.ts';
 import { fileTool, pathArgument, roomIn } from './file-tool.ts';
 import { pageOf } from './page.ts';
@@ -13,17 +14,6 @@ const SIGNATURES = [
   ['image/gif', /^474946383[79]61/],
   ['image/webp', /^52494646.{8}57454250/],
 ] as const;
-
-export async function readWhole(chunks: AsyncIterable<Uint8Array>, maxBytes: number, tooLarge: string) {
-  const all: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of chunks) {
-    size += chunk.length;
-    if (size > maxBytes) throw new ToolError(tooLarge);
-    all.push(chunk);
-  }
-  return Buffer.concat(all);
-}
 
 /** The first bytes of a file, however finely an environment divides it. */
 async function startOf(chunks: AsyncIterator<Uint8Array>): Promise<Buffer> {
