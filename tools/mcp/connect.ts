@@ -1,11 +1,10 @@
+import { createRequire } from 'node:module';
 import type { Client, ClientOptions } from '@modelcontextprotocol/client';
 import type { Deps } from 'runchart';
 import type { HttpConfig, McpConfig, StdioConfig, Strings } from './config.ts';
 import { Connection } from './connection.ts';
 import { refusesHandshake } from './failure.ts';
 import { httpWire, loadClient, stdioWire } from './transport.ts';
-
-const CLIENT_INFO = { name: 'runchart', version: '0.1.0' };
 
 /** What a connection takes from the Run that it belongs to. A shared one has neither. */
 export interface Caller {
@@ -17,12 +16,16 @@ type Mode = NonNullable<ClientOptions['versionNegotiation']>['mode'];
 
 async function newClient({ onElicit }: StdioConfig | HttpConfig, { deps }: Caller, mode: Mode): Promise<Client> {
   const { Client } = await loadClient();
-  const client = new Client(CLIENT_INFO, {
-    versionNegotiation: { mode },
-    capabilities: onElicit ? { elicitation: { form: { applyDefaults: true }, url: {} } } : {},
-    // From 2026-07-28 on, a server tells of changes only when asked to. The Connection is what hears of them.
-    listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged() {} } },
-  });
+  const { name, version } = createRequire(import.meta.url)('runchart/package.json');
+  const client = new Client(
+    { name, version },
+    {
+      versionNegotiation: { mode },
+      capabilities: onElicit ? { elicitation: { form: { applyDefaults: true }, url: {} } } : {},
+      // From 2026-07-28 on, a server tells of changes only when asked to. The Connection is what hears of them.
+      listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged() {} } },
+    },
+  );
   // Or the client would check the whole list itself, and refuse all of it for one bad tool.
   client.acceptResultType('tools/list', 'complete');
   if (onElicit && deps) {

@@ -30,8 +30,11 @@ export async function stdioWire({ command, args = [], env, cwd, stderr }: StdioC
 
 /** Passes a response on, and fails its body once that has gone past the limit. */
 function bounded(response: Response): Response {
-  const reader = response.body?.getReader();
-  if (reader === undefined) return response;
+  const { headers } = response;
+  // A second stream is the largest cost that a call has here, and a body of a stated size needs none.
+  const statedBytes = headers.has('content-encoding') ? null : headers.get('content-length');
+  if (response.body === null || Number(statedBytes ?? Infinity) <= MAX_MESSAGE_BYTES) return response;
+  const reader = response.body.getReader();
   let bytes = 0;
   // Pulled by hand, because a pipe through a TransformStream costs more for each response.
   const body = new ReadableStream({

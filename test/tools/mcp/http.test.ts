@@ -1,4 +1,6 @@
 import type { ServerResponse } from 'node:http';
+import { createRequire } from 'node:module';
+import { gzipSync } from 'node:zlib';
 import { Client } from '@modelcontextprotocol/client';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler, InMemoryTransport, inputRequired, McpServer, Server } from '@modelcontextprotocol/server';
@@ -24,6 +26,14 @@ function official(act: () => unknown = () => 'acted'): McpServer {
 const outcomes = ({ calls }: { calls: readonly { outcome: string }[] }) => calls.map(({ outcome }) => outcome);
 
 describe('sessions', () => {
+  test("a server is told the package's name and version", async () => {
+    const made = official();
+    const { url } = await withSessions(() => made);
+    await calling([], { capabilities: [server({ id: 's', url })] }).agent.run('go');
+    const { version } = createRequire(import.meta.url)('../../../package.json');
+    expect(made.server.getClientVersion()).toEqual({ name: 'runchart', version });
+  });
+
   test('concurrent Runs each have their own headers and session, which ends with the Run', async () => {
     const { url, log, sessions } = await withSessions(official);
     const headers = vi.fn(async ({ deps }) => ({ authorization: `token-of-${deps.identity}` }));
@@ -130,12 +140,24 @@ describe('failures', () => {
     expect(seen()[1]).toMatch(/did not run/);
   });
 
-  test('a response with no end is given up at the size limit', async () => {
-    const chunk = Buffer.alloc(2 ** 20, ' ');
+  const chunk = Buffer.alloc(2 ** 20, ' ');
+  const json = { 'content-type': 'application/json' };
+  function endless(response: ServerResponse): void {
+    response.writeHead(200, json).write(chunk);
+    response.on('drain', () => response.write(chunk));
+  }
+  function compressed(response: ServerResponse): void {
+    const body = Buffer.concat(Array(65).fill(gzipSync(chunk)));
+    response.writeHead(200, { ...json, 'content-encoding': 'gzip', 'content-length': body.length }).end(body);
+  }
+
+  test.each([
+    ['has no end', endless],
+    ['states a small size and inflates', compressed],
+  ])('a response that %s is given up at the size limit', async (_, respond) => {
     const { url } = await withSessions(official, (method, response) => {
-      if (method !== 'tools/call') return false;
-      response.writeHead(200, { 'content-type': 'application/json' }).write(chunk);
-      return response.on('drain', () => response.write(chunk));
+      if (method === 'tools/call') respond(response);
+      return method === 'tools/call';
     });
     const { calls } = await calling([[['s__act']]], { capabilities: [server({ id: 's', url })] }).agent.run('go');
     expect(calls[0]).toMatchObject({ outcome: 'unknown', error: { message: expect.stringContaining('64 MiB') } });
