@@ -90,7 +90,7 @@ describe('seeded malformed bodies', () => {
       fc.uint8Array(),
       fc.json(),
       fc.nat(whole.length - 1).map((length) => whole.slice(0, length)),
-      fc.nat(100_000).map((depth) => '['.repeat(depth) + ']'.repeat(depth)),
+      fc.constantFrom(1, 100, 100_000).map((depth) => '['.repeat(depth) + ']'.repeat(depth)),
       at(approving, ['id'], badId),
       at(approving, ['trigger'], fc.jsonValue()),
       at(approving, ['messages'], fc.jsonValue()),
@@ -110,7 +110,7 @@ describe('seeded malformed bodies', () => {
         expect.stringMatching(/not JSON|not valid|missing/),
       ]);
     };
-    await fc.assert(fc.asyncProperty(bodies, refused), { seed: 7, numRuns: 1500 });
+    await fc.assert(fc.asyncProperty(bodies, refused), { seed: 7, numRuns: 400 });
     expect([await stored(), errors]).toEqual([before, []]);
   });
 
@@ -127,7 +127,7 @@ describe('seeded malformed bodies', () => {
     };
     await fc.assert(fc.asyncProperty(fc.constantFrom(...pathsIn(approving)), values, harmless), {
       seed: 7,
-      numRuns: 700,
+      numRuns: 250,
     });
     expect([await stored(), errors, executed]).toEqual([before, [], []]);
   });

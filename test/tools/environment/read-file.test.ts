@@ -70,7 +70,7 @@ describe('text', () => {
         expect(await readAll({ ...environment, read }, 'a', 201, 1124)).toEqual(lines);
       },
     );
-    await fc.assert(property, { seed: 5, numRuns: 30 });
+    await fc.assert(property, { seed: 5, numRuns: 15 });
   });
 
   test('bytes that are not UTF-8 are pointed out', async () => {

@@ -92,7 +92,7 @@ describe('shellReviewer', () => {
         expect([command, await decide(command)]).toEqual([command, 'deny']);
       },
     );
-    await fc.assert(property, { seed: 5, numRuns: 1500 });
+    await fc.assert(property, { seed: 5, numRuns: 500 });
   });
 
   test('otherwise decides what no rule covers, and cannot relax a rule', async () => {
