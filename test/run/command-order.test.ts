@@ -1,7 +1,7 @@
-import { memoryStore, plugin, type Run, subagent, type ThreadState } from 'runchart';
+import { memoryStore, plugin, type Run, type RunEvent, subagent, type ThreadState } from 'runchart';
 import { describe, expect, test } from 'vitest';
 import { agentWith, calls, spy } from '../support/agents.ts';
-import { advance, idle, never, useTestClock } from '../support/clock.ts';
+import { advance, gate, idle, never, useTestClock } from '../support/clock.ts';
 import { approve, idOf, outcomes, pendingIn, watch } from '../support/runs.ts';
 
 useTestClock();
@@ -27,6 +27,32 @@ test("a sub-agent's call does not run after its sibling has cancelled the Run", 
 
   expect(Object.values(state.subagents)[0]?.calls[1]?.outcome).toBe('cancelled');
   expect(pay.runs).toEqual([]);
+});
+
+test('a sub-agent does nothing if a plugin cancels the Run as it starts', async () => {
+  const controller = new AbortController();
+  const onEvent = ({ type }: RunEvent) => type === 'subagent' && controller.abort();
+  const pay = spy('pay');
+  const tools = [subagent({ name: 'helper', description: 'Helps.', agent: agentWith([pay], [calls('pay')]) })];
+  const plugins = [plugin({ id: 'guard', forRun: () => ({}), onEvent })];
+  const agent = agentWith(tools, [calls(['helper', { prompt: 'Help.' }])], { plugins });
+
+  expect((await agent.run('Go.', { signal: controller.signal })).status).toBe('cancelled');
+  await idle();
+  expect(pay.runs).toEqual([]);
+});
+
+test('cancelling an approved call that waits for a slot is no conflict', async () => {
+  const work = gate();
+  const tools = [spy('pay', { permission: 'ask' }), spy('work', { execute: () => work.opened })];
+  const run = await watch(agentWith(tools, [calls('pay', 'work')], { limits: { concurrency: 1 } }).start('Go.'));
+  const pending = run.of('call-waiting')[0]?.pending;
+  await run.send(approve(pending));
+  run.send({ type: 'cancelCall', id: idOf(pending) });
+  work.open();
+
+  const result = await run.result;
+  expect([result.error, outcomes(result)]).toEqual([undefined, ['cancelled', 'ok']]);
 });
 
 test('a prompt that was accepted is in the store while a call still runs', async () => {
