@@ -6,7 +6,7 @@ type Slow = { type: 'slow' };
 export type RunMachineEvent =
   | Command
   | Slow
-  | { type: 'prepared'; tickets: readonly Ticket[]; hasAnswer: boolean; left: Allowance }
+  | { type: 'prepared'; tickets: readonly Ticket[]; hasOutput: boolean; left: Allowance }
   | {
       type: 'replied';
       finish: 'stop' | 'paused' | 'cutOff' | 'filtered';

@@ -18,11 +18,11 @@ import {
 } from './window.ts';
 
 /** A model that says nothing for this long has failed that try. */
-export const SILENCE_LIMIT_MS = 600_000;
+const SILENCE_LIMIT_MS = 600_000;
 /** A provider that asks for a longer wait than this is not waited for. */
-export const RETRY_AFTER_LIMIT_MS = 600_000;
+const RETRY_AFTER_LIMIT_MS = 600_000;
 /** A Run ends after this long even if a plugin has not closed. */
-export const CLOSE_LIMIT_MS = 5_000;
+const CLOSE_LIMIT_MS = 5_000;
 
 export interface RunMachineInput {
   /** Stay alive while calls wait for answers, instead of suspending. */
@@ -83,7 +83,7 @@ export const runSetup = setup({
   guards: {
     notEnding: ({ context }) => context.ending === undefined,
     hasCalls: ({ event }) => tickets(event).length > 0,
-    alreadyAnswered: ({ event }) => as<'prepared'>(event).hasAnswer,
+    hasOutput: ({ event }) => as<'prepared'>(event).hasOutput,
     mayRequest: ({ event }) => left(event).requests > 0 && left(event).tokens > 0,
     wasFiltered: ({ event }) => as<'replied'>(event).finish === 'filtered',
     textWasCutOff: ({ event }) => as<'replied'>(event).finish === 'cutOff',

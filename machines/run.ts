@@ -42,7 +42,7 @@ export const runMachine = runSetup.createMachine({
       on: {
         prepared: [
           { guard: 'hasCalls', target: 'dispatching' },
-          { guard: 'alreadyAnswered', target: 'validatingOutput' },
+          { guard: 'hasOutput', target: 'validatingOutput' },
           { guard: 'mayRequest', target: 'requesting' },
           { target: 'saving' },
         ],
@@ -112,12 +112,12 @@ export const runMachine = runSetup.createMachine({
         },
         releasing: {
           description: 'A paused Run holds no lease, so its Thread can be answered from anywhere.',
-          entry: ['cancelRenewal', 'release'],
+          entry: 'release',
           always: { guard: 'unblocked', target: 'running' },
           on: { released: 'paused' },
         },
         paused: {
-          entry: 'announcePause',
+          entry: ['cancelRenewal', 'announcePause'],
           always: [
             { guard: 'unblocked', target: 'running' },
             { guard: 'suspendRequested', ...stop('suspended') },

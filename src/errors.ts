@@ -108,3 +108,6 @@ export async function callHost<Value>(name: string, callback: () => Value | Prom
     throw asError(thrown, 'callback_failed', `${name} threw`);
   }
 }
+
+export const unexpected = (thrown: unknown): RunchartError =>
+  asError(thrown, 'internal', 'runchart failed unexpectedly; please report this');

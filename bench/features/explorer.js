@@ -28,6 +28,12 @@ for (const [title, [agent, explored]] of [
   const { complete, failures, states, transitions, maxFaults = 'any' } = await explore(agent, explored);
   const ms = performance.now() - began;
   if (!complete || failures.length > 0) throw new Error(`${title}: ${JSON.stringify(failures)}`);
-  rows.push([title, String(maxFaults), ...[states, transitions].map((count) => count.toLocaleString('en-US')), figure(ms / 1000), figure(ms / transitions)]);
+  rows.push([
+    title,
+    String(maxFaults),
+    ...[states, transitions].map((count) => count.toLocaleString('en-US')),
+    figure(ms / 1000),
+    figure(ms / transitions),
+  ]);
 }
 printTable(['Scenario, all six faults', 'Faults a path', 'States', 'Transitions', 'Seconds', 'ms a transition'], rows);

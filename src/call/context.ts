@@ -7,7 +7,7 @@ const NO_CREDENTIALS = Object.freeze({});
 
 /** The context of one check or one try. Its signal stays with that try, whatever the call does next. */
 export function contextOf(call: LiveCall): ToolContext {
-  const { run, id, turn, credentials: held } = call;
+  const { run, id, epoch, credentials: held } = call;
   const { approved, answers } = call.record;
   let signal: AbortSignal | undefined;
   return {
@@ -30,7 +30,7 @@ export function contextOf(call: LiveCall): ToolContext {
       return historyOf(run);
     },
     get signal() {
-      if (signal === undefined && call.turn === turn) {
+      if (signal === undefined && call.epoch === epoch) {
         call.abortController ??= new AbortController();
         signal = call.abortController.signal;
       }

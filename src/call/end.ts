@@ -100,7 +100,7 @@ export function end(call: LiveCall, outcome: Outcome): void {
     if (outcome === 'failed' && CORRECTABLE.includes(code)) more = { ...more, correctable: true };
     if (verdict?.decision === 'deny') more = { ...more, verdict };
     if (outcome === 'cancelled') more = { ...more, started: undefined };
-    call.turn++;
+    call.epoch++;
     call.abortController?.abort();
   }
   // The call above a sub-agent may have closed this one already.

@@ -15,10 +15,10 @@ import { recordIntent } from './start.ts';
 const PAUSED = Symbol('paused');
 
 async function runSubagent(call: LiveCall, { agent }: SubagentTool): Promise<unknown> {
-  const { run, turn } = call;
+  const { run, epoch } = call;
   // XState warns about an actor that is created while another's action runs.
   await undefined;
-  if (call.turn !== turn) return undefined;
+  if (call.epoch !== epoch) return undefined;
   if (run.thread.subagent(call.id) === undefined) {
     const prompt = readPrompt((call.args as { prompt: string }).prompt);
     if (jsonBytes(prompt) > run.thread.room)
@@ -54,8 +54,8 @@ function troubleOf(thrown: unknown): Trouble {
 export function execute(call: LiveCall): void {
   const { run, entry, id } = call;
   if (!run.store && !entry?.traits.needsCredentials) recordIntent(call);
-  const turn = call.turn;
-  const current = (): boolean => call.turn === turn;
+  const epoch = call.epoch;
+  const current = (): boolean => call.epoch === epoch;
   call.tries++;
   call.trouble = undefined;
   run.emit?.({ type: 'call-executing', id, attempt: call.record.started?.tries ?? 1 });
@@ -84,7 +84,7 @@ export function execute(call: LiveCall): void {
 /** Disowns the work in flight, and tells it to stop. */
 export function abortCall(call: LiveCall, cause: 'cancelled' | 'timeout'): void {
   const { abortController, subagent } = call;
-  call.turn++;
+  call.epoch++;
   call.abortController = undefined;
   const timedOut = cause === 'timeout';
   const text = timedOut

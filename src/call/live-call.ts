@@ -40,7 +40,7 @@ export class LiveCall implements Place {
   inheritedKey: string | undefined;
   credentials: Map<string, Credential> | undefined;
   /** Identifies the work in flight. A report from any other is late, and is dropped. */
-  turn = 0;
+  epoch = 0;
   /** Tries that this Run has started. */
   tries = 0;
   abortController: AbortController | undefined;

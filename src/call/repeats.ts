@@ -22,6 +22,9 @@ async function formsOf(tool: Tool, place: Place): Promise<string[]> {
   return [...written, ...validated].filter((args) => args !== undefined).map(canonical);
 }
 
+/** A record is never changed in place, and belongs to one Run. */
+const knownForms = new WeakMap<CallRecord, string[]>();
+
 /** By name too, because a sub-agent may have the same tool under another id. */
 export const unknownCallsTo = ({ run, record }: LiveCall): Place[] =>
   run.thread
@@ -33,7 +36,10 @@ export async function repeatedBy(call: LiveCall, tool: Tool): Promise<CallRecord
   const own = new Set(await formsOf(tool, call));
   const earlier: CallRecord[] = [];
   for (const place of unknownCallsTo(call)) {
-    if ((await formsOf(tool, place)).some((form) => own.has(form))) earlier.push(recordAt(place));
+    const record = recordAt(place);
+    const forms = knownForms.get(record) ?? (await formsOf(tool, place));
+    knownForms.set(record, forms);
+    if (forms.some((form) => own.has(form))) earlier.push(record);
   }
   return earlier;
 }

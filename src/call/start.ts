@@ -55,7 +55,7 @@ async function prepareTry(call: LiveCall): Promise<void> {
         ),
       );
     }
-    if (!(await run.save('running'))) return;
+    if (!(await run.save('running')) || call.ended) return;
   }
   call.report({ type: 'started' });
 }

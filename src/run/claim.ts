@@ -2,7 +2,6 @@ import { RunchartError } from '../errors.ts';
 import { conflict } from '../stores/lease.ts';
 import { readThread, type Store } from '../stores/store.ts';
 import { type Place, recordAt, type Thread } from '../thread/thread.ts';
-import type { Accepted } from './answers.ts';
 import type { LiveRun } from './live-run.ts';
 import type { World } from './world.ts';
 
@@ -41,19 +40,23 @@ export function waitKeys(place: Place): string[] {
 }
 
 /** A waiting call that a live Run closes cannot then be approved from a state that was exported before. */
-export function claimClosed({ store, world, thread }: LiveRun, place: Place): void {
+export function claimClosed({ root, store, world, thread }: LiveRun, place: Place): void {
   const below = thread.subagent(recordAt(place).id);
-  if (store) thread.revision++;
-  else
-    for (const each of [place, ...(below ? thread.openPlaces(below) : [])])
-      world.ledger.claim(waitKeys(each), world.clock.now());
+  try {
+    if (!store) claimPause(world, thread, [place, ...(below ? thread.openPlaces(below) : [])]);
+    thread.revision++;
+  } catch (error) {
+    // The exported state was resumed first, so the calls queued behind this one are that Run's.
+    root.untouched ??= thread.export();
+    root.fault(error);
+  }
 }
 
 /**
  * Takes the right to resume a pause that no store guards. The ids of the answered calls are claimed too, because
  * whoever holds the state can change its revision.
  */
-export function claimPause({ ledger, clock }: World, thread: Thread, answers: readonly Accepted[]): void {
+export function claimPause({ ledger, clock }: World, thread: Thread, answered: readonly Place[]): void {
   const { root } = thread;
   if (!root.hasOpenStep) return;
   const waits = thread.openPlaces().flatMap((place) => recordAt(place).waiting ?? []);
@@ -63,7 +66,7 @@ export function claimPause({ ledger, clock }: World, thread: Thread, answers: re
       `The pause in Thread '${thread.id}' is older than this process's memory of resumes, so it may have been resumed already. Use a store for pauses that last this long.`,
     );
   }
-  const keys = answers.flatMap(({ place }) => waitKeys(place));
+  const keys = answered.flatMap(waitKeys);
   if (!ledger.claim([`${root.call(root.openFrom).id} ${thread.revision}`, ...keys], clock.now()))
     throw conflict(thread.id);
 }

@@ -41,17 +41,24 @@ async function acceptAnswer(run: LiveRun, answer: Answer): Promise<void> {
 
   const before = lease?.isHeld ? undefined : thread.export();
   try {
-    if (!lease) claimPause(run.world, thread, accepted);
+    if (!lease)
+      claimPause(
+        run.world,
+        thread,
+        accepted.map(({ place }) => place),
+      );
     thread.revision++;
     for (const each of accepted) recordAnswer(desk, each);
     await lease?.save('running');
   } catch (error) {
     run.untouched = before;
+    // First, or the answer would only be told that the Run has ended.
     acknowledge(run, answer, error);
     run.fault(error);
     return;
   }
   run.emit?.({ type: 'answer', answer });
+  acknowledge(run, answer);
   wake(run, path);
 }
 
@@ -65,9 +72,9 @@ function wake(run: LiveRun, path: readonly string[]): void {
 
 export function cancelInside(run: LiveRun, id: string): void {
   const { thread } = run;
-  const owner = [...run.tree()].find(({ calls }) => calls.has(id));
+  const live = run.withCall(id);
   const place = thread.find(id);
-  if (owner) owner.report({ type: 'cancelCall', id });
+  if (live) live.report({ type: 'cancelCall', id });
   else if (place && recordAt(place).waiting) {
     // Its sub-agent has suspended, so the call has no actor.
     const path = thread.pathTo(place).map((each) => recordAt(each).id);
@@ -79,11 +86,10 @@ export function cancelInside(run: LiveRun, id: string): void {
 }
 
 export function takeAnswer(run: LiveRun, answer: Answer): void {
-  const handled = (error?: unknown): void => {
-    acknowledge(run, answer, error);
-    run.report({ type: 'answer.handled' });
-  };
-  run.answering = run.answering?.then(() => acceptAnswer(run, answer)).then(handled, handled);
+  run.answering = run.answering
+    ?.then(() => acceptAnswer(run, answer))
+    .catch((error) => acknowledge(run, answer, error))
+    .then(() => run.report({ type: 'answer.handled' }));
 }
 
 export function takePrompt(run: LiveRun, prompt: Prompt): void {
@@ -95,13 +101,16 @@ export function takePrompt(run: LiveRun, prompt: Prompt): void {
     if (run.admitted) run.transcript.post(content);
     else run.earlyPrompts = [...(run.earlyPrompts ?? []), content];
     run.emit?.({ type: 'prompt', content });
+    if (run.admitted) run.save();
     acknowledge(run, prompt);
     run.report({ type: 'prompt.taken' });
   };
   settle(
     () => {
       const content = readPrompt(prompt);
-      const checked = checkUrls(content, run.world.model(run));
+      const check = () => checkUrls(content, run.world.model(run));
+      // Answers that were sent first are taken first, or the prompt would close their calls.
+      const checked = run.actor.getSnapshot().context.answersInFlight > 0 ? run.answering?.then(check) : check();
       return checked ? checked.then(() => accept(content)) : accept(content);
     },
     () => {},

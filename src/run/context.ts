@@ -7,13 +7,13 @@ import type { Message } from '../thread/messages.ts';
 import type { LiveRun } from './live-run.ts';
 
 /** Whose namespace `deps.state` is. The agent's own callbacks and each plugin have one, as a capability does. */
-export type Owner = Pick<Capability, 'id' | 'state'>;
+export type Scope = Pick<Capability, 'id' | 'state'>;
 
 // A capability's id cannot hold a slash.
-const AGENT: Owner = { id: 'agent/' };
-export const ownerOf = (plugin: Plugin): Owner => ({ id: `plugin/${plugin.id}` });
+const AGENT: Scope = { id: 'agent/' };
+export const scopeOf = (plugin: Plugin): Scope => ({ id: `plugin/${plugin.id}` });
 
-function namespaceOf(run: LiveRun, { id, state }: Owner): StateNamespace {
+function namespaceOf(run: LiveRun, { id, state }: Scope): StateNamespace {
   const saved = () => run.transcript.namespaces.find((namespace) => namespace.id === id);
   const refuse = (problem: string): never => {
     throw new RunchartError(
@@ -49,9 +49,9 @@ export async function migrateState(run: LiveRun, capability: Capability): Promis
   namespaceOf(run, capability).set(value);
 }
 
-export function depsOf(run: LiveRun, owner: Owner = AGENT): Deps {
+export function depsOf(run: LiveRun, scope: Scope = AGENT): Deps {
   run.deps ??= new Map();
-  let deps = run.deps.get(owner.id);
+  let deps = run.deps.get(scope.id);
   if (deps) return deps;
   const { identity, metadata, environment, web, documentConverter } = run.bindings;
   const require = <Instance>(plugin: Plugin<Instance>): Instance => {
@@ -67,22 +67,22 @@ export function depsOf(run: LiveRun, owner: Owner = AGENT): Deps {
     threadId: run.threadId,
     runId: run.runId,
     metadata,
-    state: namespaceOf(run, owner),
+    state: namespaceOf(run, scope),
     plugins: { require },
     environment,
     web,
     documentConverter,
   });
-  run.deps.set(owner.id, deps);
+  run.deps.set(scope.id, deps);
   return deps;
 }
 
 /** Its properties are its own, so that `{ ...ctx }` works. The two that cost something are getters. */
-export function contextOf(run: LiveRun, owner?: Owner): RunContext {
+export function contextOf(run: LiveRun, scope?: Scope): RunContext {
   return {
     usage: run.transcript.turn.usage,
     limits: run.limits,
-    deps: depsOf(run, owner),
+    deps: depsOf(run, scope),
     warn: (message) => run.warn(String(message)),
     onEnd: (cleanup) => run.onEnd(cleanup),
     get messages() {

@@ -35,7 +35,7 @@ function keepPartialText(run: LiveRun): void {
   if (jsonBytes(text) < run.thread.room) run.transcript.addMessage({ role: 'assistant', content: [textPart(text)] });
 }
 
-export const whyStopped = ({ status, failure }: Ending): string =>
+const whyStopped = ({ status, failure }: Ending): string =>
   status === 'cancelled' ? 'the Run was cancelled' : `the Run failed${failure ? ` (${failure})` : ''}`;
 
 function closeHistory(run: LiveRun, ending: Ending): void {

@@ -30,9 +30,6 @@ export interface Run<Output = string> extends AsyncIterable<RunEvent<Output>> {
 const ANSWERS = ['approve', 'deny', 'resolve', 'reject'];
 const CONTROLS = ['cancel', 'cancelCall', 'suspend'];
 
-const runWithCall = (run: LiveRun, id: string): LiveRun | undefined =>
-  [...run.tree()].find(({ calls }) => calls.has(id));
-
 function deliver(run: LiveRun, command: Command): Promise<void> {
   if (CONTROLS.includes(command?.type)) {
     run.report(command);
@@ -61,7 +58,10 @@ function exportLive(run: LiveRun): ThreadState {
     );
   }
   const state = run.thread.export();
-  if (!run.admitted || run.root.actor.getSnapshot().matches({ dispatching: 'paused' })) return state;
+  const allWait = [...run.root.calls.values()].every(
+    ({ actor, record: { waiting } }) => !actor || (waiting && !waiting.answer),
+  );
+  if (!run.admitted || (allWait && run.thread.pending().length > 0)) return state;
   // This Run goes on, so a Run that resumes the copy must not take these calls for ones that have never run.
   const copy = new Thread(run.threadId, state.stored === true, state);
   for (const place of copy.openPlaces()) {
@@ -90,7 +90,7 @@ export class Handle<Output> implements Run<Output> {
   }
 
   callActor(id: string): CallActor | undefined {
-    const run = runWithCall(this.#run, id);
+    const run = this.#run.withCall(id);
     const actor = run?.calls.get(id)?.actor;
     return run && actor && expose(run, actor);
   }

@@ -7,7 +7,7 @@ import type { Limits } from '../agent/limits.ts';
 import type { LiveCall } from '../call/live-call.ts';
 import type { Deps } from '../capabilities/context.ts';
 import type { Plugin } from '../capabilities/plugin.ts';
-import { asError, messageOf, type RunchartError } from '../errors.ts';
+import { messageOf, type RunchartError, unexpected } from '../errors.ts';
 import type { Lease } from '../stores/lease.ts';
 import type { Store } from '../stores/store.ts';
 import { addUsage, NO_USAGE, type ThreadState, type Usage } from '../thread/format.ts';
@@ -21,7 +21,7 @@ import type { RunEvent } from './events.ts';
 import type { Run } from './handle.ts';
 import type { RunInput, RunOptions } from './input.ts';
 import type { Candidate } from './output.ts';
-import type { Attempt, PromptCache } from './request.ts';
+import type { Attempt, Converted } from './request.ts';
 import type { CallResult, RunResult } from './result.ts';
 import type { World } from './world.ts';
 
@@ -102,7 +102,7 @@ export class LiveRun {
   tries = 0;
   attempt: Attempt | undefined;
   lastFailure: RunchartError | undefined;
-  prompt: PromptCache | undefined;
+  converted: Converted | undefined;
   /** The provider ids of the transcript's calls, which must not repeat. */
   toolCallIds: Set<string> | undefined;
   candidate: Candidate | undefined;
@@ -148,7 +148,7 @@ export class LiveRun {
   fault(thrown: unknown): void {
     this.report({
       type: 'fault',
-      error: asError(thrown, 'internal', 'runchart failed unexpectedly; please report this'),
+      error: unexpected(thrown),
     });
   }
 
@@ -225,6 +225,11 @@ export class LiveRun {
     const forget = (): unknown => this.cleanups?.delete(tracked);
     const tracked: Promise<unknown> = work.then(forget, forget);
     this.cleanups.add(tracked);
+  }
+
+  /** This Run or the sub-agent below it that has the call, while the call is live. */
+  withCall(id: string): LiveRun | undefined {
+    return [...this.tree()].find(({ calls }) => calls.has(id));
   }
 
   /** This Run and the sub-agents that are live below it. */

@@ -72,14 +72,14 @@ async function checked(run: LiveRun, { message, problem, nativeText }: Candidate
 
 export function validateOutput(run: LiveRun): void {
   const { transcript, blueprint } = run;
-  const candidate = run.candidate ?? { message: transcript.answer ?? -1 };
+  const candidate = run.candidate ?? { message: transcript.outputAt ?? -1 };
   if (run.candidate === undefined) run.text = textOf(contentOf(run, candidate.message));
 
   function valid(output: unknown): void {
     if (run.ending) return;
     if (blueprint.outputTool) answerOutputCalls(run, candidate.message, ACCEPTED);
     const hasPrompt = transcript.inbox.length > 0;
-    if (!hasPrompt) transcript.answer = candidate.message;
+    if (!hasPrompt) transcript.outputAt = candidate.message;
     run.output = output;
     run.report({ type: 'output.valid', hasPrompt });
   }
@@ -95,7 +95,7 @@ export function validateOutput(run: LiveRun): void {
       run.limits.resultBytes,
     );
     if (!answerOutputCalls(run, candidate.message, result)) transcript.post([textPart(outputText(result.output))]);
-    transcript.answer = undefined;
+    transcript.outputAt = undefined;
     transcript.turn = { ...transcript.turn, failingOutputs: transcript.turn.failingOutputs + 1 };
     run.emit?.({ type: 'output-rejected', message: error.message });
     run.lastFailure = asError(error, 'output_retries_exhausted', 'The last output');

@@ -1,7 +1,7 @@
 import { settle } from '../awaitable.ts';
 import type { Plugin, Work } from '../capabilities/plugin.ts';
 import { callHost, messageOf } from '../errors.ts';
-import { depsOf, ownerOf } from './context.ts';
+import { depsOf, scopeOf } from './context.ts';
 import type { RunEvent } from './events.ts';
 import type { LiveRun } from './live-run.ts';
 
@@ -30,7 +30,7 @@ export async function startPlugins(run: LiveRun): Promise<void> {
   for (const plugin of run.blueprint.plugins) {
     if (run.ending) return;
     const instance = await callHost(`forRun() of plugin '${plugin.id}'`, () =>
-      plugin.forRun(depsOf(run, ownerOf(plugin)), run.handle),
+      plugin.forRun(depsOf(run, scopeOf(plugin)), run.handle),
     );
     // The Run did not wait for a plugin that was still starting when it ended.
     if (run.ending) return void close(run, plugin, instance);

@@ -135,7 +135,12 @@ async function prepareRun(run: LiveRun, input: Input, isStored: boolean): Promis
   const { accepted, closed } =
     transcript.hasOpenStep || input.answers.length > 0 ? await checkInput(run, input) : NOTHING;
   if (run.ending) return;
-  if (!isStored) claimPause(world, thread, accepted);
+  if (!isStored)
+    claimPause(
+      world,
+      thread,
+      accepted.map(({ place }) => place),
+    );
   if (run.lease) run.untouched = thread.export();
 
   run.admitted = true;
@@ -162,9 +167,9 @@ function reportPrepared(run: LiveRun): void {
   // Text that a cancel or a limit cut short would be taken as the start of the next reply, which some models refuse.
   const last = transcript.messages.at(-1);
   const cutShort = last?.role === 'assistant' && !last.content.some((part) => part.type === 'tool-call');
-  if (cutShort && transcript.answer === undefined && transcript.inbox.length === 0)
+  if (cutShort && transcript.outputAt === undefined && transcript.inbox.length === 0)
     transcript.post([textPart('[Go on.]')]);
-  run.report({ type: 'prepared', tickets, hasAnswer: transcript.answer !== undefined, left: run.allowance() });
+  run.report({ type: 'prepared', tickets, hasOutput: transcript.outputAt !== undefined, left: run.allowance() });
 }
 
 async function open(run: LiveRun): Promise<void> {

@@ -27,8 +27,8 @@ import { around } from './plugins.ts';
 import { countTokens, takeReply } from './reply.ts';
 
 /** The history as it has been converted so far: each message is handled once, not once for each step. */
-export interface PromptCache {
-  readonly converted: SpecMessage[];
+export interface Converted {
+  readonly messages: SpecMessage[];
   count: number;
 }
 
@@ -87,14 +87,14 @@ function callSettings(
 }
 
 function plainSettings(run: LiveRun, model: Model): CallSettings {
-  run.prompt ??= { converted: [], count: 0 };
-  const cache = run.prompt;
+  run.converted ??= { messages: [], count: 0 };
+  const cache = run.converted;
   const { messages } = run.transcript;
   for (; cache.count < messages.length; cache.count++)
-    appendMessage(cache.converted, messages[cache.count] as Message, model, run.bound.catalog.declarations);
+    appendMessage(cache.messages, messages[cache.count] as Message, model, run.bound.catalog.declarations);
   return callSettings(
     run,
-    cache.converted,
+    cache.messages,
     run.bound.instructions,
     run.bound.catalog.declarations,
     run.blueprint.config.modelSettings,

@@ -1,5 +1,5 @@
 import type { Ending, Failure, Outcome, Status } from '../../machines/domain.ts';
-import { asError, RunchartError } from '../errors.ts';
+import { RunchartError, unexpected } from '../errors.ts';
 import type { AnswerRecord, ThreadState, Usage } from '../thread/format.ts';
 import { type Pending, Thread, type UnknownCall } from '../thread/thread.ts';
 import type { LiveRun } from './live-run.ts';
@@ -76,9 +76,7 @@ function errorOf(run: LiveRun, { status, failure, error }: Ending): RunchartErro
   if (status === 'cancelled')
     return new RunchartError('cancelled', 'The Run was cancelled.', { cause: run.options.signal?.reason });
   if (status !== 'failed') return undefined;
-  return failure
-    ? new RunchartError(failure, explain(run, failure))
-    : asError(error, 'internal', 'A call failed unexpectedly; please report this');
+  return failure ? new RunchartError(failure, explain(run, failure)) : unexpected(error);
 }
 
 export function resultOf(run: LiveRun, ending: Ending): RunResult<unknown> {

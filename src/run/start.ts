@@ -5,7 +5,7 @@ import { runMachine } from '../../machines/run.ts';
 import type { Blueprint } from '../agent/blueprint.ts';
 import { withDefaults } from '../agent/limits.ts';
 import type { LiveCall } from '../call/live-call.ts';
-import { asError } from '../errors.ts';
+import { unexpected } from '../errors.ts';
 import type { Transcript } from '../thread/transcript.ts';
 import { runEnded } from './commands.ts';
 import { WIRING } from './effects.ts';
@@ -83,7 +83,7 @@ function launch(run: LiveRun): LiveRun {
         for (const call of run.calls.values()) WIRING.callEffects.abort(call, 'cancelled');
         run.runClosers();
         closePlugins(run);
-        finish(asError(error, 'internal', 'runchart failed unexpectedly; please report this'));
+        finish(unexpected(error));
       },
     });
   });

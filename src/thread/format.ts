@@ -115,7 +115,7 @@ export interface TranscriptHead {
   /** Prompts and notes that wait for the next request. */
   readonly inbox: readonly UserPart[];
   /** Set once the turn has its output: the index of the message that holds it, or -1 for an empty reply. */
-  readonly answer?: number | undefined;
+  readonly outputAt?: number | undefined;
 }
 
 export interface Namespace {

@@ -26,13 +26,15 @@ export function takeChanges(thread: Thread): { parts: Part[]; undo(): void } {
   changes.clear();
   const parts = taken.map(([key, value]): Part => [key, JSON.stringify(value)]);
   for (const transcript of thread.transcripts()) {
-    const head = JSON.stringify(transcript.head());
-    if (head !== transcript.savedHead) parts.push([transcript.keyOf('head'), head]);
-    transcript.savedHead = head;
+    const { turn, openFrom, inbox, outputAt, savedHead: saved } = transcript;
+    if (turn === saved?.turn && openFrom === saved.openFrom && inbox === saved.inbox && outputAt === saved.outputAt)
+      continue;
+    transcript.savedHead = transcript.head();
+    parts.push([transcript.keyOf('head'), JSON.stringify(transcript.savedHead)]);
   }
   const undo = (): void => {
     for (const [key, value] of taken) if (!changes.has(key)) changes.set(key, value);
-    for (const transcript of thread.transcripts()) transcript.savedHead = '';
+    for (const transcript of thread.transcripts()) transcript.savedHead = undefined;
   };
   return { parts, undo };
 }

@@ -47,9 +47,9 @@ function checkHistory({ messages, calls, openFrom }: TranscriptState, at: string
 }
 
 function checkCalls(state: ThreadState, transcript: TranscriptState, at: string, ids: Set<string>): void {
-  const { messages, calls, openFrom, answer = -1 } = transcript;
+  const { messages, calls, openFrom, outputAt = -1 } = transcript;
   if (openFrom > calls.length) damaged(`${at}openFrom is past the last call`);
-  if (answer >= 0 && messages[answer]?.role !== 'assistant') damaged(`${at}answer does not point to a reply`);
+  if (outputAt >= 0 && messages[outputAt]?.role !== 'assistant') damaged(`${at}outputAt does not point to a reply`);
   for (const [index, call] of calls.entries()) {
     const part = messages[call.message]?.content[call.part];
     if (part?.type !== 'tool-call' || ids.has(call.id)) damaged(`${at}calls.${index} is repeated or points to no call`);

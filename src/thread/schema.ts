@@ -94,7 +94,7 @@ export function stateSchema(): z.ZodType {
     }),
     openFrom: count,
     inbox: userParts,
-    answer: z.int().min(-1).optional(),
+    outputAt: z.int().min(-1).optional(),
     messages: z.array(message),
     calls: z.array(call),
     namespaces: z.array(z.object({ id: string, version: count, value: json })),

@@ -41,10 +41,10 @@ export class Transcript {
   readonly namespaces: Namespace[];
   turn: Turn;
   openFrom: number;
-  answer: number | undefined;
+  outputAt: number | undefined;
   inbox: readonly UserPart[];
   /** The head as the store has it. */
-  savedHead = '';
+  savedHead: TranscriptHead | undefined;
   readonly #journal: Journal;
   /** What the calls that this Run has written count for in the Thread's size. */
   readonly #callBytes: number[] = [];
@@ -57,7 +57,7 @@ export class Transcript {
     this.namespaces = state.namespaces.slice();
     this.turn = state.turn;
     this.openFrom = state.openFrom;
-    this.answer = state.answer;
+    this.outputAt = state.outputAt;
     this.inbox = state.inbox;
   }
 
@@ -128,7 +128,7 @@ export class Transcript {
   post(parts: readonly UserPart[]): void {
     this.#journal.bytes += jsonBytes(parts) + 32;
     this.inbox = this.inbox.concat(parts);
-    this.answer = undefined;
+    this.outputAt = undefined;
   }
 
   deliverInbox(): void {
@@ -142,8 +142,8 @@ export class Transcript {
   }
 
   head(): TranscriptHead {
-    const { turn, openFrom, inbox, answer } = this;
-    return answer === undefined ? { turn, openFrom, inbox } : { turn, openFrom, inbox, answer };
+    const { turn, openFrom, inbox, outputAt } = this;
+    return outputAt === undefined ? { turn, openFrom, inbox } : { turn, openFrom, inbox, outputAt };
   }
 
   export(): TranscriptState {

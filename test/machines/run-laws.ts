@@ -28,10 +28,10 @@ const failed = (change = {}) => ({
   retryAfterMs: 0,
   ...change,
 });
-const prepared = (tickets: object[], hasAnswer = false, change = {}) => ({
+const prepared = (tickets: object[], hasOutput = false, change = {}) => ({
   type: 'prepared',
   tickets,
-  hasAnswer,
+  hasOutput,
   left: left(change),
 });
 const ANSWERS = ['approve', 'deny', 'resolve', 'reject'];
@@ -145,11 +145,11 @@ export const runSubject: Subject = {
   laws: {
     'a prepared Run takes up open calls, else an answer that it has, else asks within its limits': (step) => {
       if (!is(step, 'prepared')) return true;
-      const { tickets, hasAnswer, left } = step.event;
+      const { tickets, hasOutput, left } = step.event;
       if (tickets.length > 0) return seatsOf(step.after).length > 0;
       return (
         step.effects.join() ===
-        (hasAnswer ? 'validateOutput' : left.requests > 0 && left.tokens > 0 ? 'request' : 'save')
+        (hasOutput ? 'validateOutput' : left.requests > 0 && left.tokens > 0 ? 'request' : 'save')
       );
     },
     'the calls of a reply start only if it was not filtered, fits the limits and no suspend came first': (step) => {
@@ -278,7 +278,8 @@ export const runSubject: Subject = {
       const { leaseMs } = step.before.context.settings;
       return (
         iff(step.did('announcePause') && leaseMs, is(step, 'released')) &&
-        implies(step.did('release'), leaseMs && !step.timers['lease.due']) &&
+        implies(step.did('release'), leaseMs) &&
+        implies(step.did('announcePause'), !step.timers['lease.due']) &&
         implies(!leaseMs, !step.after.matches({ dispatching: 'releasing' }))
       );
     },

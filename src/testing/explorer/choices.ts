@@ -116,7 +116,7 @@ function timerChoices(replay: Replay, run: LiveRun): Choice[] {
       if (timer === undefined) return [];
       const take = (): void => {
         // Time moves only for a deadline, so that paths which differ in nothing else lead to one state.
-        if (kind === 'expiry' && call) replay.outside.now = deadlineOf(call);
+        if (kind === 'expiry' && call) replay.outside.now = firstDeadline(call);
         run.actor.system.scheduler.cancel(source, id);
         source.send(event);
       };
@@ -129,7 +129,7 @@ function timerChoices(replay: Replay, run: LiveRun): Choice[] {
   );
 }
 
-function deadlineOf(call: LiveCall): number {
+function firstDeadline(call: LiveCall): number {
   const { thread, world } = call.run;
   const below = thread.subagent(call.id);
   const records = below ? thread.openPlaces(below).map(recordAt) : [call.record];

@@ -3,13 +3,13 @@ import { COMMIT } from './choices.ts';
 import type { Edge, Graph, State } from './search.ts';
 
 /** A state and those that follow from it while only the store moves. */
-export function whileSaving(state: State): State[] {
+function whileSaving(state: State): State[] {
   const next = state.edges.find(({ label }) => label === COMMIT)?.to;
   return next ? [state, ...whileSaving(next)] : [state];
 }
 
 /** The choices that a path can name next. */
-export const visibleEdges = (state: State): Edge[] =>
+const visibleEdges = (state: State): Edge[] =>
   whileSaving(state).flatMap(({ edges }) => edges.filter(({ label, to }) => label !== COMMIT && to));
 
 /** The shortest path to each state that a choice leads to, found by handing the discovered graph to @xstate/graph. */

@@ -22,8 +22,8 @@ export interface RequestGate extends Gate<Reply> {
 
 export interface CallGate extends Gate<unknown> {
   readonly call: LiveCall;
-  /** The try that it belongs to. The call has given up on it if its own `turn` has moved on. */
-  readonly turn: number;
+  /** The try that it belongs to. The call has given up on it if its own `epoch` has moved on. */
+  readonly epoch: number;
   /** For a tool whose body really runs: what came of it, once that is known. */
   real: 'running' | { readonly value: unknown } | { readonly error: unknown } | undefined;
 }
@@ -133,10 +133,12 @@ export class Stage implements World {
   execute(call: LiveCall, body: () => unknown): unknown {
     if (this.dead) return new Promise(() => {});
     const isReal = this.#outside.isReal(call);
-    if (isReal && call.entry?.tool.kind === 'subagent') return body();
-    this.#outside.onExecute(call);
+    const isRealSubagent = isReal && call.entry?.tool.kind === 'subagent';
+    // A sub-agent that goes on after a pause or a crash is not executed anew.
+    if (!isRealSubagent || !call.run.thread.subagent(call.id)) this.#outside.onExecute(call);
+    if (isRealSubagent) return body();
     return new Promise((resolve, reject) => {
-      const gate: CallGate = { call, turn: call.turn, real: isReal ? 'running' : undefined, resolve, reject };
+      const gate: CallGate = { call, epoch: call.epoch, real: isReal ? 'running' : undefined, resolve, reject };
       this.executions.add(gate);
       if (!isReal) return;
       // The effect happens at dispatch. What the explorer holds back, or loses, is the answer.
@@ -153,6 +155,6 @@ export class Stage implements World {
   }
 
   liveExecutions(): CallGate[] {
-    return [...this.executions].filter(({ call, turn }) => call.turn === turn);
+    return [...this.executions].filter(({ call, epoch }) => call.epoch === epoch);
   }
 }

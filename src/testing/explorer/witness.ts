@@ -5,7 +5,7 @@ import { callName } from './names.ts';
 import type { Execution } from './scenario.ts';
 
 export const SENDABLE = 'history is sendable';
-export const AUTHORIZED = 'nothing denied or unapproved ran';
+const AUTHORIZED = 'nothing denied or unapproved ran';
 export const NO_REPEAT = 'no call that is unsafe to repeat ran twice';
 export const CAN_END = 'every Run can reach an ending';
 export const NOTHING_LEFT = 'nothing is left running';
