@@ -29,9 +29,10 @@ test("a sub-agent's call does not run after its sibling has cancelled the Run", 
   expect(pay.runs).toEqual([]);
 });
 
-test('a sub-agent does nothing if a plugin cancels the Run as it starts', async () => {
+test.each(['preparing', 'checkingPolicy'])('a sub-agent does nothing if a plugin cancels in its %s', async (state) => {
   const controller = new AbortController();
-  const onEvent = ({ type }: RunEvent) => type === 'subagent' && controller.abort();
+  const onEvent = (outer: RunEvent) =>
+    outer.type === 'subagent' && outer.event.type === 'state' && outer.event.state === state && controller.abort();
   const pay = spy('pay');
   const tools = [subagent({ name: 'helper', description: 'Helps.', agent: agentWith([pay], [calls('pay')]) })];
   const plugins = [plugin({ id: 'guard', forRun: () => ({}), onEvent })];
