@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { plugin } from '../capabilities/plugin.ts';
-import { ownerOf } from '../run/context.ts';
+import { scopeOf } from '../run/context.ts';
 import type { Run } from '../run/handle.ts';
 import { conflict } from '../stores/lease.ts';
 import type { ThreadState } from '../thread/format.ts';
@@ -56,6 +56,6 @@ export const turnKeeper = plugin({
 });
 
 export function turnsOf({ namespaces }: Pick<ThreadState, 'namespaces'>): readonly SavedTurn[] {
-  const { id } = ownerOf(turnKeeper);
+  const { id } = scopeOf(turnKeeper);
   return (namespaces.find((namespace) => namespace.id === id)?.value ?? []) as unknown as readonly SavedTurn[];
 }
