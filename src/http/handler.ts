@@ -54,6 +54,7 @@ function decoded(segment: string): string {
 async function route(endpoint: Endpoint, request: Request): Promise<Response> {
   const caller = await endpoint.options.authorize(request);
   if (!caller) throw new Refusal(401, 'forbidden', 'The request is not authorized.');
+  checkOptions('invalid_input', 'chatHandler().authorize()', { owner: caller.owner }, { owner: is.name }, ['owner']);
   const chatOf = (chatId: string): Chat => new Chat(endpoint, caller, chatThreadId(caller.owner, chatId));
 
   if (request.method === 'POST') {
@@ -72,6 +73,9 @@ const ignore = (): void => {};
 
 /** Serves an agent to the AI SDK's `useChat`. Mount it on a path and on everything below that path. */
 export function chatHandler<Known extends Caller>(agent: Agent<unknown>, options: ChatOptions<Known>): ChatHandler {
+  if (typeof agent?.with !== 'function') {
+    throw new RunchartError('invalid_definition', 'chatHandler() takes an agent from createAgent(), and then options.');
+  }
   checkOptions('invalid_definition', 'chatHandler()', options ?? {}, OPTIONS_SHAPE, ['authorize']);
   const { store, plugins = [] } = agent.config;
   if (store === undefined) {

@@ -287,7 +287,7 @@ describe('owners', () => {
   test('a caller without an owner gets no Thread', async () => {
     const { handler, errors, store } = shop([], { authorize: () => ({}) as never });
     expect((await handler(post(saying('Hi.')))).status).toBe(500);
-    expect(String(errors)).toContain('owner is missing');
+    expect(String(errors)).toContain('authorize().owner is missing');
     expect((await store.list()).threads).toEqual([]);
   });
 
@@ -304,9 +304,10 @@ describe('owners', () => {
     expect(browser.calls[0]?.output).toEqual({ tenant: 'north' });
   });
 
-  test('a handler needs authorize and a store', () => {
+  test('a handler needs an agent, authorize and a store', () => {
     const agent = createAgent({ model: functionModel(() => '') });
     expect(() => chatHandler(agent.with({ store: memoryStore() }), {} as never)).toThrow('authorize is missing');
+    expect(() => chatHandler({ agent } as never, { authorize: () => undefined })).toThrow('takes an agent');
     expect(() => chatHandler(agent, { authorize: () => undefined })).toThrow('needs an agent with a store');
   });
 });

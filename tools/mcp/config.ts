@@ -65,8 +65,13 @@ export interface ClientConfig extends Common {
 
 export type McpConfig = StdioConfig | HttpConfig | ClientConfig;
 
-const isStrings: Check = (value) =>
-  is.object(value) || Object.values(value as object).some(is.string) ? 'an object whose values are strings' : undefined;
+const isStrings: Check = (value) => {
+  const wanted = 'an object whose values are strings';
+  if (is.object(value)) return wanted;
+  // Most often an unset `process.env` variable.
+  const [name] = Object.entries(value as object).find(([, each]) => is.string(each)) ?? [];
+  return name === undefined ? undefined : `${wanted} (that of ${JSON.stringify(name)} is not)`;
+};
 
 const isUrl: Check = (value) => {
   const url = URL.parse(String(value));

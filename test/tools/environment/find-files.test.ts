@@ -28,10 +28,18 @@ describe('list_files', () => {
     [{ path: 'src', glob: '*.log' }, 'src/keep.log'],
     [{ path: 'src', glob: 'deep/**/*.ts' }, 'src/deep/b.ts'],
     [{ path: 'src', glob: 'src/*.ts' }, 'src/a.ts'],
+    [{ path: 'src', glob: './src/*.ts' }, 'src/a.ts'],
+    [{ path: 'src', glob: './*.ts' }, 'src/a.ts'],
     [{ path: 'build' }, 'build/out.js'],
     [{ path: 'a.log' }, 'a.log'],
   ])('%j', async (args, expected) => {
     expect((await scratch(PROJECT).call('list_files', args)).text.split('\n')).toEqual(expected.split(' '));
+  });
+
+  test('a glob may be absolute, as a path may', async () => {
+    const { call, root } = scratch(PROJECT);
+    expect((await call('list_files', { glob: `${root}/src/*.ts` })).text).toBe('src/a.ts');
+    expect((await call('list_files', { path: 'src', glob: `${root}/*.ts` })).text).toBe('[Nothing was found.]');
   });
 
   test('says when there are more, and only then', async () => {

@@ -158,7 +158,7 @@ test.each([
   [{ id: 's' }, /needs one of command, url and client/],
   [{ id: 'a/b', command: 'x' }, /id must be/],
   [{ id: 's', command: 'x', url: 'http://127.0.0.1' }, /url is not known/],
-  [{ id: 's', command: 'x', env: { A: 1 } }, /env must be an object whose values are strings/],
+  [{ id: 's', command: 'x', env: { A: 'a', B: undefined } }, /env must be an object whose values are strings.*"B"/],
   [{ id: 's', command: 'x', toolOptions: { permision: 'deny' } }, /permision is not known/],
   [{ id: 's', url: 'file:///a' }, /url must be an http/],
   [

@@ -85,10 +85,13 @@ function rulesAbove(root: string, start: string): readonly Rules[] {
   return rules.filter((one) => !isIgnored([one], start));
 }
 
-function matcher(glob: string | undefined, start: string): (path: string) => boolean {
-  if (!glob) return () => true;
-  const matches = picomatch(glob, { dot: true, nocase: true, basename: !glob.includes('/') });
-  // Models write globs from the root as often as from the folder that they name.
+function matcher(given: string | undefined, root: string, start: string): (path: string) => boolean {
+  if (!given) return () => true;
+  // Models write globs from the root, or as absolute paths, as often as from the folder that they name.
+  const isAbsolute = given.startsWith(`${root}/`);
+  const glob = isAbsolute ? given.slice(root.length + 1) : given.replace(/^\.\//, '');
+  const matches = picomatch(glob, { dot: true, nocase: true, basename: !given.includes('/') });
+  if (isAbsolute) return (path) => matches(path);
   const fromRoot = start !== '' && glob.startsWith(start);
   return (path) => matches(path.slice(start.length)) || (fromRoot && matches(path));
 }
@@ -97,7 +100,7 @@ function matcher(glob: string | undefined, start: string): (path: string) => boo
 export function* walk({ root, unread, beat }: Scan, query: Omit<ListQuery, 'limit'>): Generator<Visit> {
   const path = relative(root, query.path).replaceAll(sep, '/');
   const start = path && `${path}/`;
-  const wanted = matcher(query.glob, start);
+  const wanted = matcher(query.glob, root, start);
 
   function* enter(prefix: string, outer: readonly Rules[], depth: number): Generator<Visit> {
     let folder: Folder | undefined;
