@@ -8,7 +8,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { NodeStreamableHTTPServerTransport } from '@modelcontextprotocol/node';
 import { McpServer } from '@modelcontextprotocol/server';
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
-import { createAgent } from 'runchart';
+import { capability, createAgent, tool } from 'runchart';
 import { mcp } from 'runchart/mcp';
 import { functionModel } from 'runchart/testing';
 import { z } from 'zod';
@@ -61,29 +61,27 @@ async function measure(kind, tools, calls, bytes) {
   await client.listTools();
   const server = mcp({ id: 's', ...config });
 
+  const echo = async (given) => (await client.callTool({ name: 'echo0', arguments: given })).content[0].text;
   async function bare() {
-    for (let index = 0; index < calls; index++) {
-      const { content } = await client.callTool({ name: 'echo0', arguments: args });
-      if (content[0].text !== args.text) throw new Error('Wrong result');
-    }
+    for (let index = 0; index < calls; index++) if ((await echo(args)) !== args.text) throw new Error('Wrong result');
   }
 
   // One call a step, so each figure also holds a whole step of the Run and its scripted model.
-  let left = 0;
-  const model = functionModel(() => (left-- > 0 ? { calls: [{ tool: 's__echo0', args }] } : 'done'));
-  const agent = createAgent({
-    model,
-    capabilities: [server],
-    permissions: { 'mcp/s/*': 'allow' },
-    limits: { requests: calls + 1 },
-  });
-  async function run() {
-    left = calls;
-    const result = await agent.run('Echo.');
-    if (result.calls.filter(({ value }) => value === args.text).length !== calls) throw new Error('Wrong result');
+  function running(source, permissions) {
+    let left = 0;
+    const model = functionModel(() => (left-- > 0 ? { calls: [{ tool: 's__echo0', args }] } : 'done'));
+    const agent = createAgent({ model, capabilities: [source], permissions, limits: { requests: calls + 1 } });
+    return async () => {
+      left = calls;
+      const result = await agent.run('Echo.');
+      if (result.calls.filter(({ value }) => value === args.text).length !== calls) throw new Error('Wrong result');
+    };
   }
+  // A plain tool around the bare client shows how much of the cost is that step.
+  const plain = tool({ name: 's__echo0', description: 'Echo.', input: { type: 'object' }, execute: echo });
+  const works = [bare, running(capability({ id: 'plain', tools: [plain] })), running(server, { 'mcp/s/*': 'allow' })];
 
-  const samples = new Map([bare, run].map((work) => [work, { wall: [], cpu: [] }]));
+  const samples = new Map(works.map((work) => [work, { wall: [], cpu: [] }]));
   for (let round = -CALLS / calls; round < CALLS / calls; round++) {
     for (const [work, { wall, cpu }] of samples) {
       const start = performance.now();
@@ -95,9 +93,21 @@ async function measure(kind, tools, calls, bytes) {
   }
   await Promise.all([client.close(), server.close()]);
   child?.disconnect();
-  const [alone, within] = [...samples.values()].map(({ wall, cpu }) => ({ wall: median(wall), cpu: median(cpu) }));
+  const [alone, stepped, within] = [...samples.values()].map(({ wall, cpu }) => ({
+    wall: median(wall),
+    cpu: median(cpu),
+  }));
   const added = within.wall - alone.wall;
-  const figures = [tools, calls, bytes, alone.wall, within.wall, added, within.cpu - alone.cpu].map(figure);
+  const figures = [
+    tools,
+    calls,
+    bytes,
+    alone.wall,
+    within.wall,
+    added,
+    within.cpu - alone.cpu,
+    stepped.cpu - alone.cpu,
+  ].map(figure);
   return [kind, ...figures, verdict(added < TARGET_MS)];
 }
 
@@ -118,6 +128,7 @@ else {
       'runchart',
       'Added',
       'Added CPU',
+      'The same for a plain tool',
       'Under 1 ms',
     ],
     rows,
