@@ -20,6 +20,8 @@ export async function startTemporal({ directory, port: wanted }: ServiceOptions)
     `--ip=${HOST}`,
     `--port=${port}`,
     `--db-filename=${join(directory, 'temporal.db')}`,
+    '--sqlite-pragma=journal_mode=WAL',
+    '--sqlite-pragma=synchronous=NORMAL',
     '--dynamic-config-value=frontend.enableServerVersionCheck=false',
   ];
   const server = run('server', 'start-dev', ...settings);
