@@ -123,8 +123,7 @@ function decided(call: LiveCall, verdict: Verdict): void {
   const { run, record, id } = call;
   call.verdict = verdict;
   run.emit?.({ type: 'call-checked', id, verdict });
-  // The call's cancel may still be in the mailbox of a busy Run above it.
-  if (run.root.untouched || call.record.outcome !== undefined) return;
+  if (call.isOvertaken) return;
   const approved = record.approved === true || (call.answeredInside && call.entry?.tool.kind === 'subagent');
   const trouble =
     verdict.decision === 'deny'

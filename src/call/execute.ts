@@ -26,6 +26,8 @@ async function runSubagent(call: LiveCall, { agent }: SubagentTool): Promise<unk
     run.thread.addSubagent(call.id).post(prompt);
   }
   call.subagent = run.startSubagent(call, blueprintFor(agent));
+  // A listener may have cancelled the call while the sub-agent was starting.
+  if (call.epoch !== epoch) call.subagent.report({ type: 'cancel' });
   const ended = call.subagent.handle.result;
   run.finishFirst(ended);
   const { status, output, error } = await ended.catch((refusal) => ({
@@ -53,6 +55,7 @@ function troubleOf(thrown: unknown): Trouble {
 
 export function execute(call: LiveCall): void {
   const { run, entry, id } = call;
+  if (call.isOvertaken) return;
   if (!run.store && !entry?.traits.needsCredentials) recordIntent(call);
   const epoch = call.epoch;
   const current = (): boolean => call.epoch === epoch;

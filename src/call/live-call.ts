@@ -69,6 +69,11 @@ export class LiveCall implements Place {
     return this.transcript.call(this.index);
   }
 
+  /** The Thread has moved on without this call, whose cancel is still in the mailbox of a busy Run above it. */
+  get isOvertaken(): boolean {
+    return this.run.root.untouched !== undefined || this.record.outcome !== undefined;
+  }
+
   get key(): string {
     const { started } = this.record;
     return (started ? started.key : this.inheritedKey) ?? this.id;

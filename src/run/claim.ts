@@ -43,7 +43,9 @@ export function waitKeys(place: Place): string[] {
 export function claimClosed({ root, store, world, thread }: LiveRun, place: Place): void {
   const below = thread.subagent(recordAt(place).id);
   try {
-    if (!store) claimPause(world, thread, [place, ...(below ? thread.openPlaces(below) : [])]);
+    // A wait that has its answer was claimed by that answer.
+    const waits = [place, ...(below ? thread.openPlaces(below) : [])].filter((each) => !recordAt(each).waiting?.answer);
+    if (!store) claimPause(world, thread, waits);
     thread.revision++;
   } catch (error) {
     // The exported state was resumed first, so the calls queued behind this one are that Run's.
