@@ -1,3 +1,4 @@
+import { fileTypeFromBuffer } from 'file-type';
 import { ToolError, toolContent } from 'runchart';
 import { z } from 'zod';
 import { readWhole } from '../../read-whole.ts';
@@ -7,13 +8,7 @@ import { pageOf } from './page.ts';
 
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
 
-/** By content, not by name: a provider refuses the whole request over an image of another type than it claims. */
-const SIGNATURES = [
-  ['image/png', /^89504e470d0a1a0a/],
-  ['image/jpeg', /^ffd8ff/],
-  ['image/gif', /^474946383[79]61/],
-  ['image/webp', /^52494646.{8}57454250/],
-] as const;
+const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 
 /** The first bytes of a file, however finely an environment divides it. */
 async function startOf(chunks: AsyncIterator<Uint8Array>): Promise<Buffer> {
@@ -46,8 +41,9 @@ export const readFile = fileTool({
     const chunks = environment.read(path, ctx.signal)[Symbol.asyncIterator]();
     try {
       const start = await startOf(chunks);
-      const [mediaType] = SIGNATURES.find(([, signature]) => signature.test(start.toString('hex', 0, 12))) ?? [];
-      if (mediaType) {
+      // By content, not by name: a provider refuses the whole request over an image of another type than it claims.
+      const mediaType = (await fileTypeFromBuffer(start))?.mime ?? '';
+      if (IMAGE_TYPES.includes(mediaType)) {
         const tooLarge = `${args.path} is an image of over 5 MiB, which is the limit. Scale it down first.`;
         const data = await readWhole(joined(start, chunks), MAX_IMAGE_BYTES, tooLarge);
         return toolContent([{ type: 'file', mediaType, data }]);
