@@ -72,7 +72,7 @@ export class LiveRun {
   bound!: Bound;
   lease: Lease | undefined;
   /** Settles when the Thread has been read from the store. */
-  opening: Promise<unknown> | undefined;
+  opening: Promise<boolean> | undefined;
   /** The Thread is this Run's to change. Before that, an ending leaves it as it was. */
   admitted = false;
   /** What to report instead of the Thread, when this Run's changes to it did not take effect. */

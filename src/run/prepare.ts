@@ -3,21 +3,18 @@ import { reportAbandoned } from '../call/end.ts';
 import { ticketsOf } from '../call/live-call.ts';
 import { RunchartError } from '../errors.ts';
 import { checkOptions } from '../options.ts';
-import { conflict, Lease } from '../stores/lease.ts';
-import type { Store } from '../stores/store.ts';
 import { textPart } from '../thread/messages.ts';
-import { markAllChanged } from '../thread/parts.ts';
-import { readState, type SizedState } from '../thread/read-state.ts';
 import { closeStep } from '../thread/step.ts';
-import { type Place, recordAt, Thread } from '../thread/thread.ts';
+import { type Place, recordAt } from '../thread/thread.ts';
 import { withdrawApprovals } from '../thread/withdraw.ts';
 import { type Accepted, checkAnswers, checkResumable, type Desk, recordAnswer } from './answers.ts';
 import { bind, capabilitiesOf, checkServerRules, checkStrict } from './bind.ts';
 import { checkBindings } from './bindings.ts';
-import { checkOwner, claimPause, notFound, readFree, waitKeys } from './claim.ts';
+import { claimPause, notFound, waitKeys } from './claim.ts';
 import { migrateState } from './context.ts';
 import { checkFits, checkUrls, type Input, OPTIONS_SHAPE, type RunInput, readInput } from './input.ts';
 import type { LiveRun } from './live-run.ts';
+import { openThread } from './open-thread.ts';
 import { startPlugins } from './plugins.ts';
 import { callsPending, closedByPrompt, takeTurn } from './prompts.ts';
 
@@ -30,52 +27,6 @@ export const deskOf = (run: LiveRun): Desk => ({
   limits: run.limits,
   now: run.world.clock.now(),
 });
-
-function use(run: LiveRun, thread: Thread): void {
-  run.thread = thread;
-  run.transcript = thread.root;
-}
-
-function givenState({ options, threadId }: LiveRun): SizedState | undefined {
-  if (options.state === undefined) return undefined;
-  const given = readState(options.state);
-  if (given.state.threadId !== threadId) {
-    throw new RunchartError(
-      'invalid_input',
-      `options.threadId is '${threadId}', but the state is of Thread '${given.state.threadId}'. Pass only one, or use forkState().`,
-    );
-  }
-  checkOwner(given.state, threadId, options.owner);
-  return given;
-}
-
-/** A Thread that no store has. A pause that a store has had must not be resumed behind that store's back. */
-function unstored(run: LiveRun, given: SizedState | undefined): Thread {
-  const thread = new Thread(run.threadId, run.store !== undefined, given?.state, given?.bytes);
-  if (given?.state.stored && thread.root.hasOpenStep) {
-    throw new RunchartError(
-      run.store ? 'not_found' : 'store_required',
-      `Thread '${thread.id}' paused in a store, and ${run.store ? 'this store does not have it' : 'this agent has none'}. Use that store, or go on from forkState().`,
-    );
-  }
-  return thread;
-}
-
-/** The store's copy is the one that is used: a given state only has to be of the same revision. */
-async function openStored(run: LiveRun, store: Store, given: SizedState | undefined): Promise<boolean> {
-  const { threadId, world } = run;
-  const found = await readFree(store, threadId, (thread) => checkOwner(thread, threadId, run.options.owner));
-  if (found && given && given.state.revision !== found.thread.revision) throw conflict(threadId);
-  use(run, found?.thread ?? unstored(run, given));
-  if (!found) markAllChanged(run.thread);
-  run.lease = new Lease(store, run.thread, found?.row.version, {
-    id: run.runId,
-    agent: run.blueprint.identity.name,
-    now: world.clock.now,
-    onTaken: () => run.report({ type: 'lease.taken' }),
-  });
-  return found !== undefined;
-}
 
 /** An answer that was saved while its tool's schema was not at hand may be invalid. Its call then waits again. */
 async function checkOpenCalls(run: LiveRun, places: readonly Place[]): Promise<void> {
@@ -135,12 +86,8 @@ async function prepareRun(run: LiveRun, input: Input, isStored: boolean): Promis
   const { accepted, closed } =
     transcript.hasOpenStep || input.answers.length > 0 ? await checkInput(run, input) : NOTHING;
   if (run.ending) return;
-  if (!isStored)
-    claimPause(
-      world,
-      thread,
-      accepted.map(({ place }) => place),
-    );
+  const answered = accepted.map(({ place }) => place);
+  if (!isStored) claimPause(world, thread, answered);
   if (run.lease) run.untouched = thread.export();
 
   run.admitted = true;
@@ -175,17 +122,12 @@ function reportPrepared(run: LiveRun): void {
 async function open(run: LiveRun): Promise<void> {
   const input = readInput(run.input as RunInput);
   run.input = undefined;
-  let isStored = false;
   if (run.parent === undefined) {
     checkOptions('invalid_input', 'options', run.options, OPTIONS_SHAPE);
     run.bindings = checkBindings(run.options.bindings);
-    const given = givenState(run);
-    if (run.store) {
-      const opening = openStored(run, run.store, given);
-      run.opening = opening;
-      isStored = await opening;
-    } else use(run, unstored(run, given));
+    run.opening = openThread(run);
   }
+  const isStored = run.opening !== undefined && (await run.opening);
   checkStrict(run);
   await prepareRun(run, input, isStored);
 }

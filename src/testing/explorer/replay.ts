@@ -1,10 +1,8 @@
-import { hash } from 'node:crypto';
 import type { AnyMachineSnapshot, InspectionEvent } from 'xstate';
 import type { Answer } from '../../../machines/domain.ts';
 import { describeTransition } from '../../../machines/transitions.ts';
 import type { Blueprint } from '../../agent/blueprint.ts';
 import { messageOf, RunchartError } from '../../errors.ts';
-import { toJsonText } from '../../json.ts';
 import type { RunInput, RunOptions } from '../../run/input.ts';
 import type { LiveRun } from '../../run/live-run.ts';
 import { startRun } from '../../run/start.ts';
@@ -135,7 +133,8 @@ export class Replay {
     });
   }
 
-  #row(): Row {
+  /** The Thread as the disk has it. */
+  row(): Row {
     return this.outside.disk?.read(THREAD_ID) as Row;
   }
 
@@ -144,7 +143,7 @@ export class Replay {
     this.stage.dead = true;
     this.stage = new Stage(this.outside);
     this.#expireLeases();
-    const row = this.#row();
+    const row = this.row();
     // An answer that never reached the disk is as good as not given.
     const saved = row?.parts.filter(([key]) => key.includes('/calls/')).map(([, json]) => JSON.parse(json)) ?? [];
     for (const id of this.witness.asked.keys()) {
@@ -201,56 +200,6 @@ export class Replay {
         witness.violate(name, `It threw: ${messageOf(error)}`);
       }
     }
-  }
-
-  /** Equal for two replays that nothing could tell apart from here on. Control state alone would miss a repeat. */
-  key(): string {
-    const { run, stage, witness } = this;
-    const transcripts = run.thread?.transcripts().map((transcript) => {
-      const { messages, calls, openFrom, namespaces } = transcript;
-      const closed = calls
-        .slice(0, openFrom)
-        .map((call) => (call.outcome === 'unknown' ? [call.settled, call.started?.key] : call.outcome));
-      return [
-        transcript.head(),
-        messages,
-        closed,
-        calls.slice(openFrom).map((call) => Object.entries(call).sort()),
-        namespaces,
-      ];
-    });
-    const actors = [...run.tree()].map(({ actor, calls, tries }) => {
-      const { value, context } = actor.getSnapshot();
-      const children = [...calls.values()].map((call) => [
-        call.actor?.getSnapshot().value,
-        call.actor?.getSnapshot().context.failedTries,
-        call.trouble?.code,
-      ]);
-      return [value, context.ending?.status, context.answersInFlight, tries, children];
-    });
-    // Between writes the disk holds what the Thread does, so it tells states apart only while a write is on its way.
-    const disk = stage.writes.length > 0 && [
-      this.#row()
-        ?.parts.filter(([key]) => key !== 'thread')
-        .sort(),
-      stage.writes.map(({ change }) => [change.status, change.parts.map(([key]) => key).sort()]),
-    ];
-    const real = stage
-      .liveExecutions()
-      .map(
-        ({ real }) => typeof real === 'object' && ('error' in real ? messageOf(real.error) : toJsonText(real.value)),
-      );
-    const parts = [
-      transcripts,
-      actors,
-      disk,
-      real,
-      this.outside.now,
-      witness.key(),
-      witness.violations,
-      run.result?.error?.code,
-    ];
-    return hash('sha1', JSON.stringify(parts), 'base64');
   }
 
   /** Lets plugins and tool bodies that hold real things close. */

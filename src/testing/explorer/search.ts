@@ -5,6 +5,7 @@ import { type Choice, COMMIT, choicesOf, costOf, step } from './choices.ts';
 import { Replay } from './replay.ts';
 import type { Fault, Scenario } from './scenario.ts';
 import { EDGES } from './script.ts';
+import { stateKey } from './state-key.ts';
 import type { Violation } from './witness.ts';
 
 export interface Edge {
@@ -84,7 +85,7 @@ export async function search(blueprint: Blueprint, scenario: Scenario<never>, op
     const { hasEnded } = replay;
     if (hasEnded) await replay.judge();
     const choices = choicesOf(replay);
-    const key = replay.key();
+    const key = stateKey(replay);
     const known = byKey.get(key);
     const faults = via ? via.from.faults + costOf(via) : 0;
     const depth = via ? via.from.depth + Number(via.label !== COMMIT) : 0;
