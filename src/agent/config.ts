@@ -35,7 +35,9 @@ export interface AgentConfig<Output = unknown, OutputSchema extends Schema | und
 }
 
 const isModel: Check = (model) =>
-  isObject(model) && ['v3', 'v4'].includes(model.specificationVersion as string) && typeof model.doStream === 'function'
+  isObject(model) &&
+  ['v3', 'v4'].includes(model.specificationVersion as string) &&
+  typeof (model.doGenerate ?? model.doStream) === 'function'
     ? undefined
     : "a language model from an AI SDK provider package of spec v3 or v4, such as openai('gpt-5')";
 

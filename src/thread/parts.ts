@@ -1,5 +1,5 @@
 import { isObject } from '../json.ts';
-import { checkState, damaged, type SizedState } from './read-state.ts';
+import { checkExtent, checkState, damaged, type SizedState } from './read-state.ts';
 import type { Thread } from './thread.ts';
 
 /**
@@ -72,5 +72,7 @@ export function assembleState(parts: readonly Part[]): SizedState {
   if (!isObject(head)) damaged('its stored head is missing');
   const root = transcripts.get('');
   transcripts.delete('');
-  return checkState({ ...head, ...root, subagents: Object.fromEntries(transcripts) }, bytes);
+  const state = { ...head, ...root, subagents: Object.fromEntries(transcripts) };
+  checkExtent(state);
+  return checkState(state, bytes);
 }

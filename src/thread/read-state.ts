@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { MAX_DEPTH, MAX_STATE_BYTES } from '../agent/limits.ts';
-import { messageOf, RunchartError } from '../errors.ts';
-import { isObject, nestsDeeperThan, wellFormedJson } from '../json.ts';
+import { isA, messageOf, RunchartError } from '../errors.ts';
+import { isObject, wellFormedJson } from '../json.ts';
 import { callIdFits } from './call-id.ts';
 import { type CallRecord, FORMAT, FORMAT_VERSION, type ThreadState, type TranscriptState } from './format.ts';
 import { isLocalCall, LEGAL_ID, LEGAL_NAME } from './messages.ts';
@@ -74,7 +74,20 @@ function checkCalls(state: ThreadState, transcript: TranscriptState, at: string,
   }
 }
 
-/** Checks a state that has just been parsed from JSON and that nobody else holds. */
+const tooLarge = (): RunchartError =>
+  new RunchartError('state_limit', 'The state is larger than the limit of 64 MiB. Start a new Thread.');
+
+/** Refuses a value that is too deep or plainly too large, before anything has copied it. Returns what is `left`. */
+export function checkExtent(value: unknown, left = MAX_STATE_BYTES, depth = MAX_STATE_DEPTH): number {
+  let rest = left - (typeof value === 'string' ? value.length : 2);
+  if (rest < 0) throw tooLarge();
+  if (typeof value !== 'object' || value === null) return rest;
+  if (depth === 0) damaged(`it is not JSON of at most ${MAX_STATE_DEPTH} levels`);
+  for (const item of Array.isArray(value) ? value : Object.values(value)) rest = checkExtent(item, rest, depth - 1);
+  return rest;
+}
+
+/** Checks a state that has just been parsed from JSON, that nobody else holds, and whose extent is known. */
 export function checkState(value: unknown, bytes: number): SizedState {
   if (!isObject(value) || value.format !== FORMAT) {
     throw new RunchartError(
@@ -89,7 +102,6 @@ export function checkState(value: unknown, bytes: number): SizedState {
     );
   }
   if (value.version !== FORMAT_VERSION) damaged('it has no valid version');
-  if (nestsDeeperThan(value, MAX_STATE_DEPTH)) damaged(`it is nested deeper than ${MAX_STATE_DEPTH} levels`);
   schema ??= stateSchema();
   const issue = schema.safeParse(value).error?.issues[0];
   if (issue) damaged(`${issue.path.join('.')}: ${issue.message}`);
@@ -123,14 +135,14 @@ function withoutAuthority(call: CallRecord): CallRecord {
 export function readState(given: unknown): SizedState {
   let text: string;
   try {
+    checkExtent(given);
     text = wellFormedJson(given);
   } catch (error) {
+    if (isA(error, RunchartError)) throw error;
     damaged(`it is not JSON (${messageOf(error).split('\n')[0]})`);
   }
   const bytes = Buffer.byteLength(text);
-  if (bytes > MAX_STATE_BYTES) {
-    throw new RunchartError('state_limit', 'The state is larger than the limit of 64 MiB. Start a new Thread.');
-  }
+  if (bytes > MAX_STATE_BYTES) throw tooLarge();
   const { state } = checkState(JSON.parse(text), bytes);
   for (const { calls, openFrom } of [state, ...Object.values(state.subagents)]) {
     for (let index = openFrom; index < calls.length; index++) {
