@@ -4,15 +4,19 @@ import { cpuNow, cpuOf, liveBytes } from './measure.js';
 import { LIBRARIES, ROWS } from './rows.js';
 import { createScript } from './script.js';
 
-const [library, rowId, effort = '1'] = process.argv.slice(2);
+const [library, rowId, effort = '1', age = 'warm'] = process.argv.slice(2);
 const row = ROWS.find(({ id }) => id === rowId);
 if (!Object.hasOwn(LIBRARIES, library) || !row || !(Number(effort) > 0)) {
-  console.error('Usage: node bench/cell.js <library> <row> [effort]');
+  console.error('Usage: node bench/cell.js <library> <row> [effort] [warm|young]');
   console.error(`Libraries: ${Object.keys(LIBRARIES).join(', ')}\nRows: ${ROWS.map(({ id }) => id).join(', ')}`);
   process.exit(2);
 }
 
-/** Every library makes the same number of Runs, unless it has used this much CPU before it gets there. */
+/**
+ * Every library gets the same CPU time to warm up in, and then to be measured in. A young process stops sooner, at a
+ * row's number of Runs, where much of the cost is still the JIT compiler's.
+ */
+const atMost = (runs) => (age === 'young' ? runs * effort : Infinity);
 const WARM_UP_MS = 1500 * effort;
 const MEASURE_MS = 800 * effort;
 
@@ -45,12 +49,12 @@ async function repeat(count, budgetMs) {
 
 const MEASURES = {
   async perRun() {
-    await repeat(row.runs * effort, WARM_UP_MS);
-    return repeat(row.runs * effort, MEASURE_MS);
+    await repeat(atMost(row.runs), WARM_UP_MS);
+    return repeat(atMost(row.runs), MEASURE_MS);
   },
 
   async inFlight() {
-    await repeat(500 * effort, WARM_UP_MS);
+    await repeat(atMost(500), WARM_UP_MS);
     script.wait = () => new Promise((resolve) => setTimeout(resolve, 50));
     return cpuOf(() => together(row.runs));
   },

@@ -14,6 +14,7 @@ const USAGE = `Usage: node bench/run.js [options]
   --libraries a,b  ${Object.keys(LIBRARIES).join(', ')}
   --rounds n       Fresh processes for each cell, of which the median is shown (default 3)
   --effort n       Multiplies the Runs and the time that a cell gets (default 1)
+  --young          Measures a process that has made only a few hundred or thousand calls
   --features       Runs the scripts in bench/features instead`;
 
 /** A peer that costs this many times as much as the fastest cannot decide a ratio, so it gets one round. */
@@ -30,7 +31,7 @@ function stop(message) {
 
 function readOptions() {
   const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
-  const options = { rows: text, libraries: text, rounds: text, effort: text, features: flag, help: flag };
+  const options = { rows: text, libraries: text, rounds: text, effort: text, young: flag, features: flag, help: flag };
   try {
     return parseArgs({ options, allowPositionals: process.argv.includes('--features') });
   } catch (error) {
@@ -69,7 +70,8 @@ function runFeatures(wanted) {
 
 /** Infinity stands for a cell that ran out of time, and NaN for one that failed. */
 function measureCell(library, row, effort) {
-  const { error, status, stdout } = spawnSync(process.execPath, [here('cell.js'), library, row.id, effort], {
+  const age = options.young ? 'young' : 'warm';
+  const { error, status, stdout } = spawnSync(process.execPath, [here('cell.js'), library, row.id, effort, age], {
     encoding: 'utf8',
     stdio: ['ignore', 'pipe', 'inherit'],
     timeout: Math.ceil(CELL_TIMEOUT_S * 1000 * Math.max(1, effort)),

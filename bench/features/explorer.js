@@ -2,7 +2,7 @@
 import { capability, createAgent, tool } from 'runchart';
 import { explore, testModel } from 'runchart/testing';
 import { z } from 'zod';
-import refunds, { bindings, scenario } from '../../dist/examples/refunds/index.js';
+import refunds, { bindings, scenario } from '../../examples/refunds/index.ts';
 import { figure, printTable } from '../table.js';
 
 function parallel(count, more = {}) {

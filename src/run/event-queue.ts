@@ -30,9 +30,8 @@ export class EventQueue implements AsyncIterator<RunEvent, undefined> {
     const last = events.length - this.#head > BACKLOG ? events.at(-1) : undefined;
     if (last && 'text' in last && 'text' in event && last.type === event.type && last.text.length <= JOINED_LENGTH) {
       const text = last.text + event.text;
-      // V8 keeps a node for every `+` until the text is read, which a search does.
-      if (text.length > JOINED_LENGTH) text.includes('\0');
-      events[events.length - 1] = { type: last.type, text };
+      // V8 keeps a node for every `+`, and a clone is one flat text.
+      events[events.length - 1] = { type: last.type, text: text.length > JOINED_LENGTH ? structuredClone(text) : text };
     } else events.push(event);
   }
 
