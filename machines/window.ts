@@ -48,7 +48,9 @@ export const isBlocked = (window: Window): boolean =>
   window.seats.every((seat) => seat === undefined || seat.status === 'waiting') && !isEmpty(window);
 
 export function vacate({ queue, next, seats }: Window, seat: number): Window {
-  return { queue, next, seats: seats.with(seat, undefined), woken: NONE };
+  const left = seats.slice(); // Faster than `with`, which matters with a thousand waiting calls.
+  left[seat] = undefined;
+  return { queue, next, seats: left, woken: NONE };
 }
 
 export function mark(window: Window, id: string, from: Seat['status'], to: Seat['status']): Window {

@@ -61,8 +61,8 @@ export function claimClosed({ root, store, world, thread }: LiveRun, place: Plac
 export function claimPause({ ledger, clock }: World, thread: Thread, answered: readonly Place[]): void {
   const { root } = thread;
   if (!root.hasOpenStep) return;
-  const waits = thread.openPlaces().flatMap((place) => recordAt(place).waiting ?? []);
-  if (waits.some(({ since }) => ledger.mayHaveForgotten(since))) {
+  const isTooOld = (place: Place): boolean => ledger.mayHaveForgotten(recordAt(place).waiting?.since ?? Infinity);
+  if (ledger.hasForgotten && thread.openPlaces().some(isTooOld)) {
     throw new RunchartError(
       'conflict',
       `The pause in Thread '${thread.id}' is older than this process's memory of resumes, so it may have been resumed already. Use a store for pauses that last this long.`,

@@ -17,6 +17,10 @@ export class Ledger {
     this.#slots = slots;
   }
 
+  get hasForgotten(): boolean {
+    return this.#forgottenBefore > -Infinity;
+  }
+
   /** Whether a pause from that time could have been resumed without the ledger still knowing. */
   mayHaveForgotten(since: number): boolean {
     return since <= this.#forgottenBefore;
