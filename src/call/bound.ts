@@ -13,7 +13,7 @@ import { redact } from './redact.ts';
 const TAKEN = /^(image\/(png|jpeg|gif|webp)|application\/pdf)$/;
 
 /** Text and media for history. Media that is too large for its limit or for `room` becomes a note. */
-export function contentParts({ parts }: ToolContent, room: number): UserPart[] {
+export function contentParts(parts: ToolContent['parts'], room: number): UserPart[] {
   let left = room;
   return parts.flatMap((part): UserPart[] => {
     if (part.type === 'text') return part.text.trim() ? [textPart(part.text.toWellFormed())] : [];
@@ -37,7 +37,7 @@ export function maxBytesOf({ run, entry }: LiveCall): number {
 
 function encodeContent(call: LiveCall, content: ToolContent): BoundedResult {
   const safe = content.parts.map((part) => (part.type === 'text' ? redact(part, call.credentials) : part));
-  const parts = contentParts(new ToolContent(safe, undefined), call.run.thread.room);
+  const parts = contentParts(safe, call.run.thread.room);
   call.value = content.value === undefined ? safe : redact(content.value, call.credentials);
   if (parts.some(({ type }) => type === 'file')) {
     return { output: { type: 'content', value: parts }, bytes: Buffer.byteLength(textOf(parts)) };
