@@ -4,11 +4,18 @@ export interface MachineCoverage {
   readonly missed: readonly string[];
 }
 
+/** The actor that took a transition. With neither name, it is the Run that has the Thread. */
+export interface Taker {
+  /** A call, such as `refund#1`, or `clerk#1/refund#1` inside a sub-agent. */
+  readonly call?: string;
+  /** Another Run: a sub-agent's, by the name of its call, or `refused` for the loser of a double resume. */
+  readonly run?: string;
+}
+
 /** One choice on a path, and what the machines did in response. */
 export interface PathStep {
   readonly choice: string;
-  /** `call` names the call, such as `refund#1`, when the transition is the call machine's. */
-  readonly transitions: readonly { readonly id: string; readonly call?: string }[];
+  readonly transitions: readonly ({ readonly id: string } & Taker)[];
 }
 
 export interface Counterexample {

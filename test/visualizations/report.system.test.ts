@@ -1,7 +1,9 @@
+import { capability, subagent } from 'runchart';
 import { reportHtml } from 'runchart/inspect';
+import { explore } from 'runchart/testing';
 import { expect, test } from 'vitest';
 import { activeState, useBrowser } from './browser.ts';
-import { failingReport, quietInspector } from './shop.ts';
+import { failingReport, quietInspector, refundOf, shop } from './shop.ts';
 
 const newPage = useBrowser();
 
@@ -23,6 +25,27 @@ test('a report file plays its failing path step by step, with no server', async 
   await activeState(page, 'run.completed');
 });
 
+test("a sub-agent's Run is played on a chart of its own", async () => {
+  const tools = [subagent({ name: 'clerk', description: 'Helps.', agent: shop([]).agent })];
+  const report = await explore(shop([], { capabilities: [capability({ id: 'staff', tools })] }).agent, {
+    replies: [[{ calls: [{ tool: 'clerk', args: { prompt: 'Refund it.' } }] }], ['Done.']],
+    results: { clerk: 'real', refund: [{ ok: true }] },
+    subagents: { clerk: { replies: [[{ calls: [refundOf(500)] }], ['Refunded.']] } },
+    faults: [],
+    invariants: { 'nothing is refunded': ({ executions }) => executions.every(({ tool }) => tool !== 'refund') },
+  });
+  const page = await newPage();
+  await page.setContent(reportHtml(report));
+  await page.getByRole('button', { name: /refund#1 returns/ }).click();
+  await activeState(page, 'run.dispatching.running');
+  await page.getByLabel('Runs').getByRole('button', { name: 'clerk#1' }).click();
+  await activeState(page, 'run.requesting');
+  await page.keyboard.press(']');
+  await activeState(page, 'run.completed');
+  await page.getByRole('button', { name: 'root' }).click();
+  await activeState(page, 'run.requesting');
+});
+
 test('the inspector lists a report, with its coverage on the charts', async () => {
   const [report, inspector, page] = [await failingReport(), quietInspector(), await newPage()];
   await page.goto(await inspector.listen());
@@ -37,4 +60,21 @@ test('the inspector lists a report, with its coverage on the charts', async () =
     taken.length,
     missed.length,
   ]);
+});
+
+test('the refused one of two resumes is not drawn as the Run that goes on', async () => {
+  const { agent } = shop([]);
+  const report = await explore(agent, {
+    replies: [[{ calls: [refundOf(500)] }], ['Done.']],
+    results: { refund: [{ ok: true }] },
+    faults: ['double-resume'],
+    // A resumed Run has made only the last request.
+    invariants: { 'one Run does it all': ({ result }) => result.usage.requests === 2 },
+  });
+  const page = await newPage();
+  await page.setContent(reportHtml(report));
+  await page.getByRole('button', { name: /approved twice at once/ }).click();
+  await activeState(page, 'run.dispatching.running');
+  await page.getByRole('button', { name: 'refused' }).click();
+  await activeState(page, 'run.failed');
 });

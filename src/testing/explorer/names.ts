@@ -1,9 +1,11 @@
 import { messageOf } from '../../errors.ts';
 import { toJsonText } from '../../json.ts';
+import type { LiveRun } from '../../run/live-run.ts';
 import type { ThreadWrite } from '../../stores/contract.ts';
 import type { CallRecord } from '../../thread/format.ts';
 import { type Place, recordAt, type Thread } from '../../thread/thread.ts';
 import type { Reply } from '../function-model.ts';
+import type { Taker } from '../report.ts';
 
 /** `refund#2` for a transcript's second call to `refund`; `helper#1/refund#1` inside a sub-agent. */
 export function callName(thread: Thread, place: Place): string {
@@ -12,6 +14,14 @@ export function callName(thread: Thread, place: Place): string {
   const ordinal = calls.slice(0, place.index + 1).filter((record) => record.tool === tool).length;
   const parent = callId === undefined ? undefined : thread.find(callId);
   return `${parent ? `${callName(thread, parent)}/` : ''}${tool}#${ordinal}`;
+}
+
+/** Which actor took a transition: a call of the Run, if there is a `callId`, or else the Run itself. */
+export function takerOf({ thread, parent, refusal }: LiveRun, callId: string | undefined): Taker {
+  const place = callId === undefined ? undefined : thread.find(callId);
+  if (place) return { call: callName(thread, place) };
+  if (parent) return { run: callName(parent.run.thread, parent) };
+  return refusal ? { run: 'refused' } : {};
 }
 
 export function brief(value: unknown): string {

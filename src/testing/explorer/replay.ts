@@ -1,5 +1,6 @@
-import type { AnyMachineSnapshot, InspectionEvent } from 'xstate';
+import type { AnyActorRef, AnyMachineSnapshot, InspectionEvent } from 'xstate';
 import type { Answer } from '../../../machines/domain.ts';
+import { runOf } from '../../../machines/effects.ts';
 import { describeTransition } from '../../../machines/transitions.ts';
 import type { Blueprint } from '../../agent/blueprint.ts';
 import { messageOf, RunchartError } from '../../errors.ts';
@@ -9,7 +10,7 @@ import { startRun } from '../../run/start.ts';
 import type { StoreBackend } from '../../stores/contract.ts';
 import type { ThreadState } from '../../thread/format.ts';
 import type { PathStep } from '../report.ts';
-import { callName } from './names.ts';
+import { takerOf } from './names.ts';
 import { comeToRest } from './rest.ts';
 import { FAULTS, type Fault, type WalkScenario } from './scenario.ts';
 import { Script, type Source } from './script.ts';
@@ -69,15 +70,9 @@ export class Replay {
 
   readonly #inspect = (event: InspectionEvent): void => {
     if (event.type !== '@xstate.microstep' || event._transitions.length === 0) return;
-    const id: string | undefined = (event.snapshot as AnyMachineSnapshot).context.ticket?.id;
-    const thread = this.#started.at(-1)?.thread;
-    const place = id === undefined ? undefined : thread?.find(id);
-    for (const definition of event._transitions) {
-      this.#taken?.push({
-        id: describeTransition(definition).id,
-        ...(thread && place && { call: callName(thread, place) }),
-      });
-    }
+    const run = runOf((event.actorRef as AnyActorRef).system) as LiveRun;
+    const taker = takerOf(run, (event.snapshot as AnyMachineSnapshot).context.ticket?.id);
+    for (const definition of event._transitions) this.#taken?.push({ id: describeTransition(definition).id, ...taker });
   };
 
   /** From now on, records the machines' transitions. The part of a path that is only being replayed goes without. */

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { Counterexample } from '../../../src/testing/report.ts';
+import type { Counterexample, Taker } from '../../../src/testing/report.ts';
 import { marksOfPath } from '../../light.ts';
 import { Chart, GRAPHS } from './chart.tsx';
 import { Scrubber } from './scrubber.tsx';
@@ -10,7 +10,7 @@ const STEP_MS = 900;
 export function Player({ failure: { message, steps, replay }, labels }: { failure: Counterexample; labels: boolean }) {
   const [position, setPosition] = useState(steps.length);
   const [playing, setPlaying] = useState(false);
-  const [chosenCall, setChosenCall] = useState<string>();
+  const [chosen, setChosen] = useState<Taker>({});
   useEffect(() => {
     if (position === steps.length) setPlaying(false);
     const timer = playing ? setTimeout(() => setPosition(position + 1), STEP_MS) : undefined;
@@ -20,12 +20,27 @@ export function Player({ failure: { message, steps, replay }, labels }: { failur
   const moveTo = (to: number, play = false): void => {
     setPosition(to);
     setPlaying(play);
-    setChosenCall(undefined);
+    // A sub-agent's chart stays, so that its Run can be followed step by step.
+    setChosen({ run: chosen.run });
   };
   const taken = steps.slice(0, position).flatMap((step) => step.transitions);
   const calls = taken.flatMap(({ call }) => call ?? []);
-  const call = chosenCall ?? calls.at(-1);
-  const pathOf = (name: string | undefined): string[] => taken.filter((each) => each.call === name).map(({ id }) => id);
+  const runs = taken.flatMap(({ run }) => run ?? []);
+  const run = runs.find((name) => name === chosen.run);
+  const call = chosen.call ?? calls.at(-1);
+  const pathOf = ({ call, run }: Taker): string[] =>
+    taken.filter((each) => each.call === call && each.run === run).map(({ id }) => id);
+  const tabs = (kind: keyof Taker, names: (string | undefined)[], shown: string | undefined) =>
+    [...new Set(names)].map((name) => (
+      <button
+        key={name}
+        type="button"
+        aria-pressed={name === shown}
+        onClick={() => setChosen({ ...chosen, [kind]: name })}
+      >
+        {name ?? 'root'}
+      </button>
+    ));
 
   return (
     <>
@@ -39,7 +54,7 @@ export function Player({ failure: { message, steps, replay }, labels }: { failur
                   {choice}
                 </button>
                 {index + 1 === position && (
-                  <pre>{transitions.map(({ id, call }) => (call ? `${call} · ${id}` : id)).join('\n')}</pre>
+                  <pre>{transitions.map(({ id, run, call = run }) => (call ? `${call} · ${id}` : id)).join('\n')}</pre>
                 )}
               </li>
             ))}
@@ -50,23 +65,22 @@ export function Player({ failure: { message, steps, replay }, labels }: { failur
         <section class="chart-pane" aria-label="Run">
           <header class="bar">
             <h3>Run</h3>
+            <nav class="tabs" aria-label="Runs">
+              {runs.length > 0 && tabs('run', [undefined, ...runs], run)}
+            </nav>
           </header>
-          <Chart machine="run" marks={marksOfPath(GRAPHS.run, pathOf(undefined))} labels={labels} />
+          <Chart machine="run" marks={marksOfPath(GRAPHS.run, pathOf({ run }))} labels={labels} />
         </section>
         <section class="chart-pane" aria-label="Calls">
           <header class="bar">
             <h3>Call</h3>
             <nav class="tabs" aria-label="Calls">
-              {[...new Set(calls)].map((name) => (
-                <button key={name} type="button" aria-pressed={name === call} onClick={() => setChosenCall(name)}>
-                  {name}
-                </button>
-              ))}
+              {tabs('call', calls, call)}
             </nav>
           </header>
           <Chart
             machine="tool-call"
-            marks={call ? marksOfPath(GRAPHS['tool-call'], pathOf(call)) : { taken: [] }}
+            marks={call ? marksOfPath(GRAPHS['tool-call'], pathOf({ call })) : { taken: [] }}
             labels={labels}
           />
         </section>
