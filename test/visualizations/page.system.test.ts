@@ -76,6 +76,25 @@ test('questions are answered, and a call and a Run are cancelled', async () => {
   expect(calls.map(({ value, outcome }) => value ?? outcome)).toEqual(['Credit', 'It broke', 'cancelled', 'cancelled']);
 });
 
+test('a question keeps its spelling, and several choices are ticked', async () => {
+  const [question, choices] = ['کدام را می\u200cخواهید؟', ['Two\nlines', 'Red', 'Love ❤️']];
+  const { page, run } = await watch([{ tool: 'ask_user', args: { question, choices, multiple: true } }]);
+  expect(await page.getByRole('article').locator('.prose').textContent()).toBe(question);
+  for (const name of ['Love ❤️', 'Red', 'Two lines', 'Red']) await page.getByRole('checkbox', { name }).click();
+  await press(page, 'Send answer');
+  expect((await run.result).calls[0]?.value).toEqual(['Two\nlines', 'Love ❤️']);
+});
+
+test('in a narrow window, a waiting call has the whole width and nothing scrolls sideways', async () => {
+  const { page, run } = await watch([refundOf(500, 'long'.repeat(100))]);
+  await page.setViewportSize({ width: 400, height: 800 });
+  expect((await page.getByRole('article').boundingBox())?.width).toBeGreaterThan(340);
+  const overflow = (element: Element): number => element.scrollWidth - element.clientWidth;
+  for (const part of ['html', '.thread', '.rows']) expect(await page.locator(part).evaluate(overflow)).toBe(0);
+  await press(page, 'Approve');
+  expect((await run.result).status).toBe('completed');
+});
+
 test('on a store, an unknown outcome is settled', async () => {
   const store = memoryStore();
   const { agent } = shop([refundOf(13)], { store, permissions: { 'billing/refund': 'allow' } });

@@ -1,6 +1,6 @@
 import { capability, subagent } from 'runchart';
 import { reportHtml } from 'runchart/inspect';
-import { explore } from 'runchart/testing';
+import { explore, walk } from 'runchart/testing';
 import { expect, test } from 'vitest';
 import { activeState, useBrowser } from './browser.ts';
 import { failingReport, quietInspector, refundOf, shop } from './shop.ts';
@@ -62,9 +62,9 @@ test('the inspector lists a report, with its coverage on the charts', async () =
   ]);
 });
 
-test('the refused one of two resumes is not drawn as the Run that goes on', async () => {
+test('in the report of a walk, the refused one of two resumes is not drawn as the Run that goes on', async () => {
   const { agent } = shop([]);
-  const report = await explore(agent, {
+  const report = await walk(agent, {
     replies: [[{ calls: [refundOf(500)] }], ['Done.']],
     results: { refund: [{ ok: true }] },
     faults: ['double-resume'],
@@ -73,6 +73,7 @@ test('the refused one of two resumes is not drawn as the Run that goes on', asyn
   });
   const page = await newPage();
   await page.setContent(reportHtml(report));
+  await page.getByText(/random paths? · seed 1/).waitFor();
   await page.getByRole('button', { name: /approved twice at once/ }).click();
   await activeState(page, 'run.dispatching.running');
   await page.getByRole('button', { name: 'refused' }).click();

@@ -130,7 +130,6 @@ export async function layOut(graph: Graph, detail: Detail, seed: number): Promis
       'elk.json.shapeCoords': 'ROOT',
       'elk.json.edgeCoords': 'ROOT',
       'elk.randomSeed': String(seed),
-
       'elk.padding': '[top=20,left=20,right=20,bottom=20]',
     },
   });

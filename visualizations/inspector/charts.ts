@@ -1,8 +1,8 @@
 import { checkOptions, is } from '../../src/options.ts';
-import type { Report } from '../../src/testing/report.ts';
 import type { MachineName } from '../graph.ts';
 import { light } from '../light.ts';
 import { packageFile } from './package-file.ts';
+import type { PathReport } from './protocol.ts';
 
 const EXTENSIONS = { svg: 'svg', mermaid: 'mmd', json: 'json' };
 export type ChartFormat = keyof typeof EXTENSIONS;
@@ -15,7 +15,7 @@ export function chart(machine: MachineName, format: ChartFormat = 'svg'): string
   return packageFile(`visualizations/charts/${machine}.${EXTENSIONS[format]}`);
 }
 
-export function checkReport(caller: string, report: Report): void {
+export function checkReport(caller: string, report: PathReport): void {
   const { failures, coverage } = report ?? {};
   const lists = { taken: is.list, missed: is.list };
   const shape = { failures: is.list, coverage: { run: lists, call: lists } };
@@ -23,7 +23,7 @@ export function checkReport(caller: string, report: Report): void {
 }
 
 /** An SVG of a machine, with the transitions that `explore` took and those that it missed. */
-export function coverageChart(machine: MachineName, report: Report): string {
+export function coverageChart(machine: MachineName, report: PathReport): string {
   checkReport('coverageChart()', report);
   return light(chart(machine), JSON.parse(chart(machine, 'json')), report.coverage[machine === 'run' ? 'run' : 'call']);
 }

@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
-import type { Report } from '../../src/testing/report.ts';
 import { checkReport } from './charts.ts';
 import { packageFile } from './package-file.ts';
-import type { TitledReport } from './protocol.ts';
+import type { PathReport, TitledReport } from './protocol.ts';
 
 export const REPORT_TITLE = 'Explored paths';
 
@@ -33,8 +32,8 @@ export function pageHtml(report?: TitledReport): string {
 `;
 }
 
-/** An `explore` report as one HTML file that needs no server and no network. */
-export function reportHtml(report: Report, title: string = REPORT_TITLE): string {
+/** A report of `explore` or `walk` as one HTML file that needs no server and no network. */
+export function reportHtml(report: PathReport, title: string = REPORT_TITLE): string {
   checkReport('reportHtml()', report);
   return pageHtml({ title, report });
 }

@@ -10,11 +10,10 @@ import { checkOptions, is } from '../../src/options.ts';
 import type { LiveRun } from '../../src/run/live-run.ts';
 import { REAL_WORLD } from '../../src/run/world.ts';
 import type { Store } from '../../src/stores/store.ts';
-import type { Report } from '../../src/testing/report.ts';
 import { Changes } from './changes.ts';
 import { checkReport } from './charts.ts';
 import { REPORT_TITLE } from './html.ts';
-import type { TitledReport } from './protocol.ts';
+import type { PathReport, TitledReport } from './protocol.ts';
 import { type Listener, record } from './record.ts';
 import { Recordings } from './recordings.ts';
 import { routes, type Site } from './routes.ts';
@@ -36,8 +35,8 @@ export interface InspectorOptions {
 export interface Inspector extends Plugin {
   /** Starts the server, as the first Run would, and gives the address of the page, open on a Thread if one is named. */
   listen(threadId?: string): Promise<string>;
-  /** Lists an `explore` report in the page. */
-  showReport(report: Report, title?: string): void;
+  /** Lists a report of `explore` or `walk` in the page. */
+  showReport(report: PathReport, title?: string): void;
   /** Closes the server, which keeps the process alive until then. Later Runs are not recorded. */
   stop(): Promise<void>;
 }
@@ -110,7 +109,7 @@ export function inspector(options: InspectorOptions = {}): Inspector {
       onEvent: (event, listener) => listener?.(event),
     }),
     listen,
-    showReport(report: Report, title: string = REPORT_TITLE): void {
+    showReport(report: PathReport, title: string = REPORT_TITLE): void {
       checkReport('showReport()', report);
       reports.set(String(++reportCount), { title, report });
       reports.delete(String(reportCount - MAX_REPORTS));

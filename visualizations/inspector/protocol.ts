@@ -1,6 +1,7 @@
 import type { Answer, Outcome, Status } from '../../machines/domain.ts';
 import type { ThreadStatus } from '../../src/stores/contract.ts';
 import type { Report } from '../../src/testing/report.ts';
+import type { WalkReport } from '../../src/testing/walk.ts';
 import type { Usage, Verdict } from '../../src/thread/format.ts';
 import type { Pending, UnknownCall } from '../../src/thread/thread.ts';
 
@@ -106,7 +107,10 @@ export interface ThreadView extends Versioned {
 
 export type PageCommand = Answer | { readonly type: 'cancel' } | { readonly type: 'cancelCall'; readonly id: string };
 
+/** From `explore` or from `walk`. */
+export type PathReport = Report | WalkReport;
+
 export interface TitledReport {
   readonly title: string;
-  readonly report: Report;
+  readonly report: PathReport;
 }

@@ -1,7 +1,8 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
+import { counted, visible } from '../../wording.ts';
 import type { Listing, ThreadLine, TitledReport } from '../protocol.ts';
 import { Badge, wordOfThread } from './badge.tsx';
-import { ago, counted, visible } from './format.ts';
+import { ago } from './format.ts';
 import { useKeys } from './keys.ts';
 import { ReportPage } from './report.tsx';
 import { ask, useFeed } from './server.ts';

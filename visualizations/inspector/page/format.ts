@@ -1,10 +1,8 @@
 import type { Verdict } from '../../../src/thread/format.ts';
+import { ANSWERED, legible, visible } from '../../wording.ts';
 import type { GivenAnswer, Tokens } from '../protocol.ts';
 
 const NUMBER = new Intl.NumberFormat('en');
-
-export const counted = (count: number, noun: string): string =>
-  `${NUMBER.format(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 export const tokensText = ({ inputTokens, outputTokens }: Tokens): string =>
   `${NUMBER.format(inputTokens)} in, ${NUMBER.format(outputTokens)} out`;
@@ -21,29 +19,15 @@ export function ago(at: number): string {
   return minutes < 1440 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} d`;
 }
 
-const INVISIBLE = /(?![\n\r\t])[\p{Cc}\p{Default_Ignorable_Code_Point}]/gu;
-
-/**
- * Spells out the characters that hide or reorder text, so that what a person approves is what they read. The
- * escapes are JSON's, so that edited arguments parse to the same strings.
- */
-export const visible = (text: string): string =>
-  text.replace(INVISIBLE, (char) =>
-    char
-      .split('')
-      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
-      .join(''),
-  );
-
 export const jsonText = (value: unknown): string => visible(JSON.stringify(value, null, 2));
 
 /** Indents a text if it is a whole JSON object or array. One with numbers that parsing would round is left alone. */
 export function indented(text: string): string {
   try {
     const value = JSON.parse(text);
-    return typeof value === 'object' && JSON.stringify(value) === text ? jsonText(value) : visible(text);
+    return typeof value === 'object' && JSON.stringify(value) === text ? JSON.stringify(value, null, 2) : text;
   } catch {
-    return visible(text);
+    return text;
   }
 }
 
@@ -58,12 +42,11 @@ const CHECKS: Record<Verdict['by'], string> = {
   provider: 'The provider',
 };
 const DECISIONS = { allow: 'allowed it', ask: 'asked for approval', deny: 'denied it' };
-const ANSWERS = { approve: 'Approved', deny: 'Denied', resolve: 'Resolved', reject: 'Rejected' };
 
-const because = (reason: string | undefined): string => (reason ? `: ${visible(reason)}` : '');
+const because = (reason: string | undefined): string => (reason ? `: ${legible(reason)}` : '');
 
 export const verdictText = ({ by, decision, reason }: Verdict): string =>
   `${CHECKS[by]} ${DECISIONS[decision]}${because(reason)}`;
 
 export const answerText = ({ type, by, reason }: GivenAnswer): string =>
-  `${ANSWERS[type]}${by ? ` by ${by}` : ''}${because(reason)}`;
+  `${ANSWERED[type]}${by ? ` by ${by}` : ''}${because(reason)}`;

@@ -1,9 +1,9 @@
 import { useState } from 'preact/hooks';
 import type { MachineCoverage } from '../../../src/testing/report.ts';
 import type { MachineName } from '../../graph.ts';
-import type { TitledReport } from '../protocol.ts';
+import { counted } from '../../wording.ts';
+import type { PathReport, TitledReport } from '../protocol.ts';
 import { Chart, LabelsSwitch } from './chart.tsx';
-import { counted } from './format.ts';
 import { Player } from './player.tsx';
 
 function Coverage({ machine, coverage, labels }: { machine: MachineName; coverage: MachineCoverage; labels: boolean }) {
@@ -26,9 +26,20 @@ function Coverage({ machine, coverage, labels }: { machine: MachineName; coverag
   );
 }
 
-/** An `explore` report. It opens on its first failure, if it has one. */
+function extentOf(report: PathReport): string[] {
+  if ('seed' in report) return [counted(report.runs, 'random path'), `seed ${report.seed}`];
+  const { complete, maxFaults, states, transitions } = report;
+  return [
+    counted(states, 'state'),
+    counted(transitions, 'transition'),
+    complete ? 'the search was complete' : 'a bound stopped the search',
+    ...(maxFaults === undefined ? [] : [`paths with more than ${counted(maxFaults, 'fault')} were left out`]),
+  ];
+}
+
+/** It opens on its first failure, if it has one. */
 export function ReportPage({ title, report }: TitledReport) {
-  const { complete, maxFaults, states, transitions, failures, coverage } = report;
+  const { failures, coverage } = report;
   const [chosen, setChosen] = useState(failures.length > 0 ? 0 : -1);
   const [labels, setLabels] = useState(false);
   const failure = failures[chosen];
@@ -47,11 +58,7 @@ export function ReportPage({ title, report }: TitledReport) {
               {failures.length > 0 ? counted(failures.length, 'failure') : 'every invariant holds'}
             </span>
           </h2>
-          <p class="soft">
-            {counted(states, 'state')} · {counted(transitions, 'transition')} ·{' '}
-            {complete ? 'the search was complete' : 'a bound stopped the search'}
-            {maxFaults !== undefined && ` · paths with more than ${counted(maxFaults, 'fault')} were left out`}
-          </p>
+          <p class="soft">{extentOf(report).join(' · ')}</p>
         </div>
       </header>
       <div class="bar">

@@ -1,9 +1,10 @@
 import { useMemo, useState } from 'preact/hooks';
+import { counted } from '../../wording.ts';
 import type { Entry, PageCommand, ThreadView } from '../protocol.ts';
-import type { Send } from './answers.tsx';
+import type { Send } from './actions.tsx';
 import { Badge } from './badge.tsx';
 import { ChartPane, type Focus } from './chart-pane.tsx';
-import { counted, duration, tokensText } from './format.ts';
+import { duration, tokensText } from './format.ts';
 import { useKeys } from './keys.ts';
 import { Scrubber } from './scrubber.tsx';
 import { ask, useFeed } from './server.ts';
@@ -33,7 +34,16 @@ function Heading({ view, call, send }: { view: ThreadView; call: Call | undefine
   const [problem, setProblem] = useState<string>();
   const isLeftOpen = view.answersTo === 'store' && (status === 'suspended' || status === 'crashed');
   const cancel = (name: string, command: PageCommand) => (
-    <button type="button" class="danger" onClick={() => send(command).catch((error) => setProblem(error.message))}>
+    <button
+      type="button"
+      class="danger"
+      onClick={() =>
+        send(command).then(
+          () => setProblem(undefined),
+          (error) => setProblem(error.message),
+        )
+      }
+    >
       {name}
     </button>
   );

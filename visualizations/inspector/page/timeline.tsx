@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
+import { counted, visible } from '../../wording.ts';
 import { wordOfCall } from './badge.tsx';
-import { counted, duration, tokensText, visible } from './format.ts';
+import { duration, tokensText } from './format.ts';
 import { moveBy } from './keys.ts';
 import { isAtEnd } from './scroll.ts';
 import type { Call, Request, Span } from './story.ts';

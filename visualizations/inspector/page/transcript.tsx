@@ -1,6 +1,7 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { counted, legible, visible } from '../../wording.ts';
 import { Badge, wordOfCall } from './badge.tsx';
-import { answerText, counted, indented, tokensText, verdictText, visible } from './format.ts';
+import { answerText, indented, tokensText, verdictText } from './format.ts';
 import { isAtEnd } from './scroll.ts';
 import type { Call, Item, Request } from './story.ts';
 
@@ -14,13 +15,13 @@ interface Selection {
 
 function CallDetails({ call }: { call: Call }) {
   const { toolId, key, args, edit, checks, answers, tries, progress, outcome, result, error, cutFrom } = call;
-  const code = (text: string | undefined) => text && <pre>{indented(text)}</pre>;
+  const code = (text: string | undefined, spelt = legible) => text && <pre>{spelt(indented(text))}</pre>;
   const lines = (texts: string[]) => texts.length > 0 && [...new Set(texts)].map((text) => <p key={text}>{text}</p>);
   const rows = Object.entries({
-    Arguments: code(args),
+    Arguments: code(args, visible),
     Checks: lines(checks.map(verdictText)),
     Answers: lines(answers.map(answerText)),
-    'Edited to': code(edit),
+    'Edited to': code(edit, visible),
     Tries: tries > 1 && tries,
     Progress: !outcome && progress,
     Result: code(result),
@@ -54,7 +55,7 @@ function CallCard({ call, selected, onSelect }: { call: Call } & Selection) {
         <code class="clip">{visible((call.edit ?? call.args).slice(0, 200))}</code>
         <Badge word={wordOfCall(call)} />
         {!isOpen && remarks.length > 0 && <span class="clip wide soft">{remarks.join(' · ')}</span>}
-        {!isOpen && ending && <code class="clip wide">→ {visible(ending.slice(0, 200))}</code>}
+        {!isOpen && ending && <code class="clip wide">→ {legible(ending.slice(0, 200))}</code>}
       </button>
       {isOpen && <CallDetails call={call} />}
     </div>
@@ -83,7 +84,7 @@ function Content({ item, ...selection }: { item: Item } & Selection) {
   return (
     <>
       <h3>{item.kind === 'prompt' ? 'Prompt' : 'Output'}</h3>
-      {item.kind === 'prompt' ? <p class="prose">{item.text}</p> : <pre>{indented(item.text)}</pre>}
+      {item.kind === 'prompt' ? <p class="prose">{item.text}</p> : <pre>{legible(indented(item.text))}</pre>}
     </>
   );
 }

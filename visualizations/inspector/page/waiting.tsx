@@ -1,7 +1,8 @@
 import { useRef } from 'preact/hooks';
+import { counted } from '../../wording.ts';
 import type { ThreadView } from '../protocol.ts';
-import { AnswerCard, type Send } from './answers.tsx';
-import { counted } from './format.ts';
+import type { Send } from './actions.tsx';
+import { AnswerCard } from './answers.tsx';
 import { useKeys } from './keys.ts';
 
 function noticeOf({ answersTo, line }: ThreadView, count: number): string | undefined {
