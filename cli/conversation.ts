@@ -3,9 +3,9 @@ import { RunchartError, type RunInput, type RunResult, type ThreadState } from '
 import { drive } from './drive.ts';
 import { type ExitCode, exitCodeOf } from './exit.ts';
 import { loadAgent } from './load/agent.ts';
-import { leaveToInspector, openInspector } from './load/inspector.ts';
+import { leaveToInspector, openInspector, watchedBy } from './load/inspector.ts';
 import { missingKey } from './load/model.ts';
-import { openStore, requireThread, storeOption } from './load/store.ts';
+import { requireThread, storeFor, storeOption } from './load/store.ts';
 import type { JsonOption } from './perform.ts';
 import { nextInterrupt } from './terminal/interrupts.ts';
 import { hasTerminal, Keyboard } from './terminal/keyboard.ts';
@@ -49,7 +49,8 @@ function sayWhatWaits({ pending, threadId }: RunResult<unknown>, path: string, o
   }
   note('The Run is suspended. To go on once its calls are answered:', 'yellow');
   const model = options.model ? ` --model ${shellWord(options.model)}` : '';
-  note(`  runchart resume ${shellWord(path)} --thread ${shellWord(threadId)}${store}${model}`);
+  const unlessOwn = options.store === undefined ? '' : store;
+  note(`  runchart resume ${shellWord(path)} --thread ${shellWord(threadId)}${unlessOwn}${model}`);
 }
 
 function report(result: RunResult<unknown>, path: string, options: ConversationOptions): ExitCode {
@@ -67,8 +68,7 @@ export async function openConversation(
   { mustExist = false } = {},
 ): Promise<Conversation> {
   const loaded = await loadAgent(path, options.model);
-  const store =
-    options.store === undefined ? loaded.agent.config.store : await openStore(options.store, { create: !mustExist });
+  const store = await storeFor(loaded.agent, options.store, { create: !mustExist });
   if (options.thread !== undefined && !store) {
     throw new RunchartError('store_required', '--thread needs a store to keep the Thread in. Add --store.');
   }
@@ -77,10 +77,7 @@ export async function openConversation(
   // Whoever can open the store can act for any owner in it.
   const owner = options.owner ?? (saved || undefined)?.owner;
   const page = options.inspect ? await openInspector({ store, port: options.port }) : undefined;
-  const agent = loaded.agent.with({
-    store,
-    plugins: [...(loaded.agent.config.plugins ?? []), ...(page ? [page] : [])],
-  });
+  const agent = watchedBy(page, loaded.agent.with({ store }));
   if (page) note(`Inspector: ${await page.listen(threadId)}`);
   if (store && options.thread === undefined) note(`Thread ${threadId}`, 'dim');
 

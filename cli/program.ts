@@ -15,9 +15,20 @@ const lazily = (load: () => Promise<Action>) =>
     await perform(async () => (await load())(...([...this.processedArgs, options] as never[])), options);
   };
 
-function wholeNumber(text: string): number {
-  if (/^\d{1,9}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('It must be a whole number.');
+const wholeNumber =
+  (least: number, most = 1e9) =>
+  (text: string): number => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most.toLocaleString('en')}.`);
+  };
+
+const count = wholeNumber(1);
+
+/** A parser's error on one line, with advice for the two mistakes that a prompt invites. */
+function usageError(text: string): string {
+  const line = text.trim().replace(/\p{Cc}+/gu, ' ');
+  if (line.includes('too many arguments')) return `${line} Put quotes around text that has spaces.`;
+  return /unknown option '[^']* /.test(line) ? `${line}. Put -- before text that starts with a dash.` : line;
 }
 
 const AGENT = 'a .ts or .js module, or a .yaml or .json spec';
@@ -26,12 +37,15 @@ const STATUSES = ['running', 'crashed', 'suspended', 'completed', 'failed', 'can
 const store = () => new Option('-s, --store <store>', 'a SQLite path or a PostgreSQL URL').env('RUNCHART_STORE');
 const model = () => new Option('-m, --model <model>', "provider:id or URL#id, in place of the agent's own");
 const by = () => new Option('--by <name>', 'who answers, for the record (default: your user name)');
-const port = () => new Option('--port <port>', "the inspector's port (default: a free one)").argParser(wholeNumber);
+const port = () =>
+  new Option('--port <port>', "the inspector's port (default: a free one)")
+    .argParser(wholeNumber(0, 65_535))
+    .implies({ inspect: true });
 
 export const program = new Command('runchart')
   .description('Run an agent, answer its approvals, and test every path that it can take.')
   .version(require('runchart/package.json').version)
-  .configureOutput({ outputError: (text, write) => write(`${text.trim().replace(/\p{Cc}+/gu, ' ')}\n`) })
+  .configureOutput({ outputError: (text, write) => write(`${usageError(text)}\n`) })
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .addHelpText(
     'after',
@@ -91,7 +105,7 @@ program.commandsGroup('Work on a store:');
 onStore('threads', 'list Threads, newest first')
   .option('--owner <owner>', "only this owner's")
   .addOption(new Option('--status <status>', 'only those with this status').choices(STATUSES))
-  .option('-n, --limit <count>', 'at most this many', wholeNumber, 50)
+  .option('-n, --limit <count>', 'at most this many', count, 50)
   .action(lazily(async () => (await import('./commands/threads.ts')).threads));
 
 onStore('pending', 'list the calls that wait for a person')
@@ -115,8 +129,10 @@ answering('reject', 'fail a client or unknown call')
   .argument('<message>', 'what the model is told')
   .action(lazily(async () => (await import('./commands/answer.ts')).reject));
 
-onStore('inspect', 'open a store in the inspector')
+command('inspect', 'open a store in the inspector')
   .argument('[agent]', 'an agent with which to resume a Thread once it is answered')
+  .addOption(store())
+  .addOption(model())
   .addOption(port())
   .action(lazily(async () => (await import('./commands/inspect.ts')).inspect));
 
@@ -127,7 +143,7 @@ command('worker', 'work on Runs from a Temporal task queue')
   .addOption(new Option('--address <host:port>', "Temporal's (default: 127.0.0.1:7233)").env('TEMPORAL_ADDRESS'))
   .addOption(new Option('--namespace <name>', '(default: default)').env('TEMPORAL_NAMESPACE'))
   .option('--task-queue <name>', "(default: runchart- and the agent's name)")
-  .option('--concurrency <count>', 'Runs at once (default: 100)', wholeNumber)
+  .option('--concurrency <count>', 'Runs at once (default: 100)', count)
   .action(lazily(async () => (await import('./commands/worker.ts')).worker));
 
 program.commandsGroup('See and test the machines:');
@@ -142,8 +158,8 @@ command('paths', 'explore every path of a scenario')
   .argument('[scenario]', "a module, or a .yaml or .json file (default: the agent's `scenario` export)")
   .option('--report <file>', 'where to write the HTML report', 'runchart-paths.html')
   .option('--no-report', 'write none')
-  .option('--max-states <count>', 'stop, incomplete, at this many states', wholeNumber)
-  .option('--max-depth <count>', 'and at paths of this many choices', wholeNumber)
+  .option('--max-states <count>', 'stop, incomplete, at this many states', count)
+  .option('--max-depth <count>', 'and at paths of this many choices', count)
   .action(lazily(async () => (await import('./commands/paths.ts')).paths));
 
 program.commandsGroup('Help:').helpCommand('help [command]', "show a command's options");

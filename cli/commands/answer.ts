@@ -1,12 +1,13 @@
 import { type Answer, createAgent, RunchartError, type Store } from 'runchart';
 import { messageOf } from '../../src/errors.ts';
 import { functionModel } from '../../src/testing/function-model.ts';
+import { ANSWERED, counted } from '../../visualizations/wording.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { openStore, storeOption } from '../load/store.ts';
 import { type OpenCall, openCalls } from '../open-calls.ts';
 import type { JsonOption } from '../perform.ts';
 import { note, print, printJson } from '../terminal/print.ts';
-import { counted, oneLine, shellWord } from '../terminal/text.ts';
+import { oneLine, shellWord } from '../terminal/text.ts';
 import { answererOf } from '../user.ts';
 
 interface AnswerOptions extends JsonOption {
@@ -14,8 +15,6 @@ interface AnswerOptions extends JsonOption {
   readonly thread?: string;
   readonly by?: string;
 }
-
-const DONE = { approve: 'Approved', deny: 'Denied', resolve: 'Resolved', reject: 'Rejected' };
 
 function parseJson(what: string, text: string): unknown {
   try {
@@ -43,7 +42,7 @@ async function record(answer: Answer, options: AnswerOptions): Promise<ExitCode>
   const { pending } = await clerk.answer(threadId, [{ ...answer, by: answererOf(options) }]);
   if (options.json) printJson({ threadId, pending });
   else {
-    print(`${DONE[answer.type]} ${oneLine(tool)} in Thread ${threadId}.`);
+    print(`${ANSWERED[answer.type]} ${oneLine(tool)} in Thread ${threadId}.`);
     if (pending.length > 0) note(`The Thread has ${counted(pending.length, 'more call')} waiting.`);
     note(`To go on: runchart resume AGENT --thread ${shellWord(threadId)}${storeOption(options.store)}`, 'dim');
   }

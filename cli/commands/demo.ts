@@ -7,7 +7,7 @@ import { scriptedModel } from '../../examples/refunds/scripted-model.ts';
 import { resultJson } from '../conversation.ts';
 import { drive } from '../drive.ts';
 import { type ExitCode, exitCodeOf } from '../exit.ts';
-import { leaveToInspector, openInspector, serveUntilInterrupted } from '../load/inspector.ts';
+import { leaveToInspector, openInspector, serveUntilInterrupted, watchedBy } from '../load/inspector.ts';
 import type { JsonOption } from '../perform.ts';
 import { nextInterrupt } from '../terminal/interrupts.ts';
 import { hasTerminal, Keyboard } from '../terminal/keyboard.ts';
@@ -27,8 +27,7 @@ export async function demo(options: JsonOption & { inspect?: boolean; port?: num
   const services = fakeServices();
   const store = memoryStore();
   const page = options.inspect ? await openInspector({ store, port: options.port }) : undefined;
-  const plain = refundAgent({ model: scriptedModel(), store, services });
-  const agent = page ? plain.with({ plugins: [...(plain.config.plugins ?? []), page] }) : plain;
+  const agent = watchedBy(page, refundAgent({ model: scriptedModel(), store, services }));
   const inbox = managerInbox({ agent, store, services });
   const keyboard = hasTerminal() ? new Keyboard() : undefined;
 

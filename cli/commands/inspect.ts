@@ -1,13 +1,12 @@
-import type { Store } from 'runchart';
+import { RunchartError, type Store } from 'runchart';
 import type { Inspector } from 'runchart/inspect';
 import { messageOf } from '../../src/errors.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { type LoadedAgent, loadAgent } from '../load/agent.ts';
-import { openInspector } from '../load/inspector.ts';
+import { openInspector, serveUntilInterrupted, watchedBy } from '../load/inspector.ts';
 import { missingKey } from '../load/model.ts';
-import { openStore, requireThread } from '../load/store.ts';
+import { requireThread, storeFor } from '../load/store.ts';
 import type { JsonOption } from '../perform.ts';
-import { interrupted } from '../terminal/interrupts.ts';
 import { note, print, printError, printJson } from '../terminal/print.ts';
 
 async function resume(loaded: LoadedAgent, store: Store, page: Inspector, threadId: string, signal: AbortSignal) {
@@ -15,19 +14,22 @@ async function resume(loaded: LoadedAgent, store: Store, page: Inspector, thread
   const thread = await requireThread(store, threadId);
   if (thread.agent !== agent.name) return note(`Thread ${threadId} is left for its own agent, ${thread.agent}.`);
   const options = { threadId, owner: thread.owner };
-  const { status, error } = await agent
-    .with({ store, plugins: [...(agent.config.plugins ?? []), page] })
-    .run({ answers: [] }, { ...options, bindings: await bindingsFor(options), signal });
+  const bindings = await bindingsFor(options);
+  const { status, error } = await watchedBy(page, agent.with({ store })).run(
+    { answers: [] },
+    { ...options, bindings, signal },
+  );
   note(`Thread ${threadId}: ${status}`);
   if (status === 'failed') throw missingKey(error) ?? error;
 }
 
 export async function inspect(
   path: string | undefined,
-  options: JsonOption & { store: string; port?: number },
+  options: JsonOption & { store?: string; model?: string; port?: number },
 ): Promise<ExitCode> {
-  const loaded = path === undefined ? undefined : await loadAgent(path);
-  const store = await openStore(options.store);
+  const loaded = path === undefined ? undefined : await loadAgent(path, options.model);
+  const store = await storeFor(loaded?.agent, options.store);
+  if (!store) throw new RunchartError('store_required', 'There is no store to inspect. Add --store.');
 
   const stopping = new AbortController();
   const runs = new Set<Promise<unknown>>();
@@ -42,11 +44,11 @@ export async function inspect(
       runs.add(run);
     },
   });
-  const stopped = interrupted();
   const url = await page.listen();
+  // Before the address is out, so that whoever reads it can already stop the command cleanly.
+  const stopped = serveUntilInterrupted();
   if (options.json) printJson({ url });
   else print(url);
-  note('The inspector stays open until Ctrl-C.', 'dim');
   await stopped;
   stopping.abort();
   await Promise.all(runs);

@@ -3,13 +3,14 @@ import { dirname } from 'node:path';
 import { explore, type Report, type Scenario } from 'runchart/testing';
 import { asError, RunchartError } from '../../src/errors.ts';
 import { isObject } from '../../src/json.ts';
+import { counted } from '../../visualizations/wording.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { type LoadedAgent, loadAgent } from '../load/agent.ts';
 import { loadFile } from '../load/file.ts';
 import type { JsonOption } from '../perform.ts';
 import { note, print, printJson } from '../terminal/print.ts';
 import { progressLine } from '../terminal/progress.ts';
-import { counted, oneLine } from '../terminal/text.ts';
+import { oneLine } from '../terminal/text.ts';
 
 interface PathsOptions extends JsonOption {
   readonly report: string | false;

@@ -29,6 +29,7 @@ async function once({ turn }: Conversation, input: RunInput, options: Conversati
 }
 
 export async function run(path: string, prompt: string | undefined, options: ConversationOptions): Promise<ExitCode> {
+  // Before the Conversation takes the keyboard, in case the prompt is typed.
   const input = prompt === '-' ? await text(process.stdin) : prompt;
   const conversation = await openConversation(path, options);
   return input === undefined ? chat(conversation) : once(conversation, input, options);

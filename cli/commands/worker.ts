@@ -2,7 +2,7 @@ import { RunchartError } from 'runchart';
 import { temporalWorker } from 'runchart/temporal';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { loadAgent } from '../load/agent.ts';
-import { openStore } from '../load/store.ts';
+import { storeFor } from '../load/store.ts';
 import type { JsonOption } from '../perform.ts';
 import { print, printJson } from '../terminal/print.ts';
 
@@ -19,7 +19,7 @@ interface WorkerOptions extends JsonOption {
 export async function worker(path: string, options: WorkerOptions): Promise<ExitCode> {
   const { store: location, model, json, ...temporal } = options;
   const { agent, bindingsFor } = await loadAgent(path, model);
-  const store = location === undefined ? agent.config.store : await openStore(location, { create: true });
+  const store = await storeFor(agent, location, { create: true });
   if (!store) throw new RunchartError('store_required', 'A worker needs the store that its clients use. Add --store.');
   const { address, taskQueue, closed } = await temporalWorker(agent.with({ store }), {
     ...temporal,

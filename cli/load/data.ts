@@ -10,13 +10,15 @@ export function readData(path: string): unknown {
   const bytes = readFileSync(path);
   if (!isUtf8(bytes)) throw new Error('The file is not UTF-8. Save it as UTF-8.');
 
+  // YAML and JSON both allow a lone CR as a line end, which the library does not.
+  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
   const isJson = /\.json$/i.test(path);
   const lineCounter = new LineCounter();
   const refuse = (offset: number, problem: string): never => {
     const { line, col } = lineCounter.linePos(offset);
     throw new Error(`Not valid ${isJson ? 'JSON' : 'YAML'} at line ${line}, column ${col}: ${problem}.`);
   };
-  const document = parseDocument(new TextDecoder().decode(bytes), {
+  const document = parseDocument(text, {
     schema: isJson ? 'json' : 'core',
     merge: !isJson,
     lineCounter,
@@ -25,7 +27,9 @@ export function readData(path: string): unknown {
     uniqueKeys: false,
   });
   for (const { code, pos, message } of [...document.errors, ...document.warnings]) {
-    refuse(pos[0], code === 'MULTIPLE_DOCS' ? 'A second document starts here' : message);
+    // The library speaks of YAML, which says little to someone who wrote JSON.
+    const problem = isJson ? `Something is wrong near ${JSON.stringify(text.slice(pos[0], pos[0] + 20))}` : message;
+    refuse(pos[0], code === 'MULTIPLE_DOCS' ? 'A second document starts here' : problem);
   }
   visit(document, {
     Map(_, { items, range }) {

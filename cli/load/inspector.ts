@@ -1,3 +1,4 @@
+import type { Agent } from 'runchart';
 import type { Inspector, InspectorOptions } from 'runchart/inspect';
 import { closeAtExit } from '../perform.ts';
 import { interrupted } from '../terminal/interrupts.ts';
@@ -9,6 +10,13 @@ export async function openInspector(options: InspectorOptions): Promise<Inspecto
   const page = (await import('runchart/inspect')).inspector({ ...options, onListen() {} });
   closeAtExit(() => page.stop());
   return page;
+}
+
+/** The agent with this inspector, in place of one of its own. */
+export function watchedBy<Output>(page: Inspector | undefined, agent: Agent<Output>): Agent<Output> {
+  if (!page) return agent;
+  const others = agent.config.plugins?.filter(({ id }) => id !== page.id) ?? [];
+  return agent.with({ plugins: [...others, page] });
 }
 
 export const leaveToInspector: Decide = async ({ tool }) => {

@@ -28,10 +28,11 @@ async function compatibleModel(name: string, agentPath: string): Promise<Model> 
 }
 
 /** `provider:id`, an OpenAI-compatible `URL#id`, or `test` for a model that needs no network. */
-export async function loadModel(name: string, agentPath: string): Promise<Model> {
-  if (name === 'test') return (await import('runchart/testing')).testModel();
+export async function loadModel(given: string, agentPath: string): Promise<Model> {
+  const name = given.trim();
+  if (name.toLowerCase() === 'test') return (await import('runchart/testing')).testModel();
   if (/^https?:\/\//i.test(name)) return compatibleModel(name, agentPath);
-  const [, providerName, id] = /^([a-z][a-z\d-]*): ?(\S+)$/i.exec(name.trim()) ?? [];
+  const [, providerName, id] = /^([a-z][a-z\d-]*): ?(\S+)$/i.exec(name) ?? [];
   if (!id || !providerName) {
     refuse(`The model '${name}' must be provider:id, such as openai:gpt-5, or an OpenAI-compatible URL#id.`);
   }

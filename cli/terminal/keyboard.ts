@@ -1,11 +1,19 @@
-import { createInterface, type Interface } from 'node:readline';
+import { createInterface, type Interface, type Key } from 'node:readline';
 import { closeAtExit } from '../perform.ts';
 import { finishLine, note } from './print.ts';
 
 /** Whether a person is there to read a question and type its answer. */
 export const hasTerminal = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
 
-/** Lines from standard input. Both methods give `undefined` at the end of input, or when the signal aborts. */
+/** Has the terminal mark where a paste begins and ends, so that its line ends are not taken for Enter. */
+function markPastes(on: boolean): void {
+  if (hasTerminal() && process.env.TERM !== 'dumb') process.stderr.write(`\u001b[?2004${on ? 'h' : 'l'}`);
+}
+
+/**
+ * What is entered on standard input: a line, or all the lines of a paste. Both methods give `undefined` at the end of
+ * input, or when the signal aborts.
+ */
 export class Keyboard {
   readonly #lines: Interface = createInterface({
     input: process.stdin,
@@ -13,50 +21,89 @@ export class Keyboard {
     prompt: '',
     crlfDelay: Infinity,
   });
-  readonly #typedAhead: string[] = [];
-  #waiting: ((line: string | undefined) => void) | undefined;
+  #typedAhead: string[] = [];
+  /** The pasted lines that wait for Enter. */
+  #pasted: string[] = [];
+  #isPasting = false;
+  #waiting: { readonly isQuestion: boolean; settle(text?: string): void } | undefined;
   #ended = false;
 
   constructor() {
     this.#lines
-      .on('line', (line) => (this.#waiting ? this.#waiting(line) : this.#typedAhead.push(line)))
+      .on('line', (line) => (this.#isPasting ? this.#pasted.push(line) : this.#enter(line)))
       // The terminal is in raw mode, where Ctrl-C is a key like any other.
-      .on('SIGINT', () => process.kill(process.pid, 'SIGINT'))
+      .on('SIGINT', () => this.#interrupt())
+      // After Ctrl-Z and `fg`, readline has paused, and the shell has reset the terminal.
+      .on('SIGCONT', () => {
+        this.#lines.resume();
+        markPastes(true);
+      })
       .on('close', () => {
         this.#ended = true;
-        this.#waiting?.(undefined);
+        this.#waiting?.settle();
       });
+    process.stdin.on('keypress', (_, { name }: Key) => {
+      if (name?.startsWith('paste-')) this.#isPasting = name === 'paste-start';
+    });
+    markPastes(true);
+    process.once('exit', () => markPastes(false));
     closeAtExit(() => this.#lines.close());
   }
 
-  /** The next line, which may have been typed or piped in already. */
+  /** The next prompt, which may have been typed or piped in already. */
   async next(prompt: string, signal: AbortSignal): Promise<string | undefined> {
-    return signal.aborted ? undefined : (this.#typedAhead.shift() ?? this.#wait(prompt, signal));
+    return signal.aborted ? undefined : (this.#typedAhead.shift() ?? this.#wait(prompt, signal, false));
   }
 
-  /** A line typed after the question is shown, so that no earlier key press can approve a call. */
-  ask(question: string, signal: AbortSignal): Promise<string | undefined> {
-    finishLine();
-    if (!this.#ended && this.#lines.line !== '') {
-      this.#lines.write(null, { ctrl: true, name: 'e' });
-      this.#lines.write(null, { ctrl: true, name: 'u' });
-    }
-    return this.#wait(question, signal);
-  }
-
-  async #wait(prompt: string, signal: AbortSignal): Promise<string | undefined> {
+  /** Only what is entered after the question is shown, so that no earlier key press can approve a call. */
+  async ask(question: string, signal: AbortSignal, draft = ''): Promise<string | undefined> {
     if (this.#ended || signal.aborted) return undefined;
+    finishLine();
+    this.#discard();
+    const answer = this.#wait(question, signal, true);
+    this.#lines.write(draft);
+    return answer;
+  }
+
+  #enter(line: string): void {
+    const text = [...this.#pasted.splice(0), line].join('\n').replace(/\n$/, '');
+    if (this.#waiting) this.#waiting.settle(text);
+    else this.#typedAhead.push(text);
+  }
+
+  /** As in a shell, Ctrl-C drops all that has been typed, and does no more if that was a prompt in the making. */
+  #interrupt(): void {
+    const isDraft = this.#waiting?.isQuestion === false && (this.#lines.line !== '' || this.#pasted.length > 0);
+    this.#discard();
+    if (isDraft) this.#lines.prompt();
+    else process.kill(process.pid, 'SIGINT');
+  }
+
+  #discard(): void {
+    this.#typedAhead = [];
+    this.#pasted = [];
+    if (this.#ended || this.#lines.line === '') return;
+    this.#lines.write(null, { ctrl: true, name: 'e' });
+    this.#lines.write(null, { ctrl: true, name: 'u' });
+  }
+
+  async #wait(prompt: string, signal: AbortSignal, isQuestion: boolean): Promise<string | undefined> {
+    if (this.#ended) return undefined;
     return new Promise((resolve) => {
-      const settle = (line?: string): void => {
+      const settle = (text?: string): void => {
         signal.removeEventListener('abort', abandon);
         this.#waiting = undefined;
         this.#lines.setPrompt('');
-        if (line === undefined && hasTerminal()) note();
-        resolve(line);
+        if (text === undefined && hasTerminal()) note();
+        resolve(text);
       };
-      const abandon = (): void => settle();
+      const abandon = (): void => {
+        // Half an answer must not begin the next prompt.
+        this.#discard();
+        settle();
+      };
       signal.addEventListener('abort', abandon);
-      this.#waiting = settle;
+      this.#waiting = { isQuestion, settle };
       this.#lines.setPrompt(prompt);
       this.#lines.prompt(true);
     });

@@ -1,5 +1,6 @@
-import type { Answer, Command, Pending } from 'runchart';
+import type { Answer, Command, Pending, Question } from 'runchart';
 import { messageOf } from '../../src/errors.ts';
+import { questionOf } from '../../visualizations/wording.ts';
 import type { Keyboard } from './keyboard.ts';
 import { note, printError } from './print.ts';
 import { oneLine, visibleJson } from './text.ts';
@@ -7,7 +8,10 @@ import { oneLine, visibleJson } from './text.ts';
 /** What to do about a call that waits. `undefined` leaves it to someone else. */
 export type Decide = (pending: Pending, signal: AbortSignal) => Promise<Command | undefined>;
 
-type Ask = (question: string) => Promise<string | undefined>;
+type Ask = (question: string, draft?: string) => Promise<string | undefined>;
+
+/** Longer arguments are not offered for editing: a line that is taller than the screen cannot be redrawn. */
+const MAX_DRAFT_LENGTH = 1500;
 
 /** A call's arguments in full, because whatever was cut off would be approved unseen. */
 export function describeArguments(args: unknown): string {
@@ -20,10 +24,12 @@ export function showPending({ kind, tool, args, reason = '' }: Pending): void {
   note(describeArguments(args));
 }
 
-async function askJson(ask: Ask, question: string): Promise<{ value: unknown } | undefined> {
-  for (;;) {
-    const line = await ask(question);
-    if (!line?.trim()) return undefined;
+/** `undefined` if the line is left empty, or as `given`. */
+async function askJson(ask: Ask, question: string, given = ''): Promise<{ value: unknown } | undefined> {
+  for (let draft = given; ; ) {
+    const line = await ask(question, draft.length > MAX_DRAFT_LENGTH ? '' : draft);
+    if (!line?.trim() || line === given) return undefined;
+    draft = line.replaceAll('\n', ' ');
     try {
       return { value: JSON.parse(line) };
     } catch (error) {
@@ -32,29 +38,41 @@ async function askJson(ask: Ask, question: string): Promise<{ value: unknown } |
   }
 }
 
-async function askApproval(ask: Ask, { id }: Pending, canWait: boolean): Promise<Command | undefined> {
+async function askApproval(ask: Ask, { id, args }: Pending, canWait: boolean): Promise<Command | undefined> {
   for (;;) {
     const line = await ask(`Approve? [y]es, [n]o [reason], [e]dit${canWait ? ', [l]ater' : ''}: `);
     if (line === undefined) return undefined;
     const typed = line.trim();
     if (/^y(es)?$/i.test(typed)) return { type: 'approve', id };
     if (canWait && /^l(ater)?$/i.test(typed)) return { type: 'suspend' };
-    const denial = /^no?(?:[\s,:]+(.*))?$/i.exec(typed);
+    const denial = /^no?(?:[\s,:]+(.*))?$/is.exec(typed);
     if (denial) return { type: 'deny', id, reason: denial[1] || undefined };
-    const edit = /^e(dit)?$/i.test(typed) && (await askJson(ask, 'Approve with these arguments, as JSON: '));
+    if (!/^e(dit)?$/i.test(typed)) continue;
+    const edit = await askJson(ask, 'Approve with these arguments, as JSON: ', visibleJson(args));
     if (edit) return { type: 'approve', id, args: edit.value };
   }
 }
 
-async function askQuestion(ask: Ask, { id, args }: Pending): Promise<Answer | undefined> {
-  const choices = Array.isArray(args.choices) ? args.choices.map(String) : undefined;
-  note(String(args.question), 'bold');
+/** What a line answers, if anything. A choice is given by its number, or else in full. */
+function answerIn(line: string, { choices, multiple }: Question): string | string[] | undefined {
+  if (!choices) return line || undefined;
+  const pick = (word: string) => choices[Number(word) - 1] ?? choices.find((choice) => choice === word);
+  if (!multiple) return pick(line);
+  if (line === '0') return [];
+  const picked = line.match(/[^\s,]+/g)?.map(pick);
+  return picked?.every((choice) => choice !== undefined) ? [...new Set(picked)] : undefined;
+}
+
+async function askQuestion(ask: Ask, id: string, asked: Question): Promise<Answer | undefined> {
+  const { question, choices, multiple } = asked;
+  note(question, 'bold');
   for (const [index, choice] of choices?.entries() ?? []) note(`  ${index + 1}. ${oneLine(choice)}`);
-  const line = await ask(choices ? (args.multiple ? 'Numbers: ' : 'Number: ') : 'Answer: ');
-  if (line === undefined) return undefined;
-  const pick = (word: string): string => choices?.[Number(word) - 1] ?? word;
-  const value = choices && args.multiple ? (line.match(/[^\s,]+/g) ?? []).map(pick) : pick(line.trim());
-  return { type: 'resolve', id, value };
+  for (;;) {
+    const line = await ask(choices ? (multiple ? 'Numbers, or 0 for none: ' : 'Number: ') : 'Answer: ');
+    if (line === undefined) return undefined;
+    const value = answerIn(line.trim(), asked);
+    if (value !== undefined) return { type: 'resolve', id, value };
+  }
 }
 
 async function askResult(ask: Ask, { id }: Pending): Promise<Answer | undefined> {
@@ -77,13 +95,13 @@ export const unattended =
 export const attended =
   (keyboard: Keyboard, hasStore: boolean, by: string | undefined): Decide =>
   async (pending, signal) => {
-    const ask: Ask = (question) => keyboard.ask(question, signal);
-    const { kind, tool } = pending;
+    const ask: Ask = (question, draft) => keyboard.ask(question, signal, draft);
+    const question = questionOf(pending);
     let command: Command | undefined;
-    if (kind === 'client' && tool === 'ask_user') command = await askQuestion(ask, pending);
+    if (question) command = await askQuestion(ask, pending.id, question);
     else {
       showPending(pending);
-      command = await (kind === 'approval' ? askApproval(ask, pending, hasStore) : askResult(ask, pending));
+      command = await (pending.kind === 'approval' ? askApproval(ask, pending, hasStore) : askResult(ask, pending));
     }
     if (signal.aborted) return undefined;
     if (command === undefined) return unattended(hasStore)(pending, signal);

@@ -1,11 +1,5 @@
 import { toJsonText } from '../../src/json.ts';
-
-/** Written as JSON would write it, so that JSON text stays valid and keeps its value. */
-const escaped = (found: string): string =>
-  found
-    .split('')
-    .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
-    .join('');
+import { escaped, visible } from '../../visualizations/wording.ts';
 
 /** Text with no way to move the cursor, change the terminal or reorder what is shown. Line ends and tabs stay. */
 export const printable = (text: string): string =>
@@ -20,16 +14,12 @@ export function oneLine(text: string, length = Infinity): string {
 /** JSON in which no character is invisible: what a person reads is what a call gets. */
 export function visibleJson(value: unknown, indent?: number): string {
   const compact = toJsonText(value);
-  const text = indent ? JSON.stringify(JSON.parse(compact), null, indent) : compact;
-  return text.replace(/(?!\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu, escaped);
+  return visible(indent ? JSON.stringify(JSON.parse(compact), null, indent) : compact);
 }
 
 /** A word of a command that a person can paste into a POSIX shell. */
 export const shellWord = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${printable(word).replaceAll("'", "'\\''")}'`;
-
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 /** Columns that line up. The last is not padded. */
 export function table(rows: readonly (readonly string[])[]): string[] {

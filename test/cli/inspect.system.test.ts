@@ -29,6 +29,22 @@ test('runchart inspect serves a store, and resumes an answered Thread with the a
   expect((await serving.ended).code).toBe(0);
 });
 
+test("runchart inspect opens the agent's own store, and takes the place of its own inspector", async () => {
+  const { run, start, json, ledger } = project({
+    'own.js': `import { inspector } from 'runchart/inspect';
+      import { sqliteStore } from 'runchart/sqlite';
+      import agent from './payments.js';
+      export default agent.with({ store: sqliteStore('threads.db'), plugins: [inspector()] });`,
+  });
+  const { stderr } = await run(['run', 'own.js', 'pay 500', '--thread', 'a']);
+  expect(stderr).toContain('runchart resume own.js --thread a\n');
+  const serving = start(['inspect', 'own.js']);
+  await serving.shows('\n');
+  await approveInPage(serving.stdout, 'a', (await json(['pending', ...STORE]))[0].id);
+  await expect.poll(() => serving.stderr, { timeout: 30_000 }).toContain('Thread a: completed');
+  expect(ledger()).toHaveLength(1);
+});
+
 test('an approval in the inspector withdraws the question at the terminal', async () => {
   const { terminal, json, ledger } = project();
   const screen = terminal(['run', 'payments.js', 'pay 500', '--inspect', '--thread', 'a', ...STORE]);

@@ -100,7 +100,13 @@ describe('a mistake gives one line and exit code 2', () => {
     ['run throws.ts hi', 'throws.ts: No database.'],
     ['run syntax.ts hi', 'syntax.ts:1:6'],
     ['run payments.js hi --thread a', '--thread needs a store'],
-    ['run payments.js hi --store mysql://host/db', '--store must be'],
+    ['run payments.js hi --store mysql://host/db', 'must be the path of a SQLite file'],
+    ['run payments.js hi --store sqlite:threads.db', 'must be the path of a SQLite file'],
+    ['run payments.js hi --store postgres:/user:password@host/db', 'must be the path of a SQLite file'],
+    ['run payments.js pay 5', 'Put quotes around text'],
+    ['run payments.js hi --port 65536', "'--port <port>' argument '65536' is invalid"],
+    ['paths payments.js --max-states 0', "'--max-states <count>' argument '0' is invalid"],
+    ['inspect payments.js', 'Add --store.'],
     ['run payments.js hi --store payments.js', 'payments.js'],
     ['run payments.js hi --stor a', "unknown option '--stor' (Did you mean --store?)"],
     ['threads --store typo.db', 'There is no store at typo.db.'],
@@ -112,6 +118,12 @@ describe('a mistake gives one line and exit code 2', () => {
     expect(stderr).toContain(message);
     expect(stderr).toMatch(/^error: .*\n$/);
     expect([code, stdout]).toEqual([2, '']);
+  });
+
+  test('and says how to give a prompt that starts with a dash', async () => {
+    const { run } = project();
+    expect((await run(['run', 'payments.js', '- a list'])).stderr).toContain('Put -- before text');
+    expect((await run(['run', 'payments.js', '--', '- a list'])).stdout).toBe('Reply 1 to - a list\n');
   });
 
   test('and JSON, if that was asked for', async () => {

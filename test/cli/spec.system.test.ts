@@ -39,7 +39,13 @@ describe('runchart run on a spec', () => {
     const yaml = `model: ${url}#small\ninstructions: |-\n  Be brief.\n  Say café.\n`;
     const text = JSON.stringify({ model: `${url}#small`, instructions: 'Be brief.\nSay café.' }, null, '\t');
     const windows = (clean: string) => `\ufeff${clean.replaceAll('\n', '\r\n')}`;
-    const files = { 'a.yaml': yaml, 'B.YML': windows(yaml), 'c.json': text, 'D.JSON': windows(text) };
+    const files = {
+      'a.yaml': yaml,
+      'B.YML': windows(yaml),
+      'c.json': text,
+      'D.JSON': windows(text),
+      'e.yaml': yaml.replaceAll('\n', '\r'),
+    };
     const { run } = project(files);
     for (const name of Object.keys(files)) {
       expect(await run(['run', name, 'Hi.'])).toEqual({ code: 0, stdout: 'Hello.\n', stderr: '' });
@@ -119,6 +125,15 @@ describe('runchart run on a spec', () => {
     expect(served).toContain('is secret');
     expect(served).not.toContain('TOKEN');
     expect(written).toContain('"outcome":"denied"');
+  });
+
+  test('shows where a JSON file stops being JSON', async () => {
+    const { stderr } = await project({ 'a.json': '{\n"model": "test",\n"strict": True}' }).run([
+      'run',
+      'a.json',
+      'Hi.',
+    ]);
+    expect(stderr).toContain('Not valid JSON at line 3, column 11: Something is wrong near "True}".');
   });
 
   test.each([

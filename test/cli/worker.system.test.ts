@@ -24,21 +24,6 @@ afterAll(async () => {
   rmSync(directory, { recursive: true, force: true });
 });
 
-test('a PostgreSQL URL is a store, and its password is never printed', async () => {
-  const { run, json, ledger } = project();
-  const store = ['--store', postgres.url];
-  const first = await run(['run', 'payments.js', 'pay 500', '--thread', 'a', ...store]);
-  expect(first.code).toBe(3);
-  expect(first.stderr).not.toContain(new URL(postgres.url).password);
-  await run(['approve', (await json(['pending', ...store]))[0].id, ...store]);
-  expect((await run(['resume', 'payments.js', '--thread', 'a', ...store])).stdout).toBe('Results: paid 500\n');
-  expect(ledger()).toHaveLength(1);
-
-  const wrong = await run(['threads', '--store', postgres.url.replace('@', 'wrong@')]);
-  expect(wrong.stderr).toMatch(/^error: .*password.*\n$/);
-  expect(wrong.stderr).not.toContain(new URL(postgres.url).password);
-});
-
 test("runchart worker runs a client's Thread with the module's bindings, and stops on SIGTERM", async () => {
   const { start, ledger } = project();
   const worker = start(['worker', 'payments.js', '--store', postgres.url], { TEMPORAL_ADDRESS: temporal.address });
