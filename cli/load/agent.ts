@@ -3,7 +3,7 @@ import { callHost, RunchartError } from '../../src/errors.ts';
 import { closeAtExit } from '../perform.ts';
 import { loadFile } from './file.ts';
 
-export interface ThreadRef {
+interface ThreadRef {
   readonly threadId: string;
   readonly owner: string | undefined;
   /** On a worker: what the client started the Thread with. */

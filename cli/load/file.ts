@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf, RunchartError } from '../../src/errors.ts';
 
-export type Loaded = { readonly data: unknown } | { readonly exports: Record<string, unknown> };
+type Loaded = { readonly data: unknown } | { readonly exports: Record<string, unknown> };
 
 function refuse(path: string, problem: string, cause?: unknown): never {
   throw new RunchartError('invalid_definition', `${path}: ${problem}`, { cause });

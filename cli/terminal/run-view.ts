@@ -3,7 +3,7 @@ import { textOf } from '../../src/thread/messages.ts';
 import { finishLine, print, printDelta, printLine, type Style } from './print.ts';
 import { oneLine, visibleJson } from './text.ts';
 
-export interface ViewOptions {
+interface ViewOptions {
   /** Standard output is left to the caller. */
   readonly json?: boolean | undefined;
   readonly states?: boolean | undefined;

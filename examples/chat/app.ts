@@ -6,7 +6,7 @@ import { getCookie, setCookie } from 'hono/cookie';
 import { csrf } from 'hono/csrf';
 import { html } from 'hono/html';
 import { parse } from 'hono/utils/cookie';
-import type { Agent, Store } from 'runchart';
+import { type Agent, RunchartError, type Store } from 'runchart';
 import { chatHandler } from 'runchart/http';
 
 const page = (title: string, body: unknown) => html`<!doctype html>
@@ -46,9 +46,15 @@ function managerRoutes(agent: Agent): Hono {
     })
     .post('/', async (c) => {
       const { threadId, id, type } = await c.req.parseBody();
-      await agent.answer(String(threadId), [
-        { type: type === 'approve' ? type : 'deny', id: String(id), by: 'manager' },
-      ]);
+      try {
+        await agent.answer(String(threadId), [
+          { type: type === 'approve' ? type : 'deny', id: String(id), by: 'manager' },
+        ]);
+      } catch (error) {
+        // Another manager was first, or the customer has moved on.
+        if (!(error instanceof RunchartError) || !['unknown_call', 'conflict'].includes(error.code)) throw error;
+        return c.html(page('Refunds', html`<p>That refund no longer waits. <a href="/manager">Back</a></p>`), 409);
+      }
       return c.redirect('/manager', 303);
     });
 }

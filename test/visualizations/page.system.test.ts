@@ -189,6 +189,14 @@ test('1,000 Threads and a Run of 1,000 calls keep the document small, and all ca
   await page.getByText('Hello 7.').waitFor();
 });
 
+test('it says so when the address has a wrong Thread or no token', async () => {
+  const [inspector, page] = [quietInspector(), await newPage()];
+  await page.goto(await inspector.listen('gone'));
+  await page.getByText("The inspector has no Thread 'gone'").waitFor();
+  await page.goto(new URL(page.url()).origin);
+  expect(await page.locator('body').innerText()).toMatch(/^The token is missing or wrong/);
+});
+
 test('it says so when the program has ended', async () => {
   const { page, inspector } = await watch([]);
   await activeState(page, 'run.completed');

@@ -118,3 +118,17 @@ test('a busy port is named, and does not fail the Run', async () => {
   expect(() => inspector({ host: 'anywhere' } as never)).toThrow('inspector().host is not known');
   expect(() => inspector({ port: 70_000 })).toThrow('a port number');
 });
+
+test('settling an unknown outcome asks for no resume of a Thread that was cancelled', async () => {
+  const store = memoryStore();
+  const resumed: string[] = [];
+  const client = await clientOf(quietInspector({ store, onAnswer: (threadId) => resumed.push(threadId) }));
+  const { agent } = shop([refundOf(13), refundOf(1)], { store });
+  for (const threadId of ['cancelled', 'suspended']) {
+    const [{ id }] = (await agent.run('Refund it.', { threadId })).pending;
+    await agent.run({ answers: [{ type: 'approve', id }] }, { threadId });
+    if (threadId === 'cancelled') await agent.cancel(threadId);
+    expect(await client.send(threadId, { type: 'reject', id, message: 'It never arrived.' })).toEqual({ status: 200 });
+  }
+  expect(resumed).toEqual(['suspended']);
+});

@@ -1,13 +1,12 @@
 import type { Answer } from '../../machines/domain.ts';
 import { type Agent, createAgent } from '../../src/agent/agent.ts';
 import { checkOptions, is } from '../../src/options.ts';
-import { notFound } from '../../src/run/claim.ts';
 import { runEnded } from '../../src/run/commands.ts';
 import type { Store } from '../../src/stores/store.ts';
 import { functionModel } from '../../src/testing/function-model.ts';
 import type { PageCommand } from './protocol.ts';
 import type { Recording } from './recordings.ts';
-import type { Threads } from './threads.ts';
+import { notFound, type Threads } from './threads.ts';
 
 const TYPES = is.oneOf('approve', 'deny', 'resolve', 'reject', 'cancel', 'cancelCall');
 
@@ -43,5 +42,6 @@ export async function deliver(threads: Threads, key: string, given: PageCommand)
   else if (command.type === 'cancel') await agent.cancel(threadId);
   else throw runEnded();
   threads.scan?.expire();
-  return isAnswer(command) ? threadId : undefined;
+  // Settling a call that a cancel left unknown must not set the agent to work again.
+  return isAnswer(command) && stored.status !== 'cancelled' ? threadId : undefined;
 }

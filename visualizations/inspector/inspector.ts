@@ -28,7 +28,7 @@ export interface InspectorOptions {
   readonly maxBytes?: number | undefined;
   /** Gets the page's address, token included. By default that is printed to stderr. */
   onListen?(url: string): void;
-  /** Called when the page has recorded an answer in the store, which runs nothing: resume the Thread here. */
+  /** Called when the page has recorded an answer in the store, unless the Thread was cancelled: resume it here. */
   onAnswer?(threadId: string): unknown;
 }
 

@@ -95,8 +95,9 @@ export function routes({ token, threads, changes, reports, answered }: Site): Ho
       if (stored !== undefined) answered(stored);
       return json({});
     })
-    .onError((thrown, { json }) => {
+    .onError((thrown, { req, json, text }) => {
       const error = asError(thrown, 'internal', 'The inspector failed');
-      return json(error.toJSON(), STATUSES[error.code] ?? 400);
+      const status = STATUSES[error.code] ?? 400;
+      return req.path === '/' ? text(error.message, status) : json(error.toJSON(), status);
     });
 }

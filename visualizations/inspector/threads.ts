@@ -1,11 +1,13 @@
-import { messageOf } from '../../src/errors.ts';
+import { messageOf, RunchartError } from '../../src/errors.ts';
 import { is } from '../../src/options.ts';
-import { notFound } from '../../src/run/claim.ts';
 import type { Store, ThreadSummary } from '../../src/stores/store.ts';
 import type { Listing, ThreadLine, ThreadView } from './protocol.ts';
 import type { Recording, Recordings, Standing } from './recordings.ts';
 import { BEGINNING, savedEntries } from './saved-entries.ts';
 import { StoreScan } from './store-scan.ts';
+
+export const notFound = (key: string): RunchartError =>
+  new RunchartError('not_found', `The inspector has no Thread '${key}', in its recordings or in a store.`);
 
 function standingOf({ live, ended }: Recording): Standing<ThreadLine['status']> {
   if (!live) return ended as Standing;
@@ -41,7 +43,7 @@ function urgency({ pendingCount, unknownCount, status }: ThreadLine): number {
   return status === 'running' ? 1 : 0;
 }
 
-export interface ViewQuery {
+interface ViewQuery {
   readonly key: string;
   /** What the page has of the log already. */
   readonly edition: string | undefined;

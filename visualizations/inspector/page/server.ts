@@ -18,7 +18,7 @@ export async function ask<Reply>(path: string, query: Query, init?: RequestInit)
   return reply;
 }
 
-export interface Feed<Value> {
+interface Feed<Value> {
   readonly path: string;
   readonly query: Query;
   /** The least time between two requests, however fast things change. */

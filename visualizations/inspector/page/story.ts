@@ -9,7 +9,7 @@ export interface Span {
 }
 
 /** What a request or a call did in one of the Thread's Runs. */
-export interface Track {
+interface Track {
   readonly spans: Span[];
   /** The ids of its transitions, in order. */
   readonly path: string[];
@@ -52,7 +52,7 @@ export interface Line extends Common {
 export type Item = Request | Call | Line;
 
 /** A recorded Run, or a part of the Thread that is known only from its saved state. */
-export interface Chapter {
+interface Chapter {
   readonly runId: string | undefined;
   readonly title: string;
   readonly path: string[];

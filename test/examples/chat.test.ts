@@ -1,0 +1,22 @@
+import { expect, test } from 'vitest';
+import { shopAgent } from '../../examples/chat/agent.ts';
+import { chatApp } from '../../examples/chat/app.ts';
+
+test('a manager who answers a refund too late is told so, and the first answer stands', async () => {
+  const ledger: string[] = [];
+  const agent = shopAgent(ledger);
+  const app = await chatApp(agent);
+  const { threadId, pending } = await agent.run('I want a refund.');
+  const answer = (type: string) =>
+    app.request('/manager', {
+      method: 'POST',
+      headers: { origin: 'http://localhost' },
+      body: new URLSearchParams({ threadId, id: pending[0].id, type }),
+    });
+
+  expect((await answer('deny')).status).toBe(303);
+  const late = await answer('approve');
+  expect([late.status, await late.text()]).toEqual([409, expect.stringContaining('no longer waits')]);
+  expect((await agent.run({ answers: [] }, { threadId })).output).toBe('That did not go through.');
+  expect(ledger).toEqual([]);
+});
