@@ -89,5 +89,13 @@ export function wire<Run, Call>(actor: AnyActorRef, wiring: Wiring<Run, Call>, r
   system[SUBJECT] = run;
 }
 
+/**
+ * Lets go of a Run that has ended. Each XState microstep leaves a closure in V8's old generation, which keeps the
+ * actor alive until the next full collection, and would keep the whole Thread with it.
+ */
+export function unwire(actor: AnyActorRef): void {
+  (actor.system as unknown as Wired)[SUBJECT] = undefined;
+}
+
 export const wiringOf = (system: unknown): Wiring => (system as Wired)[WIRING];
 export const runOf = (system: unknown): unknown => (system as Wired)[SUBJECT];

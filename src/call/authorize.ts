@@ -7,7 +7,7 @@ import { shortReason } from '../run/answers.ts';
 import type { PolicyRequest } from '../run/bindings.ts';
 import type { Verdict } from '../thread/format.ts';
 import { notRun } from '../thread/step.ts';
-import { contextOf } from './context.ts';
+import { CallContext } from './context.ts';
 import type { LiveCall } from './live-call.ts';
 import { repeatedBy, unknownCallsTo } from './repeats.ts';
 
@@ -72,13 +72,13 @@ async function managedVerdict(
   });
   let verdict = before;
   if (policy && !call.ended) {
-    const answer = await consult(call, 'policy', () => policy(request, contextOf(call)));
+    const answer = await consult(call, 'policy', () => policy(request, new CallContext(call)));
     // On a tie the policy is named, because it is the one that can give a reason.
     verdict = before ? stricter(answer, before) : answer;
   }
   verdict ??= mayChangeThings(effects) ? ASK : ALLOW;
   if (reviewer && verdict.decision !== 'deny' && !call.ended) {
-    verdict = stricter(verdict, await consult(call, 'reviewer', () => reviewer(request, contextOf(call))));
+    verdict = stricter(verdict, await consult(call, 'reviewer', () => reviewer(request, new CallContext(call))));
   }
   return verdict;
 }
@@ -103,7 +103,7 @@ const mayRepeat = (call: LiveCall, { traits }: Entry): boolean =>
 
 async function fullVerdict(call: LiveCall, entry: Entry): Promise<Verdict> {
   const { permission } = entry.tool;
-  const ctx = contextOf(call);
+  const ctx = new CallContext(call);
   call.args = copyPlain(call.args, true);
   let verdict: Verdict | undefined;
   if (typeof permission !== 'function') verdict = permission && { decision: permission, by: 'permission' };

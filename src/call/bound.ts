@@ -5,7 +5,7 @@ import { nestsDeeperThan, toJsonText } from '../json.ts';
 import type { BoundedResult } from '../thread/format.ts';
 import { leftOut, textOf, textPart, toBase64, type UserPart } from '../thread/messages.ts';
 import { cut, outputText, textResult } from '../thread/results.ts';
-import { contextOf } from './context.ts';
+import { CallContext } from './context.ts';
 import type { LiveCall } from './live-call.ts';
 import { redact } from './redact.ts';
 
@@ -101,7 +101,7 @@ export function bound(call: LiveCall, hurry: boolean): void {
   } else if (overflow === 'spill' && !hurry) {
     const spill = async (): Promise<string> => {
       if (!environment) throw new Error('the Run has no bindings.environment');
-      return environment.spill(call.id, outputText(result.output), contextOf(call).signal);
+      return environment.spill(call.id, outputText(result.output), new CallContext(call).signal);
     };
     spill().then(
       (path) => bounded(withNote(result, `[The whole result is in the file ${path}. It starts:]\n`)),

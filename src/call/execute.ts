@@ -7,7 +7,7 @@ import { readPrompt } from '../run/input.ts';
 import { around } from '../run/plugins.ts';
 import { doneBy } from '../thread/step.ts';
 import { takeValue } from './bound.ts';
-import { contextOf } from './context.ts';
+import { CallContext } from './context.ts';
 import { errorOf } from './end.ts';
 import type { LiveCall, Trouble } from './live-call.ts';
 import { recordIntent } from './start.ts';
@@ -69,7 +69,7 @@ export function execute(call: LiveCall): void {
     return run.world.execute(call, () =>
       tool.kind === 'subagent'
         ? runSubagent(call, tool as SubagentTool)
-        : tool.execute?.(copyPlain(call.args, false), contextOf(call)),
+        : tool.execute?.(copyPlain(call.args, false), new CallContext(call)),
     );
   };
   const returned = (value: unknown): void => {

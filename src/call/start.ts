@@ -1,7 +1,7 @@
 import { messageOf, RunchartError } from '../errors.ts';
 import type { Credential } from '../run/bindings.ts';
 import { notRun } from '../thread/step.ts';
-import { contextOf } from './context.ts';
+import { CallContext } from './context.ts';
 import type { LiveCall } from './live-call.ts';
 import { redact } from './redact.ts';
 
@@ -20,7 +20,7 @@ async function acquire(call: LiveCall): Promise<void> {
   for (const audience of call.entry?.tool.managed?.credentials ?? []) {
     if (call.ended || call.credentials?.has(audience)) continue;
     if (!provide) throw new Error(`It needs a credential for '${audience}', and the Run has no bindings.credentials.`);
-    const credential = await provide(audience, contextOf(call));
+    const credential = await provide(audience, new CallContext(call));
     if (credential?.value === undefined) throw new Error(`bindings.credentials gave no { value } for '${audience}'.`);
     if (call.ended) releaseCredential(call, audience, credential);
     else call.credentials = (call.credentials ?? new Map()).set(audience, credential);

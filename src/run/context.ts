@@ -1,8 +1,10 @@
+import type { Limits } from '../agent/limits.ts';
 import type { Capability } from '../capabilities/capability.ts';
 import type { Deps, Identity, RunContext, StateNamespace } from '../capabilities/context.ts';
 import type { Plugin } from '../capabilities/plugin.ts';
 import { callHost, RunchartError } from '../errors.ts';
 import { deepFreeze, frozenJson } from '../json.ts';
+import type { Usage } from '../thread/format.ts';
 import type { Message } from '../thread/messages.ts';
 import type { LiveRun } from './live-run.ts';
 
@@ -77,23 +79,62 @@ export function depsOf(run: LiveRun, scope: Scope = AGENT): Deps {
   return deps;
 }
 
-/** Its properties are its own, so that `{ ...ctx }` works. The two that cost something are getters. */
-export function contextOf(run: LiveRun, scope?: Scope): RunContext {
-  return {
-    usage: run.transcript.turn.usage,
-    limits: run.limits,
-    deps: depsOf(run, scope),
-    warn: (message) => run.warn(String(message)),
-    onEnd: (cleanup) => run.onEnd(cleanup),
-    get messages() {
-      return historyOf(run);
-    },
-    get signal() {
-      run.abortController ??= new AbortController();
-      if (run.ending) run.abortController.abort();
-      return run.abortController.signal;
+/** Every property is its own, so that `{ ...ctx }` works. */
+export class Context implements RunContext {
+  /**
+   * The two that cost something are getters, which all contexts share. V8 allocates the getters of an object literal
+   * in its old generation, where they keep a finished Run alive until the next full collection.
+   */
+  static readonly #MESSAGES = {
+    enumerable: true,
+    get(this: Context): readonly Message[] {
+      return historyOf(this.#run);
     },
   };
+  static readonly #SIGNAL = {
+    enumerable: true,
+    get(this: Context): AbortSignal {
+      this.#signal ??= this.#signalOf();
+      return this.#signal;
+    },
+  };
+
+  declare readonly messages: readonly Message[];
+  declare readonly signal: AbortSignal;
+  readonly usage: Usage;
+  readonly limits: Limits;
+  readonly deps: Deps;
+  readonly warn: RunContext['warn'];
+  readonly onEnd: RunContext['onEnd'];
+  readonly #run: LiveRun;
+  readonly #signalOf: () => AbortSignal;
+  #signal: AbortSignal | undefined;
+
+  constructor(run: LiveRun, scope: Scope | undefined, signalOf: () => AbortSignal, warn: RunContext['warn']) {
+    this.#run = run;
+    this.#signalOf = signalOf;
+    this.usage = run.transcript.turn.usage;
+    this.limits = run.limits;
+    this.deps = depsOf(run, scope);
+    this.warn = warn;
+    this.onEnd = run.onEnd.bind(run);
+    Object.defineProperty(this, 'messages', Context.#MESSAGES);
+    Object.defineProperty(this, 'signal', Context.#SIGNAL);
+  }
 }
+
+function signalOf(run: LiveRun): AbortSignal {
+  run.abortController ??= new AbortController();
+  if (run.ending) run.abortController.abort();
+  return run.abortController.signal;
+}
+
+export const contextOf = (run: LiveRun, scope?: Scope): RunContext =>
+  new Context(
+    run,
+    scope,
+    () => signalOf(run),
+    (message) => run.warn(String(message)),
+  );
 
 export const historyOf = ({ transcript }: LiveRun): readonly Message[] => transcript.messages.map(deepFreeze);

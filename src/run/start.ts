@@ -1,6 +1,6 @@
 import { createActor } from 'xstate';
 import type { Ending } from '../../machines/domain.ts';
-import { wire } from '../../machines/effects.ts';
+import { unwire, wire } from '../../machines/effects.ts';
 import { runMachine } from '../../machines/run.ts';
 import type { Blueprint } from '../agent/blueprint.ts';
 import { withDefaults } from '../agent/limits.ts';
@@ -21,16 +21,19 @@ import type { World } from './world.ts';
 
 const NO_OPTIONS: RunOptions = {};
 
-function listen(run: LiveRun): void {
-  const { parent } = run;
-  if (run.mode !== 'run') run.queue = new EventQueue();
-  if (run.blueprint.plugins.some(({ onEvent }) => onEvent)) run.backlog = [];
-  if (!run.queue && !run.backlog && !parent?.run.emit) return;
-  run.emit = (event) => {
+const emitterOf =
+  (run: LiveRun) =>
+  (event: RunEvent): void => {
     run.queue?.push(event);
     if (event.type !== 'finish') tellPlugins(run, event); // Plugins were told of it before they closed.
-    parent?.run.emit?.({ type: 'subagent', callId: parent.id, event });
+    run.parent?.run.emit?.({ type: 'subagent', callId: run.parent.id, event });
   };
+
+function listen(run: LiveRun): void {
+  if (run.mode !== 'run') run.queue = new EventQueue();
+  if (run.blueprint.plugins.some(({ onEvent }) => onEvent)) run.backlog = [];
+  if (!run.queue && !run.backlog && !run.parent?.run.emit) return;
+  run.emit = emitterOf(run);
   run.emit({
     type: 'start',
     runId: run.runId,
@@ -76,6 +79,7 @@ function launch(run: LiveRun): LiveRun {
     actor.subscribe({
       complete() {
         run.result ??= resultOf(run, run.ending as Ending);
+        unwire(actor);
         finish(run.refusal);
       },
       error(error) {
