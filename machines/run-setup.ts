@@ -1,4 +1,4 @@
-import { assign, cancel, raise, setup } from 'xstate';
+import { assign, cancel, enqueueActions, raise, setup } from 'xstate';
 import { type Answer, backoffMs, type Ending } from './domain.ts';
 import { type RunEffects, runOf, wiringOf } from './effects.ts';
 import type { RunMachineEvent } from './events.ts';
@@ -7,11 +7,12 @@ import {
   fill,
   hasOneCall,
   isBlocked,
-  isEmpty,
   keepQueued,
-  mark,
+  liveCount,
+  move,
   queued,
   seatOf,
+  seatsOf,
   vacate,
   type Window,
   windowOf,
@@ -71,10 +72,28 @@ function retryDelay({ context, event }: Args): number {
 /** The window after a step has begun or a child has ended, begun to wait or been answered. */
 function changedWindow({ context: { window }, event }: Args): Window {
   if ('actorId' in event) return vacate(window, Number(event.actorId));
-  if (event.type === 'call.waiting') return mark(window, event.id, 'active', 'waiting');
-  if (event.type === 'call.answered') return mark(window, event.id, 'waiting', 'ready');
+  if (event.type === 'call.waiting') return move(window, event.id, 'active', 'waiting');
+  if (event.type === 'call.answered') return move(window, event.id, 'waiting', 'ready');
   return 'tickets' in event ? windowOf(event.tickets) : window;
 }
+
+/**
+ * XState keeps a child that has ended until it is stopped. This goes from the last seat down, because deleting from
+ * the front turns the map of children into a dictionary, which each later stop is far slower to copy.
+ */
+const forgetCalls = enqueueActions<
+  RunMachineContext,
+  RunMachineEvent,
+  undefined,
+  RunMachineEvent,
+  never,
+  never,
+  never,
+  never,
+  never
+>(({ context, enqueue }) => {
+  for (let seat = context.window.vacant.length - 1; seat >= 0; seat--) enqueue.stopChild(String(seat));
+});
 
 /** The guards, delays and actions that the Run chart names. */
 export const runSetup = setup({
@@ -97,9 +116,9 @@ export const runSetup = setup({
     },
     callIsLive: ({ context, event }) => seatOf(context.window, as<'cancelCall'>(event).id) !== undefined,
     callIsQueued: ({ context, event }) => queued(context.window).some(({ id }) => id === as<'cancelCall'>(event).id),
-    someCallWaits: ({ context }) => context.window.seats.some((seat) => seat?.status === 'waiting'),
+    someCallWaits: ({ context }) => context.window.waiting.length > 0,
     wasLastCall: ({ context }) => hasOneCall(context.window),
-    noLiveCalls: ({ context }) => isEmpty(context.window),
+    noLiveCalls: ({ context }) => liveCount(context.window) === 0,
     mustSuspend: ({ context }) => (!context.settings.waits || context.suspendRequested) && blocked(context),
     blockedWithLease: ({ context }) => context.settings.leaseMs !== undefined && blocked(context),
     blocked: ({ context }) => blocked(context),
@@ -160,18 +179,19 @@ export const runSetup = setup({
     })),
     clearQueue: assign(({ context }) => ({ window: keepQueued(context.window, () => false) })),
     wakeCalls: ({ context }) => {
-      for (const child of context.window.woken) child.send({ type: 'wake' });
+      for (const { child } of context.window.woken) child.send({ type: 'wake' });
     },
     cancelCall: ({ context, event }) =>
       seatOf(context.window, as<'cancelCall'>(event).id)?.child.send({ type: 'cancel' }),
     cancelWaitingCalls: ({ context }) => {
-      for (const seat of context.window.seats) if (seat?.status === 'waiting') seat.child.send({ type: 'cancel' });
+      for (const { child } of context.window.waiting) child.send({ type: 'cancel' });
     },
     // `stopChild` would run no exit actions and send no done event, so the children are asked and waited for.
     stopCalls: ({ context }) => {
       const type = endingOf(context).status === 'suspended' ? 'park' : 'cancel';
-      for (const seat of context.window.seats) seat?.child.send({ type });
+      for (const { child } of seatsOf(context.window)) child.send({ type });
     },
+    forgetCalls,
 
     expectAnswer: assign(({ context }) => ({ answersInFlight: context.answersInFlight + 1 })),
     answerHandled: assign(({ context }) => ({ answersInFlight: context.answersInFlight - 1 })),

@@ -53,7 +53,7 @@ export const runMachine = runSetup.createMachine({
       entry: 'request',
       initial: 'sending',
       states: {
-        sending: { on: { slow: 'listening' } },
+        sending: { on: { slow: { target: 'listening', actions: 'forgetCalls' } } },
         listening: {
           after: { silence: { actions: 'checkSilence' } },
           on: { 'request.alive': { target: 'listening', reenter: true } },
@@ -167,7 +167,7 @@ export const runMachine = runSetup.createMachine({
           },
         },
         saving: {
-          entry: 'conclude',
+          entry: ['forgetCalls', 'conclude'],
           on: {
             concluded: [
               { guard: 'lastWriteFailed', target: 'closing', actions: decide({ status: 'failed' }) },

@@ -5,59 +5,82 @@ interface Child {
   send(event: CallMachineEvent): void;
 }
 
-/** A live child. Only an `active` one holds a slot; a `ready` one has its answer and needs a slot again. */
+/** A live child. */
 export interface Seat {
+  /** Its actor id. */
+  readonly number: number;
   readonly ticket: Ticket;
   readonly child: Child;
-  readonly status: 'active' | 'waiting' | 'ready';
 }
 
 /**
- * The calls of one step. Children are spawned as slots free up and take the lowest free seat number as their actor
- * id, because XState copies the map of children on every spawn and remembers every distinct id.
+ * The calls of one step. Children are spawned as slots free up and take over the seat numbers of those that have
+ * ended, because XState copies the map of children on every spawn and remembers every distinct id.
  */
 export interface Window {
   readonly queue: readonly Ticket[];
   /** Tickets before this index have been spawned. */
   readonly next: number;
-  readonly seats: readonly (Seat | undefined)[];
-  /** The children that the latest change gave a slot back to. */
-  readonly woken: readonly Child[];
+  /** Only these hold a slot. */
+  readonly active: readonly Seat[];
+  readonly waiting: readonly Seat[];
+  /** These have their answer, and need a slot again. */
+  readonly ready: readonly Seat[];
+  /** The numbers of the seats whose child has ended. */
+  readonly vacant: readonly number[];
+  /** The seats that the latest change gave a slot back to. */
+  readonly woken: readonly Seat[];
 }
 
 export type Spawn = (ticket: Ticket, seat: number) => Child;
 
 const NONE: readonly never[] = [];
 
-export const windowOf = (queue: readonly Ticket[]): Window => ({ queue, next: 0, seats: NONE, woken: NONE });
+export const windowOf = (queue: readonly Ticket[]): Window => ({
+  queue,
+  next: 0,
+  active: NONE,
+  waiting: NONE,
+  ready: NONE,
+  vacant: NONE,
+  woken: NONE,
+});
 
 export const NO_CALLS = windowOf(NONE);
 
-export const hasOneCall = ({ queue, next, seats }: Window): boolean =>
-  next === queue.length && seats.findIndex(Boolean) === seats.findLastIndex(Boolean);
+export const liveCount = ({ active, waiting, ready }: Window): number => active.length + waiting.length + ready.length;
+
+export const seatsOf = ({ active, waiting, ready }: Window): readonly Seat[] => [...active, ...waiting, ...ready];
+
+export const seatOf = (window: Window, id: string): Seat | undefined =>
+  seatsOf(window).find(({ ticket }) => ticket.id === id);
 
 export const queued = (window: Window): readonly Ticket[] => window.queue.slice(window.next);
 
-export const seatOf = (window: Window, id: string): Seat | undefined =>
-  window.seats.find((seat) => seat?.ticket.id === id);
-
-export const isEmpty = (window: Window): boolean => window.seats.every((seat) => seat === undefined);
+export const hasOneCall = (window: Window): boolean => window.next === window.queue.length && liveCount(window) === 1;
 
 /** Some calls are live, and every one of them waits for an answer. */
-export const isBlocked = (window: Window): boolean =>
-  window.seats.every((seat) => seat === undefined || seat.status === 'waiting') && !isEmpty(window);
+export const isBlocked = ({ active, waiting, ready }: Window): boolean =>
+  active.length + ready.length === 0 && waiting.length > 0;
 
-export function vacate({ queue, next, seats }: Window, seat: number): Window {
-  const left = seats.slice(); // Faster than `with`, which matters with a thousand waiting calls.
-  left[seat] = undefined;
-  return { queue, next, seats: left, woken: NONE };
+function without(seats: readonly Seat[], number: number): readonly Seat[] {
+  const index = seats.findIndex((seat) => seat.number === number);
+  return index < 0 ? seats : seats.toSpliced(index, 1);
 }
 
-export function mark(window: Window, id: string, from: Seat['status'], to: Seat['status']): Window {
-  const seats = window.seats.map((seat) =>
-    seat?.ticket.id === id && seat.status === from ? { ...seat, status: to } : seat,
-  );
-  return { ...window, seats };
+export function vacate(window: Window, number: number): Window {
+  const { queue, next, waiting, ready } = window;
+  const active = without(window.active, number);
+  const vacant = [...window.vacant, number];
+  return active !== window.active
+    ? { queue, next, active, waiting, ready, vacant, woken: NONE }
+    : { ...window, waiting: without(waiting, number), ready: without(ready, number), vacant, woken: NONE };
+}
+
+/** Moves a call's seat to the end of another list, if it is in the first. */
+export function move(window: Window, id: string, from: 'active' | 'waiting', to: 'waiting' | 'ready'): Window {
+  const seat = window[from].find(({ ticket }) => ticket.id === id);
+  return seat ? { ...window, [from]: without(window[from], seat.number), [to]: window[to].concat(seat) } : window;
 }
 
 export const keepQueued = (window: Window, keep: (ticket: Ticket) => boolean): Window => ({
@@ -71,35 +94,24 @@ export const keepQueued = (window: Window, keep: (ticket: Ticket) => boolean): W
  * spawned once every earlier call has ended, and no later call is spawned until it has ended, even while it waits.
  */
 export function fill(window: Window, concurrency: number, spawn: Spawn): Window {
-  const seats = window.seats.slice();
-  let free = concurrency;
-  let live = 0;
-  let barred = false;
-  let anyReady = false;
-  for (const seat of seats) {
-    if (seat === undefined) continue;
-    live++;
-    barred ||= seat.ticket.traits.exclusive;
-    anyReady ||= seat.status === 'ready';
-    if (seat.status === 'active') free--;
+  const { queue, waiting } = window;
+  const active = window.active.slice();
+  let { next, ready, vacant } = window;
+  let woken: readonly Seat[] = NONE;
+  if (ready.length > 0) {
+    woken = ready.slice(0, concurrency - active.length);
+    ready = ready.slice(woken.length);
+    active.push(...woken);
   }
 
-  const woken: Child[] = [];
-  for (let index = 0; anyReady && free > 0 && index < seats.length; index++) {
-    const seat = seats[index];
-    if (seat?.status !== 'ready') continue;
-    seats[index] = { ...seat, status: 'active' };
-    woken.push(seat.child);
-    free--;
+  for (let live = liveCount(window); active.length < concurrency && next < queue.length; live++) {
+    const ticket = queue[next] as Ticket;
+    const other = active[0] ?? waiting[0];
+    if (other && (other.ticket.traits.exclusive || ticket.traits.exclusive)) break;
+    const number = vacant.at(-1) ?? live;
+    if (vacant.length > 0) vacant = vacant.slice(0, -1);
+    active.push({ number, ticket, child: spawn(ticket, number) });
+    next++;
   }
-
-  let { next } = window;
-  for (let index = 0; free > 0 && !barred; free--, live++, next++) {
-    const ticket = window.queue[next];
-    if (ticket === undefined || (ticket.traits.exclusive && live > 0)) break;
-    while (seats[index] !== undefined) index++;
-    seats[index] = { ticket, child: spawn(ticket, index), status: 'active' };
-    barred = ticket.traits.exclusive;
-  }
-  return { queue: window.queue, next, seats, woken };
+  return { queue, next, active, waiting, ready, vacant, woken };
 }

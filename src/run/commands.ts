@@ -64,10 +64,11 @@ async function acceptAnswer(run: LiveRun, answer: Answer): Promise<void> {
 
 /** Tells each live Run on the way to a call, from the innermost out, that the call no longer waits. */
 function wake(run: LiveRun, path: readonly string[]): void {
-  for (const live of [...run.tree()].reverse()) {
-    const id = path.find((each) => live.calls.has(each));
-    if (id !== undefined) live.report({ type: 'call.answered', id });
-  }
+  const id = path.find((each) => run.calls.has(each));
+  if (id === undefined) return;
+  const subagent = run.calls.get(id)?.subagent;
+  if (subagent) wake(subagent, path);
+  run.report({ type: 'call.answered', id });
 }
 
 export function cancelInside(run: LiveRun, id: string): void {

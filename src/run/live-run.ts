@@ -229,7 +229,8 @@ export class LiveRun {
 
   /** This Run or the sub-agent below it that has the call, while the call is live. */
   withCall(id: string): LiveRun | undefined {
-    return [...this.tree()].find(({ calls }) => calls.has(id));
+    for (const run of this.tree()) if (run.calls.has(id)) return run;
+    return undefined;
   }
 
   /** This Run and the sub-agents that are live below it. */

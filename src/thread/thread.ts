@@ -57,6 +57,8 @@ export class Thread implements Journal {
   bytes: number;
   #subagents: Map<string, Transcript> | undefined;
   #unknown: Map<string, Place> | undefined;
+  /** By call id, from the first `find` on. */
+  #places: Map<string, Place> | undefined;
 
   constructor(id: string, stored: boolean, state?: ThreadState, bytes = 0) {
     this.id = id;
@@ -96,6 +98,7 @@ export class Thread implements Journal {
 
   callChanged(transcript: Transcript, index: number): void {
     const { id, outcome, settled } = transcript.call(index);
+    this.#places?.set(id, { transcript, index });
     if (outcome !== 'unknown') return;
     this.#unknown ??= new Map();
     if (settled) this.#unknown.delete(id);
@@ -131,12 +134,16 @@ export class Thread implements Journal {
 
   /** Finds a call of an open step, or one whose outcome is unknown. */
   find(id: string): Place | undefined {
-    for (const transcript of this.transcripts()) {
-      for (let index = transcript.openFrom; index < transcript.calls.length; index++) {
-        if (transcript.call(index).id === id) return { transcript, index };
+    if (this.#places === undefined) {
+      this.#places = new Map();
+      for (const transcript of this.transcripts()) {
+        for (let index = transcript.openFrom; index < transcript.calls.length; index++) {
+          this.#places.set(transcript.call(index).id, { transcript, index });
+        }
       }
     }
-    return this.#unknown?.get(id);
+    const place = this.#places.get(id);
+    return place && place.index >= place.transcript.openFrom ? place : this.#unknown?.get(id);
   }
 
   /** The calls that lead to a place: the Thread's own first, then down through sub-agents to the place itself. */

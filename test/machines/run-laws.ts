@@ -36,7 +36,8 @@ const prepared = (tickets: object[], hasOutput = false, change = {}) => ({
 });
 const ANSWERS = ['approve', 'deny', 'resolve', 'reject'];
 
-const seatsOf = (snapshot) => snapshot.context.window.seats.filter(Boolean);
+const seatsOf = ({ context: { window } }) =>
+  ['active', 'waiting', 'ready'].flatMap((status) => window[status].map((seat) => ({ ...seat, status })));
 const queueOf = ({ context: { window } }) => window.queue.slice(window.next);
 const count = (snapshot, status: string) => seatsOf(snapshot).filter((seat) => seat.status === status).length;
 const isBlocked = (snapshot) =>
@@ -52,14 +53,13 @@ function endingOf(step: Step): string | undefined {
 }
 
 function outside(snapshot): Event[] {
-  const { window, answersInFlight, settings } = snapshot.context;
-  const children = window.seats.flatMap((seat, index) => {
-    if (!seat) return [];
-    const actorId = String(index);
+  const { answersInFlight, settings } = snapshot.context;
+  const children = seatsOf(snapshot).flatMap((seat) => {
+    const actorId = String(seat.number);
     const moves = { active: ['call.waiting'], waiting: ['call.answered'], ready: [] }[seat.status];
     return [
-      { type: `xstate.done.actor.${index}`, actorId },
-      { type: `xstate.error.actor.${index}`, actorId, error: SOME_ERROR },
+      { type: `xstate.done.actor.${actorId}`, actorId },
+      { type: `xstate.error.actor.${actorId}`, actorId, error: SOME_ERROR },
       ...moves.map((type) => ({ type, id: seat.ticket.id })),
     ];
   });
@@ -115,9 +115,11 @@ export const runSubject: Subject = {
   outside,
   key: (snapshot) => {
     const { window, ending, answersInFlight, suspendRequested } = snapshot.context;
-    if (ending) return [ending.status, window.seats.flatMap((seat, index) => (seat ? index : []))];
-    const seats = window.seats.flatMap((seat, index) => (seat ? [index, seat.ticket.id, seat.status] : []));
-    return [seats, queueOf(snapshot).map(({ id }) => id), answersInFlight, suspendRequested];
+    const live = seatsOf(snapshot);
+    if (ending) return [ending.status, live.map(({ number }) => number).sort()];
+    const seats = live.map(({ number, ticket, status }) => [number, ticket.id, status]);
+    const vacant = snapshot.matches('dispatching') && window.vacant;
+    return [seats, vacant, queueOf(snapshot).map(({ id }) => id), answersInFlight, suspendRequested];
   },
   alone(machine, log) {
     const call = createMachine({
@@ -242,6 +244,14 @@ export const runSubject: Subject = {
       return (
         calls(step.after) === calls(step.before) - 1 &&
         iff(step.did('save'), calls(step.after) === 0 && !step.after.context.ending)
+      );
+    },
+    'each live call has a seat of its own, and a Run that waits for the model or ends lets go of the rest': (step) => {
+      const { after } = step;
+      const isTidy = after.matches({ requesting: 'listening' }) || step.did('conclude');
+      return (
+        seatsOf(after).every(({ number, child }) => after.children[number] === child) &&
+        implies(isTidy, !after.context.window.vacant.some((number) => number in after.children))
       );
     },
     'a cancel of one call reaches that call, wherever it is': (step) => {

@@ -21,8 +21,8 @@ function activityOf(run: LiveRun, stage: Stage): string | undefined {
   if (!isWriting && (snapshot.context.answersInFlight > 0 || snapshot.matches({ dispatching: 'releasing' })))
     return doing();
 
-  for (const seat of snapshot.context.window.seats) {
-    const call = seat?.status === 'active' ? run.calls.get(seat.ticket.id) : undefined;
+  for (const { ticket } of snapshot.context.window.active) {
+    const call = run.calls.get(ticket.id);
     const state = call?.actor?.getSnapshot();
     if (!call || !state || state.matches('backingOff') || (state.matches('starting') && isWriting)) continue;
     if (stage.liveExecutions().some((gate) => gate.call === call && gate.real !== 'running')) continue;
