@@ -52,8 +52,10 @@ export const liveCount = ({ active, waiting, ready }: Window): number => active.
 
 export const seatsOf = ({ active, waiting, ready }: Window): readonly Seat[] => [...active, ...waiting, ...ready];
 
-export const seatOf = (window: Window, id: string): Seat | undefined =>
-  seatsOf(window).find(({ ticket }) => ticket.id === id);
+const seatIn = (seats: readonly Seat[], id: string): Seat | undefined => seats.find(({ ticket }) => ticket.id === id);
+
+export const seatOf = ({ active, waiting, ready }: Window, id: string): Seat | undefined =>
+  seatIn(active, id) ?? seatIn(waiting, id) ?? seatIn(ready, id);
 
 export const queued = (window: Window): readonly Ticket[] => window.queue.slice(window.next);
 
@@ -79,7 +81,7 @@ export function vacate(window: Window, number: number): Window {
 
 /** Moves a call's seat to the end of another list, if it is in the first. */
 export function move(window: Window, id: string, from: 'active' | 'waiting', to: 'waiting' | 'ready'): Window {
-  const seat = window[from].find(({ ticket }) => ticket.id === id);
+  const seat = seatIn(window[from], id);
   return seat ? { ...window, [from]: without(window[from], seat.number), [to]: window[to].concat(seat) } : window;
 }
 

@@ -8,6 +8,33 @@ export const copyJson = <Value>(value: Value): Value => JSON.parse(JSON.stringif
 
 export const jsonBytes = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
+/** A character takes at most six bytes of JSON. */
+const textBound = (text: string): number => (text.isWellFormed() ? 6 * text.length + 4 : Infinity);
+
+/**
+ * At least the size of a value's JSON, found without writing it. It is `Infinity` for a value that JSON would change
+ * (a Date, `undefined`, a lone surrogate), that nests deeper than `depth`, or as soon as the sum has passed `max`.
+ */
+export function jsonBound(value: unknown, depth: number, max = Infinity): number {
+  if (typeof value === 'string') return textBound(value);
+  if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0) ? 26 : Infinity;
+  if (typeof value === 'boolean' || value === null) return 6;
+  if (typeof value !== 'object' || depth === 0) return Infinity;
+  let bound = 3;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length && bound < max; index++) {
+      bound += jsonBound(value[index], depth - 1, max - bound);
+    }
+  } else if (Object.getPrototypeOf(value) !== Object.prototype) return Infinity;
+  else {
+    for (const key in value) {
+      bound += textBound(key) + jsonBound((value as JsonObject)[key], depth - 1, max - bound);
+      if (bound >= max) break;
+    }
+  }
+  return bound < max ? bound : Infinity;
+}
+
 /** `JSON.stringify` escapes lone surrogates, and no other character in that range. */
 const ESCAPE = /\\(?:\\|ud[89a-f][0-9a-f]{2})/g;
 
@@ -94,10 +121,16 @@ export function frozenJson(root: unknown, name: string, maxBytes: number, refuse
 /** Copies arrays and plain objects all the way down. Anything else, such as a Date that a schema made, is shared. */
 export function copyPlain<Value>(value: Value, frozen: boolean, depth = 2 * FROZEN_DEPTH): Value {
   if (typeof value !== 'object' || value === null || depth === 0) return value;
-  if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) return value;
-  const copy = (Array.isArray(value) ? value.slice() : { ...value }) as Record<string, unknown>;
-  for (const key of Object.keys(copy))
-    if (typeof copy[key] === 'object') copy[key] = copyPlain(copy[key], frozen, depth - 1);
+  let copy: unknown[] | Record<string, unknown>;
+  if (Array.isArray(value)) copy = value.map((item) => copyPlain(item, frozen, depth - 1));
+  else if (Object.getPrototypeOf(value) !== Object.prototype) return value;
+  else {
+    copy = { ...value } as Record<string, unknown>;
+    for (const key in copy) {
+      const item = copy[key];
+      if (typeof item === 'object') copy[key] = copyPlain(item, frozen, depth - 1);
+    }
+  }
   return (frozen ? Object.freeze(copy) : copy) as Value;
 }
 

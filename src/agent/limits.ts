@@ -52,3 +52,5 @@ export const MAX_CALLS_PER_STEP = 1024;
 export const MAX_TOOLS = 2048;
 export const MAX_MEDIA_BYTES = 5 * MIB;
 export const MAX_STATE_BYTES = 64 * MIB;
+/** Arguments and provider data nest `MAX_DEPTH` deep, inside a sub-agent's message at worst. */
+export const MAX_STATE_DEPTH = MAX_DEPTH + 16;

@@ -5,6 +5,7 @@ import { nestsDeeperThan, toJsonText } from '../json.ts';
 import type { BoundedResult } from '../thread/format.ts';
 import { leftOut, textOf, textPart, toBase64, type UserPart } from '../thread/messages.ts';
 import { cut, outputText, textResult } from '../thread/results.ts';
+import type { Size } from '../thread/size.ts';
 import { CallContext } from './context.ts';
 import type { LiveCall } from './live-call.ts';
 import { redact } from './redact.ts';
@@ -12,9 +13,9 @@ import { redact } from './redact.ts';
 /** The media types that providers take in a result. Any other would make them refuse the whole request. */
 const TAKEN = /^(image\/(png|jpeg|gif|webp)|application\/pdf)$/;
 
-/** Text and media for history. Media that is too large for its limit or for `room` becomes a note. */
-export function contentParts(parts: ToolContent['parts'], room: number): UserPart[] {
-  let left = room;
+/** Text and media for history. Media that is too large for its limit or for the Thread becomes a note. */
+export function contentParts(parts: ToolContent['parts'], threadSize?: Size): UserPart[] {
+  let used = 0;
   return parts.flatMap((part): UserPart[] => {
     if (part.type === 'text') return part.text.trim() ? [textPart(part.text.toWellFormed())] : [];
     const mediaType = part.mediaType.toLowerCase().replace('image/jpg', 'image/jpeg');
@@ -23,8 +24,9 @@ export function contentParts(parts: ToolContent['parts'], room: number): UserPar
     if (size === 0 || !TAKEN.test(mediaType))
       return [leftOut(part, size === 0 ? 'it is empty' : 'models do not take that type')];
     const data = toBase64(typeof part.data === 'string' ? Buffer.from(part.data, 'base64') : part.data);
-    if (data.length + 2048 > left) return [leftOut(part, 'the Thread is near its size limit of 64 MiB')];
-    left -= data.length + 2048;
+    if (threadSize?.hasRoom(used + data.length + 2048) === false)
+      return [leftOut(part, 'the Thread is near its size limit of 64 MiB')];
+    used += data.length + 2048;
     return [{ type: 'file', mediaType, data, ...(part.filename && { filename: part.filename }) }];
   });
 }
@@ -32,12 +34,13 @@ export function contentParts(parts: ToolContent['parts'], room: number): UserPar
 /** The most text that the model gets of this call. JSON may take six bytes to store one of them. */
 export function maxBytesOf({ run, entry }: LiveCall): number {
   const wanted = Math.min(entry?.tool.result?.maxBytes ?? run.limits.resultBytes, run.limits.stepResultBytes);
-  return Math.min(wanted, Math.max(256, Math.floor(run.thread.room / 6)));
+  const { size } = run.thread;
+  return size.hasRoom(6 * wanted) ? wanted : Math.min(wanted, Math.max(256, Math.floor(size.room / 6)));
 }
 
 function encodeContent(call: LiveCall, content: ToolContent): BoundedResult {
   const safe = content.parts.map((part) => (part.type === 'text' ? redact(part, call.credentials) : part));
-  const parts = contentParts(safe, call.run.thread.room);
+  const parts = contentParts(safe, call.run.thread.size);
   call.value = content.value === undefined ? safe : redact(content.value, call.credentials);
   if (parts.some(({ type }) => type === 'file')) {
     return { output: { type: 'content', value: parts }, bytes: Buffer.byteLength(textOf(parts)) };

@@ -2,7 +2,7 @@ import { blueprintFor } from '../agent/blueprint.ts';
 import { settle } from '../awaitable.ts';
 import type { SubagentTool } from '../capabilities/subagent.ts';
 import { isForModel, ModelRetry, ToolError } from '../errors.ts';
-import { copyPlain, jsonBytes } from '../json.ts';
+import { copyPlain } from '../json.ts';
 import { readPrompt } from '../run/input.ts';
 import { around } from '../run/plugins.ts';
 import { doneBy } from '../thread/step.ts';
@@ -21,7 +21,7 @@ async function runSubagent(call: LiveCall, { agent }: SubagentTool): Promise<unk
   if (call.epoch !== epoch) return undefined;
   if (run.thread.subagent(call.id) === undefined) {
     const prompt = readPrompt((call.args as { prompt: string }).prompt);
-    if (jsonBytes(prompt) > run.thread.room)
+    if (!run.thread.size.fits(prompt))
       throw new ToolError('The conversation is near its size limit, so the sub-agent was not started.');
     run.thread.addSubagent(call.id).post(prompt);
   }

@@ -1,7 +1,7 @@
 import { settle } from '../awaitable.ts';
 import { ToolContent } from '../capabilities/content.ts';
 import type { Tool } from '../capabilities/tool.ts';
-import { canonical, copyJson, isObject, type JsonObject, jsonBytes } from '../json.ts';
+import { canonical, copyJson, isObject, type JsonObject } from '../json.ts';
 import { answersWith, deadlineOf, EXPIRED } from '../run/answers.ts';
 import type { SavedAnswer, Waiting } from '../thread/format.ts';
 import { notRun } from '../thread/step.ts';
@@ -19,7 +19,7 @@ async function shownArgs(call: LiveCall, tool: Tool): Promise<JsonObject | undef
   const written = call.transcript.argsOf(call.record);
   const validated = await validatedJson(tool, written);
   if (!isObject(validated) || canonical(validated) === canonical(written)) return undefined;
-  if (jsonBytes(validated) > call.run.thread.room) return undefined;
+  if (!call.run.thread.size.fits(validated)) return undefined;
   const again = await Promise.all([validatedJson(tool, written), validatedJson(tool, validated)]);
   return again.every((args) => canonical(args) === canonical(validated)) ? validated : undefined;
 }

@@ -1,6 +1,6 @@
 import { MAX_ARGUMENT_BYTES, MAX_DEPTH } from '../agent/limits.ts';
 import { messageOf } from '../errors.ts';
-import { isObject, type Json, type JsonObject, nestsDeeperThan, wellFormedJson } from '../json.ts';
+import { isObject, type Json, type JsonObject, jsonBound, nestsDeeperThan, wellFormedJson } from '../json.ts';
 import { type AssistantPart, type FilePart, LEGAL_NAME, type Message, toBase64 } from '../thread/messages.ts';
 import { UnfinishedReply } from './failure.ts';
 import type { Content, Generation } from './spec.ts';
@@ -20,9 +20,6 @@ export function finishOf({ finishReason }: Generation, streamed: boolean): Finis
 
 /** A private copy that is the same after a trip through JSON. */
 const stable = <Value>(value: Value): Value => JSON.parse(wellFormedJson(value));
-
-/** Where parsed JSON can differ from what it turns back into: lone surrogates, -0 and numbers out of range. */
-const UNSTABLE = /\\ud[89a-f]|\p{Cs}|-0|\de|\d{300}/iu;
 
 export type Arguments = { readonly input: JsonObject; readonly problem?: string };
 
@@ -45,8 +42,10 @@ export function parseArguments(text: unknown, maxBytes = MAX_ARGUMENT_BYTES): Ar
       `they must be a JSON object, not ${value === null ? 'null' : Array.isArray(value) ? 'an array' : `a ${typeof value}`}`,
     );
   }
+  if (jsonBound(value, MAX_DEPTH) < Infinity) return { input: value as JsonObject };
   if (nestsDeeperThan(value, MAX_DEPTH)) return refused(`they are nested deeper than the limit of ${MAX_DEPTH} levels`);
-  return { input: (UNSTABLE.test(text) ? stable(value) : value) as JsonObject };
+  // Lone surrogates, -0 and numbers out of range parse into something else than they would be saved as.
+  return { input: stable(value as JsonObject) };
 }
 
 export function legalName(name: unknown): string {

@@ -159,8 +159,7 @@ function savedAnswer(record: CallRecord, answer: Answer, { now, limits }: Desk):
     if (answer.type === 'deny') return { ...common, reason: shortReason(answer.reason) };
     if (answer.type === 'reject') return { ...common, reason: shortReason(answer.message) };
     if (answer.type === 'resolve') {
-      if (answer.value instanceof ToolContent)
-        return { ...common, content: contentParts(answer.value.parts, Infinity) };
+      if (answer.value instanceof ToolContent) return { ...common, content: contentParts(answer.value.parts) };
       const { input, problem } = parseArguments(`{"value":${toJsonText(answer.value)}}`, Infinity);
       if (problem) throw new Error(problem);
       return { ...common, value: input.value as Json };

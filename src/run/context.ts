@@ -1,4 +1,4 @@
-import type { Limits } from '../agent/limits.ts';
+import { type Limits, MAX_STATE_BYTES } from '../agent/limits.ts';
 import type { Capability } from '../capabilities/capability.ts';
 import type { Deps, Identity, RunContext, StateNamespace } from '../capabilities/context.ts';
 import type { Plugin } from '../capabilities/plugin.ts';
@@ -26,7 +26,9 @@ function namespaceOf(run: LiveRun, { id, state }: Scope): StateNamespace {
   return {
     get: <Value>() => structuredClone(saved()?.value) as Value | undefined,
     set(value) {
-      const json = frozenJson(value, 'ctx.deps.state', Math.max(0, run.thread.room), refuse);
+      const json = frozenJson(value, 'ctx.deps.state', MAX_STATE_BYTES, refuse);
+      if (!run.thread.size.fits(json))
+        refuse(`ctx.deps.state is larger than the ${Math.max(0, run.thread.size.room)} bytes that are left`);
       run.transcript.setNamespace({ id, version: state?.version ?? 1, value: json });
     },
   };

@@ -1,7 +1,6 @@
 import type { Ending } from '../../machines/domain.ts';
 import { settle } from '../awaitable.ts';
 import { reportAbandoned } from '../call/end.ts';
-import { jsonBytes } from '../json.ts';
 import { textPart } from '../thread/messages.ts';
 import { abandonCall } from '../thread/step.ts';
 import { stopTurn } from '../thread/withdraw.ts';
@@ -32,7 +31,7 @@ function keepPartialText(run: LiveRun): void {
     .toWellFormed();
   if (text.trim() === '') return;
   run.text = text;
-  if (jsonBytes(text) < run.thread.room) run.transcript.addMessage({ role: 'assistant', content: [textPart(text)] });
+  if (run.thread.size.fits(text)) run.transcript.addMessage({ role: 'assistant', content: [textPart(text)] });
 }
 
 const whyStopped = ({ status, failure }: Ending): string =>

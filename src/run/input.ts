@@ -3,7 +3,7 @@ import type { Answer, Prompt, PromptPart } from '../../machines/domain.ts';
 import { LIMITS_SHAPE, type Limits, MAX_STATE_BYTES } from '../agent/limits.ts';
 import { type Awaitable, isThenable } from '../awaitable.ts';
 import { RunchartError } from '../errors.ts';
-import { isObject, jsonBytes } from '../json.ts';
+import { isObject } from '../json.ts';
 import type { Model } from '../model/spec.ts';
 import { checkOptions, is, type Shape } from '../options.ts';
 import type { ThreadState } from '../thread/format.ts';
@@ -105,7 +105,7 @@ const tooLarge = (): RunchartError =>
   new RunchartError('state_limit', 'The Thread would grow past the limit of 64 MiB. Send less, or start a new Thread.');
 
 export function checkFits(thread: Thread, value: unknown): void {
-  if (jsonBytes(value) > thread.room) throw tooLarge();
+  if (!thread.size.fits(value)) throw tooLarge();
 }
 
 /** A provider throws on every request that holds a URL it cannot fetch, and we do not download on its behalf. */

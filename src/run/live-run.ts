@@ -207,7 +207,8 @@ export class LiveRun {
   }
 
   onEnd(cleanup: () => unknown): void {
-    this.closers = [...(this.closers ?? []), cleanup];
+    this.closers ??= [];
+    this.closers.push(cleanup);
     if (this.result) this.runClosers();
   }
 

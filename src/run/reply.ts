@@ -1,7 +1,7 @@
 import { MAX_CALLS_PER_STEP } from '../agent/limits.ts';
 import { ticketsOf } from '../call/live-call.ts';
 import { RunchartError } from '../errors.ts';
-import { copyPlain, jsonBytes } from '../json.ts';
+import { copyPlain } from '../json.ts';
 import { type Finish, hasSubstance, historyPart, legalName, parseArguments, withOptions } from '../model/reply.ts';
 import type { Content, Generation } from '../model/spec.ts';
 import { newCallId } from '../thread/call-id.ts';
@@ -47,12 +47,13 @@ interface Draft {
 }
 
 function usedIds(run: LiveRun): Set<string> {
-  run.toolCallIds ??= new Set(
-    run.transcript.messages.flatMap(({ content }) =>
-      content.flatMap((part) => (part.type === 'tool-call' ? part.toolCallId : [])),
-    ),
-  );
-  return run.toolCallIds;
+  if (run.toolCallIds) return run.toolCallIds;
+  const ids = new Set<string>();
+  for (const { content } of run.transcript.messages) {
+    for (const part of content) if (part.type === 'tool-call') ids.add(part.toolCallId);
+  }
+  run.toolCallIds = ids;
+  return ids;
 }
 
 function unknownTool(run: LiveRun, name: string, offered: ReadonlySet<string> | undefined): Problem {
@@ -142,20 +143,19 @@ function draftOf(
 /** Puts a reply that finished into history, makes a record for each of its calls, and reports it. */
 export function takeReply(run: LiveRun, generation: Generation, finish: Finish, offered?: ReadonlySet<string>): void {
   const { transcript, thread } = run;
-  const fits = (size: number, { records }: Draft): boolean => size + records.length * REFUSED_CALL_BYTES <= thread.room;
-  let draft = draftOf(run, generation, finish, thread.room < ROOM_FOR_CALLS, offered);
-  let bytes = jsonBytes(draft.content) + 32;
-  if (!fits(bytes, draft)) {
+  const fits = ({ content, records }: Draft): boolean => thread.size.fits(content, records.length * REFUSED_CALL_BYTES);
+  let draft = draftOf(run, generation, finish, !thread.size.hasRoom(ROOM_FOR_CALLS), offered);
+  const isTooLarge = !fits(draft);
+  if (isTooLarge) {
     run.toolCallIds = undefined;
     draft = draftOf(run, generation, finish, true, offered);
-    bytes = jsonBytes(draft.content) + 32;
   }
   const { content, records } = draft;
   run.attempt = undefined;
   run.tries = 0;
   run.text = textOf(content);
   const { inputTokens, outputTokens } = countTokens(run, generation);
-  if (!fits(bytes, draft)) {
+  if (isTooLarge && !fits(draft)) {
     run.fault(
       new RunchartError(
         'state_limit',
@@ -166,7 +166,7 @@ export function takeReply(run: LiveRun, generation: Generation, finish: Finish, 
   }
 
   const index = content.some(hasSubstance) ? transcript.messages.length : -1;
-  if (index >= 0) transcript.addMessage({ role: 'assistant', content }, bytes);
+  if (index >= 0) transcript.addMessage({ role: 'assistant', content });
   for (const record of records) transcript.setCall(transcript.calls.length, record);
   const hasOutputCall =
     records.length === 0 && proposeOutput(run, index, draft.outputProblem, generation.structuredOutputText);

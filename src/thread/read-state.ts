@@ -1,19 +1,17 @@
 import type { z } from 'zod';
-import { MAX_DEPTH, MAX_STATE_BYTES } from '../agent/limits.ts';
+import { MAX_STATE_BYTES, MAX_STATE_DEPTH } from '../agent/limits.ts';
 import { isA, messageOf, RunchartError } from '../errors.ts';
-import { isObject, wellFormedJson } from '../json.ts';
+import { copyPlain, isObject, jsonBound, wellFormedJson } from '../json.ts';
 import { callIdFits } from './call-id.ts';
 import { type CallRecord, FORMAT, FORMAT_VERSION, type ThreadState, type TranscriptState } from './format.ts';
-import { isLocalCall, LEGAL_ID, LEGAL_NAME } from './messages.ts';
+import { isLocalCall, LEGAL_ID, LEGAL_NAME, type Message, type ToolCallPart } from './messages.ts';
 import { stateSchema } from './schema.ts';
 
 export interface SizedState {
   readonly state: ThreadState;
+  /** At least the size of its JSON. */
   readonly bytes: number;
 }
-
-/** Arguments and provider data nest `MAX_DEPTH` deep, inside a sub-agent's message at worst. */
-const MAX_STATE_DEPTH = MAX_DEPTH + 16;
 
 let schema: z.ZodType | undefined;
 
@@ -21,16 +19,23 @@ export function damaged(problem: string): never {
   throw new RunchartError('invalid_state', `The state is damaged: ${problem}. Pass it exactly as it was saved.`);
 }
 
+/** Whether a message holds one result for each of these calls, in their order, and no other. */
+function answersExactly({ role, content }: Message, calls: readonly ToolCallPart[]): boolean {
+  let answered = 0;
+  for (const part of role === 'tool' ? content : []) {
+    if (part.type !== 'tool-result') continue;
+    const call = calls[answered++];
+    if (call?.toolCallId !== part.toolCallId || call.toolName !== part.toolName) return false;
+  }
+  return answered === calls.length;
+}
+
 function checkHistory({ messages, calls, openFrom }: TranscriptState, at: string): void {
   const seen = new Set<string>();
-  const isOpen = openFrom < calls.length;
-  let unanswered: string[] = [];
-  for (const [index, message] of messages.entries()) {
-    const answered =
-      message.role === 'tool'
-        ? message.content.flatMap((part) => ('toolCallId' in part ? `${part.toolName} ${part.toolCallId}` : []))
-        : [];
-    if (answered.join() !== unanswered.join() || answered.length !== unanswered.length) {
+  let unanswered: ToolCallPart[] = [];
+  for (let index = 0; index < messages.length; index++) {
+    const message = messages[index] as Message;
+    if (!answersExactly(message, unanswered)) {
       damaged(`${at}messages.${index} does not hold exactly the results of the calls before it`);
     }
     unanswered = [];
@@ -40,10 +45,10 @@ function checkHistory({ messages, calls, openFrom }: TranscriptState, at: string
         damaged(`${at}messages.${index} has a call with an illegal name, or an illegal or repeated id`);
       }
       seen.add(part.toolCallId);
-      unanswered.push(`${part.toolName} ${part.toolCallId}`);
+      unanswered.push(part);
     }
   }
-  if (unanswered.length > 0 && !isOpen) damaged(`the last of ${at}messages has calls without results`);
+  if (unanswered.length > 0 && openFrom >= calls.length) damaged(`the last of ${at}messages has calls without results`);
 }
 
 function checkCalls(state: ThreadState, transcript: TranscriptState, at: string, ids: Set<string>): void {
@@ -131,19 +136,25 @@ function withoutAuthority(call: CallRecord): CallRecord {
   return { ...rest, waiting: unanswered, ...(started && { started }) };
 }
 
-/** A checked, private copy of a state that a host passed in. */
-export function readState(given: unknown): SizedState {
-  let text: string;
+/** A private copy of a value as JSON would give it back, and at least the size of that JSON. */
+function copyOf(given: unknown): [copy: unknown, bytes: number] {
   try {
+    const bound = jsonBound(given, MAX_STATE_DEPTH, MAX_STATE_BYTES);
+    if (bound < Infinity) return [copyPlain(given, false), bound];
     checkExtent(given);
-    text = wellFormedJson(given);
+    const text = wellFormedJson(given);
+    const bytes = Buffer.byteLength(text);
+    if (bytes > MAX_STATE_BYTES) throw tooLarge();
+    return [JSON.parse(text), bytes];
   } catch (error) {
     if (isA(error, RunchartError)) throw error;
     damaged(`it is not JSON (${messageOf(error).split('\n')[0]})`);
   }
-  const bytes = Buffer.byteLength(text);
-  if (bytes > MAX_STATE_BYTES) throw tooLarge();
-  const { state } = checkState(JSON.parse(text), bytes);
+}
+
+/** A checked, private copy of a state that a host passed in. */
+export function readState(given: unknown): SizedState {
+  const { state, bytes } = checkState(...copyOf(given));
   for (const { calls, openFrom } of [state, ...Object.values(state.subagents)]) {
     for (let index = openFrom; index < calls.length; index++) {
       (calls as CallRecord[])[index] = withoutAuthority(calls[index] as CallRecord);

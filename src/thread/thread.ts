@@ -1,4 +1,3 @@
-import { MAX_STATE_BYTES } from '../agent/limits.ts';
 import { copyPlain, type JsonObject } from '../json.ts';
 import {
   type CallRecord,
@@ -10,6 +9,7 @@ import {
   type TranscriptState,
   type Usage,
 } from './format.ts';
+import { Size } from './size.ts';
 import { type Journal, Transcript } from './transcript.ts';
 
 /** A call that waits for an answer. */
@@ -41,10 +41,6 @@ export interface Place {
 
 export const recordAt = ({ transcript, index }: Place): CallRecord => transcript.call(index);
 
-/** Kept free, so that a step which is open when the Thread fills up can always be closed. */
-const RESERVE_BYTES = 4 * 1024 * 1024;
-const HEAD_BYTES = 4096;
-
 /** A Thread while a Run works on it: its own transcript and those of its sub-agents. */
 export class Thread implements Journal {
   readonly id: string;
@@ -53,8 +49,7 @@ export class Thread implements Journal {
   owner: string | undefined;
   revision: number;
   usage: Usage;
-  /** At least the size of the exported JSON. */
-  bytes: number;
+  readonly size: Size;
   #subagents: Map<string, Transcript> | undefined;
   #unknown: Map<string, Place> | undefined;
   /** By call id, from the first `find` on. */
@@ -65,7 +60,7 @@ export class Thread implements Journal {
     this.owner = state?.owner;
     this.revision = state?.revision ?? 0;
     this.usage = state?.usage ?? NO_USAGE;
-    this.bytes = bytes + HEAD_BYTES;
+    this.size = new Size(this, bytes);
     this.changes = stored ? new Map() : undefined;
     this.root = new Transcript(this, undefined, state);
     if (state === undefined) return;
@@ -73,11 +68,6 @@ export class Thread implements Journal {
     for (const transcript of this.transcripts()) {
       for (let index = 0; index < transcript.calls.length; index++) this.callChanged(transcript, index);
     }
-  }
-
-  /** How many more bytes the Thread can take. */
-  get room(): number {
-    return MAX_STATE_BYTES - RESERVE_BYTES - this.bytes;
   }
 
   transcripts(): Transcript[] {
@@ -90,7 +80,7 @@ export class Thread implements Journal {
 
   addSubagent(callId: string, state?: TranscriptState): Transcript {
     const transcript = new Transcript(this, callId, state);
-    if (state === undefined) this.bytes += HEAD_BYTES;
+    if (state === undefined) this.size.addHead();
     this.#subagents ??= new Map();
     this.#subagents.set(callId, transcript);
     return transcript;

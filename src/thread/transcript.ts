@@ -1,4 +1,4 @@
-import { type JsonObject, jsonBytes } from '../json.ts';
+import type { JsonObject } from '../json.ts';
 import {
   type CallRecord,
   type Namespace,
@@ -8,23 +8,14 @@ import {
   type Turn,
 } from './format.ts';
 import type { Message, ToolCallPart, UserPart } from './messages.ts';
+import type { Size } from './size.ts';
 
 /** What a transcript tells its Thread about each change. */
 export interface Journal {
-  bytes: number;
+  readonly size: Size;
   /** The parts written since the last save, by key. Left out when there is no store. */
   readonly changes: Map<string, unknown> | undefined;
   callChanged(transcript: Transcript, index: number): void;
-}
-
-/** At least the size of a record that has only the fields of a plain call, its tool id and result aside. */
-const RECORD_BYTES = 400;
-
-/** Only answers, reasons and results make a record large, so a plain one is not measured. */
-function recordBytes(record: CallRecord): number {
-  const { waiting, answers, problem, verdict, approvalId, result } = record;
-  if (waiting || answers || problem || verdict?.reason || approvalId) return RECORD_BYTES + jsonBytes(record);
-  return RECORD_BYTES + 3 * record.toolId.length + (result ? jsonBytes(result.output) : 0);
 }
 
 const EMPTY: TranscriptState = { turn: NEW_TURN, openFrom: 0, inbox: [], messages: [], calls: [], namespaces: [] };
@@ -46,8 +37,6 @@ export class Transcript {
   /** The head as the store has it. */
   savedHead: TranscriptHead | undefined;
   readonly #journal: Journal;
-  /** What the calls that this Run has written count for in the Thread's size. */
-  readonly #callBytes: number[] = [];
 
   constructor(journal: Journal, callId: string | undefined, state: TranscriptState = EMPTY) {
     this.#journal = journal;
@@ -87,22 +76,18 @@ export class Transcript {
     return record.edit ?? this.partOf(record).input;
   }
 
-  setMessage(index: number, message: Message, bytes = jsonBytes(message)): void {
-    const old = this.messages[index];
-    this.#journal.bytes += bytes + 1 - (old ? jsonBytes(old) : 0);
+  setMessage(index: number, message: Message): void {
+    this.#journal.size.add(message, this.messages[index]);
     this.messages[index] = message;
     this.#journal.changes?.set(this.keyOf('messages', index), message);
   }
 
-  addMessage(message: Message, bytes?: number): void {
-    this.setMessage(this.messages.length, message, bytes);
+  addMessage(message: Message): void {
+    this.setMessage(this.messages.length, message);
   }
 
   setCall(index: number, record: CallRecord): void {
-    const old = this.calls[index];
-    const bytes = recordBytes(record);
-    this.#journal.bytes += bytes - (this.#callBytes[index] ?? (old ? jsonBytes(old) : 0));
-    this.#callBytes[index] = bytes;
+    this.#journal.size.add(record, this.calls[index]);
     this.calls[index] = record;
     this.#journal.changes?.set(this.keyOf('calls', index), record);
     this.#journal.callChanged(this, index);
@@ -119,21 +104,22 @@ export class Transcript {
   setNamespace(namespace: Namespace): void {
     const found = this.namespaces.findIndex(({ id }) => id === namespace.id);
     const index = found < 0 ? this.namespaces.length : found;
-    this.#journal.bytes += jsonBytes(namespace) + 1 - (found < 0 ? 0 : jsonBytes(this.namespaces[found]));
+    this.#journal.size.add(namespace, this.namespaces[index]);
     this.namespaces[index] = namespace;
     this.#journal.changes?.set(this.keyOf('namespaces', index), namespace);
   }
 
   /** Queues a prompt or a note. It cannot go into history while a step's results are missing. */
   post(parts: readonly UserPart[]): void {
-    this.#journal.bytes += jsonBytes(parts) + 32;
+    this.#journal.size.add(parts);
     this.inbox = this.inbox.concat(parts);
     this.outputAt = undefined;
   }
 
   deliverInbox(): void {
     if (this.inbox.length === 0 || this.hasOpenStep) return;
-    this.addMessage({ role: 'user', content: this.inbox }, 0);
+    this.addMessage({ role: 'user', content: this.inbox });
+    this.#journal.size.add([], this.inbox);
     this.inbox = [];
   }
 
