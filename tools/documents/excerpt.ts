@@ -1,9 +1,10 @@
-import { type ConvertedDocument, ModelRetry, type ToolContext } from 'runchart';
+import { type ConvertedDocument, type Deps, ModelRetry, type ToolContext } from 'runchart';
 import { z } from 'zod';
 
 /** Room for the note that says where to go on. */
 const NOTE_BYTES = 128;
 const MIN_BYTES = 64;
+const MAX_UNFINISHED = 8;
 
 export const OFFSET = z
   .int()
@@ -11,21 +12,38 @@ export const OFFSET = z
   .default(0)
   .describe('Where to go on reading a long text, as an earlier result said.');
 
-/** As much of a document, from `offset` on, as fits in one result, and how to get the rest. */
-export function excerpt(
-  { text, title }: ConvertedDocument,
-  offset: number,
-  ctx: ToolContext,
-  notes: readonly string[] = [],
-): string {
+export interface Reading extends ConvertedDocument {
+  /** Tells this text from the others that the Run reads. */
+  readonly source: string;
+  /** Lines to put above each excerpt. */
+  readonly notes?: readonly string[];
+}
+
+/**
+ * The texts that each Run has read in part, oldest first. Converting one anew for each excerpt would take time in the
+ * square of its length, and an offset means nothing in a page that has changed since.
+ */
+const unfinished = new WeakMap<Deps, readonly Reading[]>();
+
+/** The text that a call goes on with. A call from the start reads its source again. */
+export const continued = (source: string, offset: number, { deps }: ToolContext): Reading | undefined =>
+  offset > 0 ? unfinished.get(deps)?.find((reading) => reading.source === source) : undefined;
+
+/** As much of a text, from `offset` on, as fits in one result, and how to get the rest. */
+export function excerpt(reading: Reading, offset: number, { deps, limits }: ToolContext): string {
+  const { text, title, notes = [] } = reading;
+  const others = unfinished.get(deps)?.filter(({ source }) => source !== reading.source) ?? [];
+  unfinished.set(deps, others);
   if (offset > 0 && offset >= text.length)
     throw new ModelRetry(`The offset must be below ${text.length}, the length of the text.`);
+
   const lines = title ? [`Title: ${title.slice(0, 200)}`, ...notes] : notes;
   const head = lines.length > 0 ? `${lines.join('\n')}\n\n` : '';
-  const budget = Math.min(ctx.limits.resultBytes, ctx.limits.stepResultBytes, 2 ** 26);
+  const budget = Math.min(limits.resultBytes, limits.stepResultBytes, 2 ** 26);
   const room = new Uint8Array(Math.max(MIN_BYTES, budget - Buffer.byteLength(head) - NOTE_BYTES));
-  const end = offset + new TextEncoder().encodeInto(text.slice(offset), room).read;
-  const more =
-    end < text.length ? `\n\n[Cut at character ${end} of ${text.length}. Call again with offset ${end} for more.]` : '';
-  return `${head}${text.slice(offset, end) || '[It holds no text.]'}${more}`;
+  const end = offset + new TextEncoder().encodeInto(text.slice(offset, offset + room.length), room).read;
+  const shown = head + (text.slice(offset, end) || '[It holds no text.]');
+  if (end === text.length) return shown;
+  unfinished.set(deps, [...others, reading].slice(-MAX_UNFINISHED));
+  return `${shown}\n\n[Cut at character ${end} of ${text.length}. Call again with offset ${end} for more.]`;
 }

@@ -1,8 +1,9 @@
+import { hash } from 'node:crypto';
 import { type Capability, capability, checkOptions, is, tool } from 'runchart';
 import { z } from 'zod';
 import { bindingOf } from '../binding.ts';
 import { readWhole } from '../read-whole.ts';
-import { excerpt, OFFSET } from './excerpt.ts';
+import { continued, excerpt, OFFSET } from './excerpt.ts';
 import { mediaTypeOf } from './formats.ts';
 
 export interface DocumentToolsOptions {
@@ -32,8 +33,12 @@ export function documentTools(options: DocumentToolsOptions = {}): Capability {
       // The path that the policy saw. Resolved again, it might lead through a link that was made since.
       const chunks = environmentOf(ctx).read(ctx.resources[0] as string, signal);
       const data = await readWhole(chunks, maxBytes, `The file is over the limit of ${maxBytes} bytes.`);
-      const document = { data, mediaType: mediaTypeOf(path) };
-      return excerpt(await converterOf(ctx).convert(document, { signal }), offset, ctx);
+      const mediaType = mediaTypeOf(path);
+      // By content, because the Run itself may have edited the file since it read the last excerpt.
+      const source = `${mediaType} ${hash('sha256', data)}`;
+      const { text, title } =
+        continued(source, offset, ctx) ?? (await converterOf(ctx).convert({ data, mediaType }, { signal }));
+      return excerpt({ source, text, title }, offset, ctx);
     },
   });
 

@@ -2,8 +2,9 @@ import { type Capability, capability, ToolError, tool, toolContent } from 'runch
 import { z } from 'zod';
 import { bindingOf } from '../binding.ts';
 import { localConverter } from '../documents/converter.ts';
-import { excerpt, OFFSET } from '../documents/excerpt.ts';
+import { continued, excerpt, OFFSET } from '../documents/excerpt.ts';
 import { formatOf, mediaTypeOf, parseMediaType, UNKNOWN_TYPE } from '../documents/formats.ts';
+import { imageTypeOf } from '../image-type.ts';
 import { webUrl } from './guard.ts';
 
 const webOf = bindingOf('web', 'webTools()', 'httpWeb()');
@@ -21,6 +22,9 @@ const fetchPage = tool({
   async execute({ url: given, offset }, ctx) {
     const { signal } = ctx;
     const asked = webUrl(given);
+    const reading = continued(asked.href, offset, ctx);
+    if (reading) return excerpt(reading, offset, ctx);
+
     const response = await webOf(ctx).fetch(asked.href, { signal, mayFollow: (to) => isSameSite(asked, to) });
     const { url, status, data, truncated, location } = response;
     if (location) return `The URL redirects to another site. To follow it, fetch ${location}`;
@@ -32,12 +36,16 @@ const fetchPage = tool({
     const format = formatOf(type);
     const cut = `over the limit of ${data.byteLength} bytes`;
     if (truncated && format !== 'html' && format !== 'text') throw new ToolError(`The file is ${cut}.`);
-    if (type.type === 'image' && format === undefined)
-      return toolContent([{ type: 'file', mediaType: type.essence, data }]);
+    if (format === undefined) {
+      const imageType = await imageTypeOf(data);
+      if (imageType) return toolContent([{ type: 'file', mediaType: imageType, data }]);
+      if (type.type === 'image') throw new ToolError('The file is no PNG, JPEG, GIF or WebP image.');
+    }
 
     const converter = ctx.deps.documentConverter ?? localConverter();
     const notes = [`URL: ${url}`, ...(truncated ? [`[The page is ${cut}. This is only its start.]`] : [])];
-    return excerpt(await converter.convert({ data, mediaType, url }, { signal }), offset, ctx, notes);
+    const { text, title } = await converter.convert({ data, mediaType, url }, { signal });
+    return excerpt({ source: asked.href, text, title, notes }, offset, ctx);
   },
 });
 

@@ -44,6 +44,22 @@ test('a long text is read in pieces that fit a result and add up to the whole', 
   expect((await read({ path: 'long.txt', offset: whole.length })).seen).toMatch(/must be below 80000/);
 });
 
+test('a Run converts a long document once, and again when the file has changed', async () => {
+  const write = (letter: string) => writeFileSync(join(root, 'draft.txt'), letter.repeat(300_000));
+  const model = functionModel(({ step }) => {
+    if (step === 2) write('b');
+    return step < 4
+      ? { calls: [{ tool: 'read_document', args: { path: 'draft.txt', offset: step * 60_000 } }] }
+      : 'done';
+  });
+  const convert = vi.fn(localConverter().convert);
+  write('a');
+  const { calls } = await createAgent({ model, capabilities: [documentTools()] }).run('go', {
+    bindings: { environment: localEnvironment({ root }), documentConverter: { convert } },
+  });
+  expect([calls.map(({ value }) => String(value)[0]).join(''), convert.mock.calls.length]).toEqual(['aabb', 2]);
+});
+
 test('a file outside the root is denied, and one past the limit is refused', async () => {
   writeFileSync(join(folder, 'outside.txt'), 'outside');
   writeFileSync(join(root, 'eleven.txt'), 'x'.repeat(11));

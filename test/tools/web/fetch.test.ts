@@ -128,10 +128,34 @@ describe('fetch_page', () => {
     expect((await fetchPage(`${url}/report.pdf?v=2`)).seen).toContain('Sales in Zürich rose.');
   });
 
-  test('gives an image as an image', async () => {
-    expect((await fetchPage((await serving('image/png', 'bytes')).url)).seen).toMatchObject([
-      { mediaType: 'image/png' },
-    ]);
+  test.each(['image/gif', 'image/jpeg', 'application/octet-stream'])(
+    'gives a GIF sent as %s as a GIF',
+    async (type) => {
+      const { url } = await serving(type, Buffer.from('R0lGODlhAQABAIAAAAAAAP///ywAAAAAAQABAAACAUwAOw==', 'base64'));
+      expect((await fetchPage(url)).seen).toMatchObject([{ mediaType: 'image/gif' }]);
+    },
+  );
+
+  test('keeps what only claims to be an image from the model', async () => {
+    const { url } = await serving('image/png', '<h1>Sign in</h1>');
+    expect((await fetchPage(url)).seen).toBe('The file is no PNG, JPEG, GIF or WebP image.');
+  });
+
+  test('an offset goes on in the page as the Run fetched it, until the Run has read its end or starts over', async () => {
+    let version = 0;
+    const { url } = await site((_, response) =>
+      response.writeHead(200, { 'content-type': 'text/plain' }).end(String(++version).repeat(150_000)),
+    );
+    async function versionsAt(...offsets: number[]) {
+      const model = functionModel(({ step }) =>
+        step < offsets.length ? { calls: [{ tool: 'fetch_page', args: { url, offset: offsets[step] } }] } : 'done',
+      );
+      const agent = createAgent({ model, capabilities: [webTools()], permissions: { 'web/*': 'allow' } });
+      const { calls } = await agent.run('go', { bindings: { web: web() } });
+      return calls.map(({ value }) => Number(String(value).split('\n\n')[1]?.[0]));
+    }
+    expect(await versionsAt(0, 60_000, 120_000, 60_000, 0, 60_000)).toEqual([1, 1, 1, 2, 3, 3]);
+    expect(await versionsAt(60_000)).toEqual([4]);
   });
 
   test('marks a cut page, and refuses a cut file', async () => {

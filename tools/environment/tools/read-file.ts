@@ -1,14 +1,12 @@
-import { fileTypeFromBuffer } from 'file-type';
 import { ToolError, toolContent } from 'runchart';
 import { z } from 'zod';
+import { imageTypeOf } from '../../image-type.ts';
 import { readWhole } from '../../read-whole.ts';
 import { isBinary } from '../text.ts';
 import { fileTool, pathArgument, roomIn } from './file-tool.ts';
 import { pageOf } from './page.ts';
 
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
-
-const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 
 /** The first bytes of a file, however finely an environment divides it. */
 async function startOf(chunks: AsyncIterator<Uint8Array>): Promise<Buffer> {
@@ -41,9 +39,8 @@ export const readFile = fileTool({
     const chunks = environment.read(path, ctx.signal)[Symbol.asyncIterator]();
     try {
       const start = await startOf(chunks);
-      // By content, not by name: a provider refuses the whole request over an image of another type than it claims.
-      const mediaType = (await fileTypeFromBuffer(start))?.mime ?? '';
-      if (IMAGE_TYPES.includes(mediaType)) {
+      const mediaType = await imageTypeOf(start);
+      if (mediaType) {
         const tooLarge = `${args.path} is an image of over 5 MiB, which is the limit. Scale it down first.`;
         const data = await readWhole(joined(start, chunks), MAX_IMAGE_BYTES, tooLarge);
         return toolContent([{ type: 'file', mediaType, data }]);
