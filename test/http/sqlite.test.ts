@@ -1,64 +1,10 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { sqliteStore } from 'runchart/sqlite';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { Browser, calling, gate, history, linesOf, reloaded, request, shop } from './shop.ts';
+import { scratchFiles } from '../stores/fixtures/scratch.ts';
+import { serversSuite } from './servers-suite.ts';
 
-/** Returns a function that starts a server, which shares nothing with the others but one SQLite file. */
-function servers() {
-  const folder = mkdtempSync(join(tmpdir(), 'runchart-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return (lines: Parameters<typeof shop>[0]) => {
-    const store = sqliteStore(join(folder, 'chats.db'));
-    onTestFinished(() => store.close());
-    return shop(lines, { canAnswer: () => true, config: { store } });
-  };
-}
+const newFile = scratchFiles();
 
-const REFUNDED = ['user: Refund.', 'tool-refund output-available {"done":500}', 'assistant: Done.'];
-
-test('a chat that waits outlives its server, and an approval sent to two others runs once', async () => {
-  const start = servers();
-  const first = start([calling('refund', { amount: 500 })]);
-  await new Browser(first.handler).sendMessage({ text: 'Refund.' });
-  await first.store.close();
-
-  const others = [start(['Done.']), start(['Done.'])];
-  const tabs = await Promise.all(others.map(({ handler }) => reloaded(handler)));
-  await Promise.all(tabs.map((tab) => tab.answer(true)));
-  await Promise.all(tabs.map((tab) => tab.sendMessage()));
-  expect(tabs.map(({ lines }) => lines)).toEqual([REFUNDED, REFUNDED]);
-  expect([first, ...others].flatMap(({ executed, errors }) => [...executed, ...errors])).toEqual(['refund 500']);
-
-  const last = start(['Welcome.']);
-  await (await reloaded(last.handler)).sendMessage({ text: 'Thanks.' });
-  expect(linesOf(await history(last.handler))).toEqual([...REFUNDED, 'user: Thanks.', 'assistant: Welcome.']);
-  expect(await history(last.handler, 'bob')).toEqual([]);
-});
-
-test('a connection that closes in a call is taken up by another server, which does not repeat it', async () => {
-  const start = servers();
-  const [first, second] = [start([calling('pay', { amount: 5 })]), start(['Paid.'])];
-  const { open, opened } = gate();
-  first.hold.until = opened;
-  const browser = new Browser(first.handler);
-  browser.sendMessage({ text: 'Pay.' });
-  await vi.waitFor(() => expect([first.executed.length, browser.calls.length]).toEqual([1, 1]), 20_000);
-  await browser.stop();
-
-  const again = await reloaded(second.handler);
-  const resuming = again.resumeStream();
-  open();
-  await resuming;
-  expect(again.lines).toEqual(['user: Pay.', 'tool-pay output-available {"done":5}', 'assistant: Paid.']);
-  expect([first.executed, second.executed]).toEqual([['pay 5'], []]);
-});
-
-test('another server can stop a chat that waits', async () => {
-  const start = servers();
-  const first = start([calling('refund')]);
-  await new Browser(first.handler).sendMessage({ text: 'Refund.' });
-  const { status } = await start([]).handler(request('/chat/stream', { method: 'DELETE' }));
-  expect([status, await first.stored(), first.executed]).toMatchObject([204, { status: 'cancelled', pending: [] }, []]);
+serversSuite(async () => {
+  const path = newFile();
+  return () => sqliteStore(path);
 });

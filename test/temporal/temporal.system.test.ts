@@ -205,6 +205,27 @@ describe('when the workers go', () => {
     expect(paid(threadId)).toHaveLength(1);
   });
 
+  test('a workflow with a long history continues as new, and its Run is still approved once', async () => {
+    await fleet.staff(1);
+    const { threadId, approval } = await paused();
+    const { runId } = await fleet.workflow(threadId).describe();
+    await fleet.end('SIGTERM');
+    // The server suggests it from 4,096 events on, and each signal is one.
+    for (let batch = 0; batch < 512; batch++) {
+      await Promise.all(Array.from({ length: 8 }, () => fleet.workflow(threadId).signal('wake')));
+    }
+    await fleet.staff(1);
+    await until(async () => (await fleet.workflow(threadId).describe()).runId !== runId);
+    const { events } = await fleet.workflow(threadId).fetchHistory();
+    const started = events?.[0]?.workflowExecutionStartedEventAttributes;
+    expect([started?.continuedExecutionRunId, Number(started?.workflowTaskTimeout?.seconds)]).toEqual([runId, 5]);
+
+    await fleet.client.answer(threadId, approval);
+    expect((await fleet.client.result(threadId)).output).toEqual(OUTPUT);
+    await fleet.workflow(threadId).result();
+    expect(paid(threadId)).toHaveLength(1);
+  });
+
   test('a cancel needs none of them, and wins over an approval that has not run', async () => {
     await fleet.staff(1);
     const [waiting, running] = [await paused(), await paying()];

@@ -1,0 +1,85 @@
+import type { UIMessage } from 'ai';
+import type { Store } from 'runchart';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Browser, calling, gate, history, linesOf, post, reloaded, request, saying, shop } from './shop.ts';
+
+const REFUNDED = ['user: Refund.', 'tool-refund output-available {"done":500}', 'assistant: Done.'];
+
+/** Chats on servers that share nothing but a database. `newDatabase` makes one, and returns a way to open it. */
+export function serversSuite(newDatabase: () => Promise<() => Store>): void {
+  /** Returns a function that starts a server. */
+  async function servers() {
+    const open = await newDatabase();
+    return (lines: Parameters<typeof shop>[0]) => {
+      const store = open();
+      onTestFinished(() => store.close());
+      return shop(lines, { canAnswer: () => true, config: { store } });
+    };
+  }
+
+  test('a chat that waits outlives its server, and an approval sent to two others runs once', async () => {
+    const start = await servers();
+    const first = start([calling('refund', { amount: 500 })]);
+    await new Browser(first.handler).sendMessage({ text: 'Refund.' });
+    await first.store.close();
+
+    const others = [start(['Done.']), start(['Done.'])];
+    const tabs = await Promise.all(others.map(({ handler }) => reloaded(handler)));
+    await Promise.all(tabs.map((tab) => tab.answer(true)));
+    await Promise.all(tabs.map((tab) => tab.sendMessage()));
+    expect(tabs.map(({ lines }) => lines)).toEqual([REFUNDED, REFUNDED]);
+    expect([first, ...others].flatMap(({ executed, errors }) => [...executed, ...errors])).toEqual(['refund 500']);
+
+    const last = start(['Welcome.']);
+    await (await reloaded(last.handler)).sendMessage({ text: 'Thanks.' });
+    expect(linesOf(await history(last.handler))).toEqual([...REFUNDED, 'user: Thanks.', 'assistant: Welcome.']);
+    expect(await history(last.handler, 'bob')).toEqual([]);
+  });
+
+  test('a connection that closes in a call is taken up by another server, which does not repeat it', async () => {
+    const start = await servers();
+    const [first, second] = [start([calling('pay', { amount: 5 })]), start(['Paid.'])];
+    const { open, opened } = gate();
+    first.hold.until = opened;
+    const browser = new Browser(first.handler);
+    browser.sendMessage({ text: 'Pay.' });
+    await vi.waitFor(() => expect([first.executed.length, browser.calls.length]).toEqual([1, 1]), 20_000);
+    await browser.stop();
+
+    const again = await reloaded(second.handler);
+    const resuming = again.resumeStream();
+    open();
+    await resuming;
+    expect(again.lines).toEqual(['user: Pay.', 'tool-pay output-available {"done":5}', 'assistant: Paid.']);
+    expect([first.executed, second.executed]).toEqual([['pay 5'], []]);
+  });
+
+  test('another server can stop a chat that waits', async () => {
+    const start = await servers();
+    const first = start([calling('refund')]);
+    await new Browser(first.handler).sendMessage({ text: 'Refund.' });
+    const { status } = await start([]).handler(request('/chat/stream', { method: 'DELETE' }));
+    expect([status, await first.stored(), first.executed]).toMatchObject([
+      204,
+      { status: 'cancelled', pending: [] },
+      [],
+    ]);
+  });
+
+  test('a message that reaches several servers at once is answered once, and each gives the answer', async () => {
+    const start = await servers();
+    const all = Array.from({ length: 4 }, () => start(['Hello.']));
+    const replies = await Promise.all(all.map(async ({ handler }) => (await handler(post(saying('Hi.')))).text()));
+    for (const reply of replies) expect(reply).toContain('"delta":"Hello."');
+    expect(all.flatMap(({ model }) => model.requests)).toHaveLength(1);
+    expect(all.flatMap(({ errors }) => errors)).toEqual([]);
+  });
+
+  test('any text, and the longest chat id, come back as they were sent', async () => {
+    const start = await servers();
+    const [text, chatId] = ["a\0b '; \\u0000 😀", '😀'.repeat(256)];
+    await (await start([text]).handler(post(saying(text, 'm1', chatId)))).text();
+    const response = await start([]).handler(request(`/${encodeURIComponent(chatId)}/messages`));
+    expect(linesOf((await response.json()) as UIMessage[])).toEqual([`user: ${text}`, `assistant: ${text}`]);
+  });
+}
