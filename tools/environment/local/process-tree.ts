@@ -17,7 +17,8 @@ function kill(id: number, signal: NodeJS.Signals = 'SIGKILL'): void {
 
 function readProc(pid: number, file: string): string {
   try {
-    return readFileSync(`/proc/${pid}/${file}`, 'latin1');
+    // With any other encoding, Node allocates 64 KiB for each of these files, whose size is not known.
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
   } catch {
     return '';
   }
@@ -53,16 +54,13 @@ export function treeEnder(leader: number, mark: string): () => void {
   return () => {
     const stopped = new Set<number>();
     // Stopped before any is killed: a stopped process cannot fork, and its children can still be traced through it.
-    for (
-      let round = 0, before = -1;
-      process.platform === 'linux' && stopped.size > before && round < MAX_ROUNDS;
-      round++
-    ) {
-      before = stopped.size;
+    for (let round = 0; process.platform === 'linux' && round < MAX_ROUNDS; round++) {
+      const before = stopped.size;
       for (const pid of membersOf(leader, mark, since)) {
         kill(pid, 'SIGSTOP');
         stopped.add(pid);
       }
+      if (stopped.size === before) break;
     }
     kill(-leader);
     for (const pid of stopped) kill(pid);
