@@ -14,7 +14,7 @@ export interface Tracing {
 type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
 
 /** The Runs that have spans now. A sub-agent gets its spans from the Run above, even if it has the plugin too. */
-const traced = new Set<string>();
+const traced = new Map<string, RunSpans>();
 
 export const isTraced = (runId: string): boolean => traced.has(runId);
 
@@ -44,7 +44,7 @@ export class RunSpans {
     this.#threadId = threadId;
     this.#span = tracing.tracer.startSpan(`invoke_agent ${agent}`, { attributes }, parent);
     this.#context = tracing.api.trace.setSpan(parent, this.#span);
-    traced.add(runId);
+    traced.set(runId, this);
   }
 
   take(event: RunEvent): void {
@@ -71,8 +71,10 @@ export class RunSpans {
 
   /** Makes the span of a request or a call the active one, so that a provider's or a tool's own spans nest in it. */
   around(work: Work, proceed: () => void): void {
-    const context = this.#contextFor(work);
-    if (context) this.#tracing.api.context.with(context, proceed);
+    const spans = traced.get(work.runId);
+    const span = spans && (work.type === 'call' ? spans.#calls.get(work.id) : spans.#request);
+    const { context, trace } = this.#tracing.api;
+    if (span) context.with(trace.setSpan(spans.#context, span), proceed);
     else proceed();
   }
 
@@ -85,18 +87,6 @@ export class RunSpans {
     this.#calls.clear();
     if (this.#prompts.length > 0) this.#span.setAttributes(inputMessages(this.#prompts));
     this.#span.end();
-  }
-
-  #contextFor(work: Work): Api.Context | undefined {
-    if (work.runId === this.#runId) {
-      const span = work.type === 'call' ? this.#calls.get(work.id) : this.#request;
-      return span && this.#tracing.api.trace.setSpan(this.#context, span);
-    }
-    for (const subagent of this.#subagents.values()) {
-      const context = subagent.#contextFor(work);
-      if (context) return context;
-    }
-    return undefined;
   }
 
   /** An error's text may quote a prompt, arguments or a secret, so without `captureContent` there is only its code. */
