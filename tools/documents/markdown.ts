@@ -1,17 +1,8 @@
 import type { ConvertedDocument } from 'runchart';
 import Turndown from 'turndown';
+import { codeBlock } from './code-block.ts';
+import type { Element } from './element.ts';
 import { Table } from './table.ts';
-
-/** The part of a DOM element that the rules read. */
-interface Element {
-  readonly nodeName: string;
-  readonly textContent: string;
-  readonly parentNode: Element;
-  readonly isBlock: boolean;
-  getAttribute(name: string): string | null;
-  querySelector(selector: string): Element | undefined;
-  closest(selector: string): Element | null;
-}
 
 const UNSEEN = new Set(['script', 'style', 'noscript', 'template', 'svg', 'iframe', 'title']);
 
@@ -29,15 +20,31 @@ function targetOf(reference: string | null, base: string | undefined): string | 
   return /^(data|javascript):/.test(target) ? undefined : target.replace(/[()]/g, '\\$&').replaceAll(' ', '%20');
 }
 
+const isNumbered = ({ nodeName, parentNode }: Element): boolean => nodeName === 'LI' && parentNode.nodeName === 'OL';
+
+/** Returns a function that numbers items as they come. Turndown's own rule searches the list for each. */
+function itemCounter(): (item: Element) => number {
+  const next = new Map<Element, number>();
+  return (item) => {
+    const list = item.parentNode;
+    const isReversed = list.getAttribute('reversed') !== null;
+    const given = item.getAttribute('value') ?? next.get(list) ?? list.getAttribute('start');
+    const number = Number(given ?? (isReversed ? list.childElementCount : 1)) || 0;
+    next.set(list, number + (isReversed ? -1 : 1));
+    return number;
+  };
+}
+
 export function htmlToMarkdown(html: string, url?: string): ConvertedDocument {
+  const numberOf = itemCounter();
   const turndown = new Turndown({
     headingStyle: 'atx',
-    codeBlockStyle: 'fenced',
     bulletListMarker: '-',
-    // No rule sees an element with nothing in it, and a cell above may reach into an empty row.
+    // No rule sees an element with nothing in it, but an empty row or item still takes its place.
     blankReplacement(_, blank) {
       const node = blank as Element;
       if (node.nodeName === 'TR') tableOf(node)?.endRow();
+      if (isNumbered(node)) numberOf(node);
       return node.isBlock ? '\n\n' : '';
     },
   });
@@ -73,25 +80,24 @@ export function htmlToMarkdown(html: string, url?: string): ConvertedDocument {
   rule(tag('TABLE'), (content, node) =>
     block([content.trim(), tableOf(node)?.toString()].filter(Boolean).join('\n\n')),
   );
-  // Turndown's own rule searches the list for each item.
-  const numbers = new Map<Element, number>();
-  rule(
-    (node) => tag('LI')(node) && tag('OL')(node.parentNode),
-    (content, { parentNode: list }) => {
-      const number = numbers.get(list) ?? (Number(list.getAttribute('start') ?? 1) || 0);
-      numbers.set(list, number + 1);
-      const marker = `${number}. `;
-      return `${marker}${content.trim().replaceAll('\n', `\n${' '.repeat(marker.length)}`)}\n`;
-    },
-  );
+  rule(isNumbered, (content, node) => {
+    const marker = `${numberOf(node)}. `;
+    return `${marker}${content.trim().replaceAll('\n', `\n${' '.repeat(marker.length)}`)}\n`;
+  });
   rule(tag('DEL', 'S', 'STRIKE'), (content) => `~~${content}~~`);
+  rule(tag('PRE'), (_, node) => block(codeBlock(node)));
+  // As bare text these would run together, and 10⁶ would read as 106.
+  rule(tag('SUP'), (content) => `<sup>${content}</sup>`);
+  rule(tag('SUB'), (content) => `<sub>${content}</sub>`);
+  rule(tag('SUMMARY', 'LEGEND', 'OPTION'), block);
+  rule(tag('BUTTON'), (content, { nextSibling }) => (nextSibling?.nodeName === 'BUTTON' ? `${content} ` : content));
+  rule(tag('math'), (_, node) => {
+    const tex = node.getAttribute('alttext') ?? node.querySelector('[encoding="application/x-tex"]')?.textContent;
+    return tex ? `$${oneLine(tex)}$` : node.outerHTML;
+  });
   rule(
-    (node) => tag('PRE')(node) && !node.querySelector('code'),
-    (_, { textContent }) => {
-      const longest = (textContent.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 2);
-      const fence = '`'.repeat(longest + 1);
-      return block(`${fence}\n${textContent.trimEnd()}\n${fence}`);
-    },
+    (node) => tag('INPUT')(node) && node.getAttribute('type')?.toLowerCase() === 'checkbox',
+    (_, node) => (node.getAttribute('checked') === null ? '[ ]' : '[x]'),
   );
   rule(tag('BASE'), (_, node) => {
     base = URL.parse(node.getAttribute('href') ?? '', url)?.href ?? url;

@@ -25,7 +25,8 @@ const SHAPE = {
   maxBytes: is.wholeNumber(1),
   timeoutMs: is.wholeNumber(1),
   maxRedirects: is.wholeNumber(0),
-  userAgent: is.name,
+  userAgent: (text: unknown) =>
+    typeof text === 'string' && /^[ -~]+$/.test(text) ? undefined : 'printable ASCII text',
   lookup: is.function,
 };
 

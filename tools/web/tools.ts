@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { bindingOf } from '../binding.ts';
 import { localConverter } from '../documents/converter.ts';
 import { continued, excerpt, OFFSET } from '../documents/excerpt.ts';
-import { formatOf, mediaTypeOf, parseMediaType, UNKNOWN_TYPE } from '../documents/formats.ts';
+import { formatOf, mediaTypeOf, parseMediaType } from '../documents/formats.ts';
 import { imageTypeOf } from '../image-type.ts';
 import { webUrl } from './guard.ts';
 
@@ -30,7 +30,7 @@ const fetchPage = tool({
     if (location) return `The URL redirects to another site. To follow it, fetch ${location}`;
     if (status >= 300) throw new ToolError(`The server answered with HTTP status ${status}.`);
 
-    const isNamed = parseMediaType(response.mediaType).essence !== UNKNOWN_TYPE;
+    const isNamed = parseMediaType(response.mediaType).subtype !== 'octet-stream';
     const mediaType = isNamed ? response.mediaType : mediaTypeOf(new URL(url).pathname);
     const type = parseMediaType(mediaType);
     const format = formatOf(type);

@@ -39,6 +39,13 @@ describe.concurrent('formats', () => {
     expect(await convert(data, mediaType)).toEqual({ text: 'Grüße' });
   });
 
+  test('XML is decoded by its declaration, and other text not by a tag that it quotes', async () => {
+    const xml = '<?xml version="1.0" encoding="ISO-8859-1"?><a>Grüße</a>';
+    expect(await convert(Buffer.from(xml, 'latin1'), 'application/rss+xml')).toEqual({ text: xml });
+    const text = 'Write <meta charset="iso-8859-1"> for Grüße.';
+    expect(await convert(Buffer.from(text), 'text/markdown')).toEqual({ text });
+  });
+
   test.each([
     ['application/pdf', /cannot be read as PDF/],
     [DOCX, /cannot be read as DOCX/],
@@ -99,6 +106,35 @@ test.each([
   ],
   ['code', '<pre><code class="language-js">a * b\r\nc</code></pre>', '```js\na * b\nc\n```'],
   ['code with no code element', '<pre>a_b * c\n  d</pre>', '```\na_b * c\n  d\n```'],
+  ['code after an empty span', '<pre><span></span><code>if a:\n  b\n</code></pre>', '```\nif a:\n  b\n```'],
+  ['code in several elements', '<pre><code>a\n</code><code>b</code><button>Copy</button></pre>', '```\na\nb\n```'],
+  [
+    'code with line breaks',
+    '<pre class="language-sh"><code><span>a<br></span><span>b</span></code></pre>',
+    '```sh\na\nb\n```',
+  ],
+  [
+    'code with a div for each line',
+    '<pre><div>a</div><div>b<br></div><div></div><div>c</div>\n<div>d</div></pre>',
+    '```\na\nb\n\nc\nd\n```',
+  ],
+  [
+    'code in two languages',
+    '<pre><code class="language-js">a</code><code class="language-ts">b</code></pre>',
+    '```js\na\nb\n```',
+  ],
+  ['code with a comment node', '<pre>a<!-- b -->c</pre>', '```\nac\n```'],
+  ['code with a fence in it', '<pre><code>```\na</code></pre>', '````\n```\na\n````'],
+  ['raised and lowered text', '10<sup>6</sup> t of CO<sub>2</sub>', '10<sup>6</sup> t of CO<sub>2</sub>'],
+  ['a formula', '<math alttext="\\frac{1}{2}"><mfrac><mn>1</mn><mn>2</mn></mfrac></math>', '$\\frac{1}{2}$'],
+  ['an annotated formula', '<math><mn>1</mn><annotation encoding="application/x-tex">1_a</annotation></math>', '$1_a$'],
+  ['a formula with no TeX', '<math><msqrt><mn>2</mn></msqrt></math>', '<math><msqrt><mn>2</mn></msqrt></math>'],
+  ['controls', '<select><option>1<option>2</select><button>Yes</button><button>No</button>', '1\n\n2\n\nYes No'],
+  ['a button in a heading', '<h3><button>Why?</button></h3>', '### Why?'],
+  ['details', '<details><summary>Fee</summary>5</details>', 'Fee\n\n5'],
+  ['ticked boxes', '<p><input type=checkbox checked> Paid <input type=checkbox> Sent', '[x] Paid [ ] Sent'],
+  ['numbers of its own', '<ol><li value=5>a<li><li>c</ol>', '5. a\n\n7. c'],
+  ['a reversed list', '<ol reversed><li>a<li>b</ol>', '2. a\n1. b'],
   ['a table', '<table><tr><th>Key</th></tr><tr><td>a|b</td></tr></table>', '| Key |\n| --- |\n| a\\|b |'],
   [
     'a table with a list',

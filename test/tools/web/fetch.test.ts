@@ -59,6 +59,7 @@ describe('addresses', () => {
   test('a misspelt option or range is refused', () => {
     expect(() => httpWeb({ allowPrivate: ['10.0.0.0/99'] })).toThrow(/allowPrivate must be/);
     expect(() => httpWeb({ maxByte: 1 } as never)).toThrow(/maxByte is not known/);
+    expect(() => httpWeb({ userAgent: '検索/1' })).toThrow(/userAgent must be printable ASCII/);
   });
 });
 
@@ -120,13 +121,13 @@ describe('fetch_page', () => {
     expect((await fetchPage(url)).seen).toBe(`Title: Docs\nURL: ${url}/docs/\n\n# Grüße\n\n[A](${url}/docs/a)`);
   });
 
-  test('gives a PDF as text, by its name if the server gives no type', async () => {
-    const { url } = await serving(
-      'application/octet-stream',
-      readFileSync(join(import.meta.dirname, '../documents/samples/report.pdf')),
-    );
-    expect((await fetchPage(`${url}/report.pdf?v=2`)).seen).toContain('Sales in Zürich rose.');
-  });
+  test.each(['application/octet-stream', 'binary/octet-stream'])(
+    'gives a PDF sent as %s as text, by its name',
+    async (type) => {
+      const { url } = await serving(type, readFileSync(join(import.meta.dirname, '../documents/samples/report.pdf')));
+      expect((await fetchPage(`${url}/report.pdf?v=2`)).seen).toContain('Sales in Zürich rose.');
+    },
+  );
 
   test.each(['image/gif', 'image/jpeg', 'application/octet-stream'])(
     'gives a GIF sent as %s as a GIF',
