@@ -1,3 +1,4 @@
+export type { Environment, FileEntry, FileQuery, Found, LineMatch, ListQuery, SearchQuery } from 'runchart';
 export { type EnvironmentToolName, type EnvironmentToolsOptions, environmentTools } from './capability.ts';
 export { type LocalOptions, localEnvironment } from './local/local.ts';
 export { type SandboxOptions, sandboxEnvironment } from './local/sandbox.ts';
