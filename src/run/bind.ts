@@ -36,7 +36,8 @@ function catalogOf(run: LiveRun, groups: readonly Group[]): Catalog {
   const above = [];
   for (let call = run.parent; call; call = call.run.parent) above.push(call.run.blueprint);
   if (!above.some(({ rules, strict }) => strict || rules.length > 0)) {
-    return groups.length > 0 ? buildCatalog(groups, blueprint, blueprint.fixedCatalog) : blueprint.fixedCatalog;
+    const addsTools = groups.some(({ tools }) => tools.length > 0);
+    return addsTools ? buildCatalog(groups, blueprint, blueprint.fixedCatalog) : blueprint.fixedCatalog;
   }
   const strict = [blueprint, ...above].some((each) => each.strict);
   return buildCatalog([...blueprint.fixedGroups, ...groups], {
