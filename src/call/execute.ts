@@ -2,12 +2,12 @@ import { blueprintFor } from '../agent/blueprint.ts';
 import { settle } from '../awaitable.ts';
 import type { SubagentTool } from '../capabilities/subagent.ts';
 import { isForModel, ModelRetry, ToolError } from '../errors.ts';
-import { copyPlain, jsonBytes } from '../json.ts';
+import { copyPlain } from '../json.ts';
 import { readPrompt } from '../run/input.ts';
 import { around } from '../run/plugins.ts';
 import { doneBy } from '../thread/step.ts';
 import { takeValue } from './bound.ts';
-import { contextOf } from './context.ts';
+import { CallContext } from './context.ts';
 import { errorOf } from './end.ts';
 import type { LiveCall, Trouble } from './live-call.ts';
 import { recordIntent } from './start.ts';
@@ -21,7 +21,7 @@ async function runSubagent(call: LiveCall, { agent }: SubagentTool): Promise<unk
   if (call.epoch !== epoch) return undefined;
   if (run.thread.subagent(call.id) === undefined) {
     const prompt = readPrompt((call.args as { prompt: string }).prompt);
-    if (jsonBytes(prompt) > run.thread.room)
+    if (!run.thread.size.fits(prompt))
       throw new ToolError('The conversation is near its size limit, so the sub-agent was not started.');
     run.thread.addSubagent(call.id).post(prompt);
   }
@@ -69,7 +69,7 @@ export function execute(call: LiveCall): void {
     return run.world.execute(call, () =>
       tool.kind === 'subagent'
         ? runSubagent(call, tool as SubagentTool)
-        : tool.execute?.(copyPlain(call.args, false), contextOf(call)),
+        : tool.execute?.(copyPlain(call.args, false), new CallContext(call)),
     );
   };
   const returned = (value: unknown): void => {

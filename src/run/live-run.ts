@@ -207,7 +207,8 @@ export class LiveRun {
   }
 
   onEnd(cleanup: () => unknown): void {
-    this.closers = [...(this.closers ?? []), cleanup];
+    this.closers ??= [];
+    this.closers.push(cleanup);
     if (this.result) this.runClosers();
   }
 
@@ -229,7 +230,8 @@ export class LiveRun {
 
   /** This Run or the sub-agent below it that has the call, while the call is live. */
   withCall(id: string): LiveRun | undefined {
-    return [...this.tree()].find(({ calls }) => calls.has(id));
+    for (const run of this.tree()) if (run.calls.has(id)) return run;
+    return undefined;
   }
 
   /** This Run and the sub-agents that are live below it. */
