@@ -53,6 +53,9 @@ function show(report: Report): void {
       `${counted(failures.length, 'failure')} in ${sizeOf(report)}${complete ? '' : ', with more unexplored'}.`,
       'red',
     );
+  if (complete && !report.coverage.call.taken.some((id) => /^call\.(executing|awaitingClient)/.test(id))) {
+    note("No tool ran on any path. Check the tool names and arguments in the scenario's replies.", 'yellow');
+  }
 }
 
 async function write(report: Report, file: string, title: string): Promise<void> {

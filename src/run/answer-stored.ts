@@ -75,7 +75,8 @@ export async function answerStored(
     takeTurn(thread, input.prompt, closedByPrompt(thread, []));
   }
   thread.owner ??= options.owner;
-  await save(thread, 'suspended');
+  // Settling a call that a cancel left unknown must not hand the Thread to whatever resumes suspended ones.
+  await save(thread, found?.row.status === 'cancelled' && !input.prompt ? 'cancelled' : 'suspended');
   return { pending: thread.pending() };
 }
 

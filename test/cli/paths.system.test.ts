@@ -28,6 +28,14 @@ describe('runchart paths', () => {
     expect(ledger()).toEqual([]);
   });
 
+  test('says so when the scenario runs no tool', async () => {
+    const replies = (tool: string) => `replies: [[{ calls: [{ tool: ${tool}, args: { amount: 1 } }] }], [Done.]]`;
+    const [typo, right] = ['PAY', 'pay'].map((tool) => `${replies(tool)}\nresults: { pay: [paid] }`);
+    const { run } = project({ 'typo.yaml': typo, 'right.yaml': right });
+    expect((await run(['paths', 'payments.js', 'typo.yaml'])).stderr).toContain('No tool ran');
+    expect((await run(['paths', 'payments.js', 'right.yaml'])).stderr).not.toContain('No tool ran');
+  });
+
   test('does not pass a search that a bound has stopped', async () => {
     const { run } = project({
       'paying.yaml': 'replies: [[{ calls: [{ tool: pay, args: { amount: 1 } }] }], [Done.]]\nresults: { pay: [paid] }',

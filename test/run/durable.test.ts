@@ -182,3 +182,15 @@ test('cancel() closes a paused or crashed Thread, and is refused while a Run hol
   await agent.run('Well?', { ...thread, owner: 'a' });
   expect(told(agent)).toEqual([text('not run'), text('may have')]);
 });
+
+test('settling an unknown call leaves a cancelled Thread cancelled, and only a prompt takes it up again', async () => {
+  const store = memoryStore();
+  const agent = agentWith([spy('slow', { execute: () => gate().opened })], [calls('slow')], { store });
+  const run = await watch(agent.stream('Go.', thread));
+  run.send({ type: 'cancel' });
+  const [{ id }] = (await run.result).unknown;
+  await agent.answer('t', [{ type: 'reject', id, message: 'It never arrived.' }]);
+  expect(await store.get('t')).toMatchObject({ status: 'cancelled', unknown: [] });
+  await agent.answer('t', [], { prompt: 'Try again.' });
+  expect((await store.get('t'))?.status).toBe('suspended');
+});

@@ -6,7 +6,7 @@ import { sqliteStore } from 'runchart/sqlite';
 import { functionModel } from 'runchart/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { loadDriver } from '../../src/stores/sqlite/driver.ts';
-import { expectSampleToGoOn, makeSample, samplePath } from './fixtures/sample.ts';
+import { expectCompletedSampleToGoOn, expectSampleToGoOn, makeSample, samplePath } from './fixtures/sample.ts';
 import { scratchFiles } from './fixtures/scratch.ts';
 
 const newFile = scratchFiles();
@@ -36,6 +36,9 @@ const greeter = (store: Store) => createAgent({ store, model: functionModel(() =
 describe('the saved samples', () => {
   test('of the state go on', () =>
     expectSampleToGoOn({ state: JSON.parse(readFileSync(samplePath('state-1.json'), 'utf8')) }));
+
+  test('of a completed state go on', () =>
+    expectCompletedSampleToGoOn(JSON.parse(readFileSync(samplePath('completed-1.json'), 'utf8'))));
 
   test('of the tables go on', async () => {
     const path = newFile();

@@ -44,6 +44,19 @@ describe('explore', () => {
     expect(await explore(agent, three)).toMatchObject({ complete: true, states: 10, transitions: 1 + 12 + 1 });
   });
 
+  test.each([
+    ['usage', ({ result }) => result.usage.requests === 2],
+    ['calls', ({ result }) => result.calls.length === 2],
+  ])("tells apart paths that differ only in the last Run's own %s", async (_, invariant) => {
+    const { failures } = await explore(agentWith([pay()], []), {
+      replies: [[calls(['pay', { amount: 1 }], ['pay', { amount: 101 }])], ['Done.']],
+      results: { pay: ['paid'] },
+      faults: ['double-resume'],
+      invariants: { 'one Run does it all': invariant },
+    });
+    expect(failures.map(({ path }) => path.join())).toEqual([expect.stringContaining('approved twice at once')]);
+  });
+
   test('gives the shortest path to a failure, and a line that replays it', async () => {
     const agent = agentWith([pay({ permission: ({ amount }) => (amount > 101 ? 'ask' : 'allow') })], []);
     const { failures } = await explore(agent, scenario);

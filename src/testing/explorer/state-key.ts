@@ -40,7 +40,15 @@ export function stateKey(replay: Replay): string {
   const real = stage
     .liveExecutions()
     .map(({ real }) => typeof real === 'object' && ('error' in real ? messageOf(real.error) : toJsonText(real.value)));
+  // An invariant can also read what the result says of the last Run alone, which a crash or a resume starts afresh.
+  const ofLastRun = replay.scenario.invariants && [
+    run.usage,
+    run.text,
+    run.ended.map(([index, { error }]) => `${index} ${error?.code}`).sort(),
+    run.warnings.toSorted(),
+  ];
   const parts = [
+    ofLastRun,
     transcripts,
     actors,
     disk,
