@@ -1,4 +1,5 @@
 import type { Ending, Failure, Status } from './domain.ts';
+import { precompute } from './precompute.ts';
 import { runSetup } from './run-setup.ts';
 import { NO_CALLS } from './window.ts';
 
@@ -191,3 +192,5 @@ export const runMachine = runSetup.createMachine({
     cancelled: { type: 'final' },
   },
 });
+
+precompute(runMachine.root);

@@ -2,6 +2,7 @@ import { type AnyActorRef, assign, sendParent, setup } from 'xstate';
 import { backoffMs, type Outcome, type Ticket } from './domain.ts';
 import { type CallEffects, runOf, wiringOf } from './effects.ts';
 import type { CallMachineEvent } from './events.ts';
+import { precompute } from './precompute.ts';
 
 export interface CallInput {
   readonly ticket: Ticket;
@@ -216,3 +217,5 @@ export const toolCallMachine = setup({
     parked: { type: 'final', description: 'The Run suspended. The call is still open in the Thread.' },
   },
 });
+
+precompute(toolCallMachine.root);
