@@ -4,6 +4,9 @@ export type Status = 'completed' | 'suspended' | 'failed' | 'cancelled';
 /** How a call ends. `unknown` means that it started and may have had its effect. */
 export type Outcome = 'ok' | 'failed' | 'denied' | 'cancelled' | 'unknown';
 
+/** How a reply ended. A `paused` one is a provider's own long turn, which goes on in the next request. */
+export type Finish = 'stop' | 'paused' | 'cutOff' | 'filtered';
+
 export type Decision = 'allow' | 'ask' | 'deny';
 
 export type PromptPart =

@@ -6,7 +6,10 @@ import type { Answer, Ending, Outcome, Prompt } from './domain.ts';
  * nothing. Any of them may report `fault` instead, and any that writes reports `lease.taken` if it took the lease.
  */
 export interface RunEffects<Run> {
-  /** Opens the Thread, binds tools, takes the input and claims the Thread: `prepared`. */
+  /**
+   * Opens the Thread, binds tools, takes the input and claims the Thread: `prepared`. A history that ends in text
+   * which was cut short gets a note that asks the model to go on.
+   */
   prepare(run: Run): void;
   /** One try of a model request: `slow`, then `replied` or `request.failed`. */
   request(run: Run): void;
@@ -53,7 +56,10 @@ export interface CallEffects<Call> {
   awaitClient(call: Call): void;
   /** `subagent.answered` or `unanswered`. */
   awaitSubagent(call: Call): void;
-  /** Acquires credentials and saves the intent: `started` or `start.failed`. */
+  /**
+   * Acquires credentials and saves the intent: `started` or `start.failed`. The write must leave the lease held, and
+   * it is the Run's `fault` if three in a row outlast it.
+   */
   start(call: Call): void;
   /** One try of the tool: `slow`, then `returned`, `threw` or `subagent.paused`. */
   execute(call: Call): void;

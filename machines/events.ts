@@ -1,4 +1,4 @@
-import type { Allowance, Command, Decision, Ticket } from './domain.ts';
+import type { Allowance, Command, Decision, Finish, Ticket } from './domain.ts';
 
 /** The effect did not finish at once, so the machine should put a timer on it. */
 type Slow = { type: 'slow' };
@@ -9,11 +9,20 @@ export type RunMachineEvent =
   | { type: 'prepared'; tickets: readonly Ticket[]; hasOutput: boolean; left: Allowance }
   | {
       type: 'replied';
-      finish: 'stop' | 'paused' | 'cutOff' | 'filtered';
+      finish: Finish;
+      hasOutputCall: boolean;
       tickets: readonly Ticket[];
       left: Allowance;
     }
-  | { type: 'request.failed'; error: unknown; transient: boolean; tries: number; retryAfterMs: number }
+  | {
+      type: 'request.failed';
+      error: unknown;
+      transient: boolean;
+      /** The request passed on an approval, and so the provider may have run a tool of its own. */
+      mayHaveActed: boolean;
+      tries: number;
+      retryAfterMs: number;
+    }
   | { type: 'request.alive'; silentMs: number }
   | { type: 'rebound' }
   | { type: 'call.waiting'; id: string }
@@ -42,6 +51,7 @@ export type CallMachineEvent =
   | { type: 'restored' }
   | { type: 'valid' }
   | { type: 'invalid' }
+  /** `approved`: a person approved this call or, if it is a sub-agent, has answered a call inside it. */
   | { type: 'checked'; decision: Decision; approved: boolean }
   | { type: 'unanswered'; expiresInMs: number }
   | { type: 'approved' }

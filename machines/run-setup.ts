@@ -1,15 +1,16 @@
 import { assign, cancel, enqueueActions, raise, setup } from 'xstate';
-import { type Answer, backoffMs, type Ending } from './domain.ts';
+import { type Answer, backoffMs, type Ending, type Finish } from './domain.ts';
 import { type RunEffects, runOf, wiringOf } from './effects.ts';
 import type { RunMachineEvent } from './events.ts';
 import { toolCallMachine } from './tool-call.ts';
 import {
+  beginWaiting,
+  endWaiting,
   fill,
   hasOneCall,
   isBlocked,
   keepQueued,
   liveCount,
-  move,
   queued,
   seatOf,
   seatsOf,
@@ -64,6 +65,12 @@ const endingOf = (context: RunMachineContext): Ending => context.ending as Endin
 const left = (event: RunMachineEvent) => as<'prepared' | 'replied' | 'saved'>(event).left;
 const tickets = (event: RunMachineEvent) => as<'prepared' | 'replied'>(event).tickets;
 
+/** A call to the output tool is validated however its reply ended, so one that was cut off is corrected. */
+function stoppedEarly(event: RunMachineEvent, how: Finish): boolean {
+  const { finish, hasOutputCall } = as<'replied'>(event);
+  return finish === how && !hasOutputCall;
+}
+
 function retryDelay({ context, event }: Args): number {
   const { tries, retryAfterMs } = as<'request.failed'>(event);
   return Math.max(retryAfterMs, backoffMs(context.settings.baseDelayMs, tries));
@@ -72,8 +79,8 @@ function retryDelay({ context, event }: Args): number {
 /** The window after a step has begun or a child has ended, begun to wait or been answered. */
 function changedWindow({ context: { window }, event }: Args): Window {
   if ('actorId' in event) return vacate(window, Number(event.actorId));
-  if (event.type === 'call.waiting') return move(window, event.id, 'active', 'waiting');
-  if (event.type === 'call.answered') return move(window, event.id, 'waiting', 'ready');
+  if (event.type === 'call.waiting') return beginWaiting(window, event.id);
+  if (event.type === 'call.answered') return endWaiting(window, event.id);
   return 'tickets' in event ? windowOf(event.tickets) : window;
 }
 
@@ -105,14 +112,14 @@ export const runSetup = setup({
     hasOutput: ({ event }) => as<'prepared'>(event).hasOutput,
     mayRequest: ({ event }) => left(event).requests > 0 && left(event).tokens > 0,
     wasFiltered: ({ event }) => as<'replied'>(event).finish === 'filtered',
-    textWasCutOff: ({ event }) => as<'replied'>(event).finish === 'cutOff',
-    turnWasPaused: ({ event }) => as<'replied'>(event).finish === 'paused',
+    textWasCutOff: ({ event }) => stoppedEarly(event, 'cutOff'),
+    turnWasPaused: ({ event }) => stoppedEarly(event, 'paused'),
     callsOverLimit: ({ event }) => tickets(event).length > Math.max(left(event).toolCalls, 0),
     callsOverTokenLimit: ({ event }) => tickets(event).length > 0 && left(event).tokens < 0,
     callsAfterSuspend: ({ context, event }) => tickets(event).length > 0 && context.suspendRequested,
     mayRecover: ({ context, event }) => {
-      const { transient, tries, retryAfterMs } = as<'request.failed'>(event);
-      return transient && tries < context.settings.attempts && retryAfterMs <= RETRY_AFTER_LIMIT_MS;
+      const { transient, mayHaveActed, tries, retryAfterMs } = as<'request.failed'>(event);
+      return transient && !mayHaveActed && tries < context.settings.attempts && retryAfterMs <= RETRY_AFTER_LIMIT_MS;
     },
     callIsLive: ({ context, event }) => seatOf(context.window, as<'cancelCall'>(event).id) !== undefined,
     callIsQueued: ({ context, event }) => queued(context.window).some(({ id }) => id === as<'cancelCall'>(event).id),

@@ -9,6 +9,8 @@ interface Child {
 export interface Seat {
   /** Its actor id. */
   readonly number: number;
+  /** Its place in the queue, and so in the model's order. */
+  readonly place: number;
   readonly ticket: Ticket;
   readonly child: Child;
 }
@@ -24,7 +26,7 @@ export interface Window {
   /** Only these hold a slot. */
   readonly active: readonly Seat[];
   readonly waiting: readonly Seat[];
-  /** These have their answer, and need a slot again. */
+  /** These have their answer, and get a slot again in the model's order. */
   readonly ready: readonly Seat[];
   /** The numbers of the seats whose child has ended. */
   readonly vacant: readonly number[];
@@ -79,16 +81,23 @@ export function vacate(window: Window, number: number): Window {
     : { ...window, waiting: without(waiting, number), ready: without(ready, number), vacant, woken: NONE };
 }
 
-/** Moves a call's seat to the end of another list, if it is in the first. */
-export function move(window: Window, id: string, from: 'active' | 'waiting', to: 'waiting' | 'ready'): Window {
-  const seat = seatIn(window[from], id);
-  return seat ? { ...window, [from]: without(window[from], seat.number), [to]: window[to].concat(seat) } : window;
+export function beginWaiting(window: Window, id: string): Window {
+  const { active, waiting } = window;
+  const seat = seatIn(active, id);
+  return seat ? { ...window, active: without(active, seat.number), waiting: waiting.concat(seat) } : window;
+}
+
+export function endWaiting(window: Window, id: string): Window {
+  const { waiting, ready } = window;
+  const seat = seatIn(waiting, id);
+  if (seat === undefined) return window;
+  const index = ready.findLastIndex(({ place }) => place < seat.place) + 1;
+  return { ...window, waiting: without(waiting, seat.number), ready: ready.toSpliced(index, 0, seat) };
 }
 
 export const keepQueued = (window: Window, keep: (ticket: Ticket) => boolean): Window => ({
   ...window,
-  queue: queued(window).filter(keep),
-  next: 0,
+  queue: window.queue.filter((ticket, place) => place < window.next || keep(ticket)),
 });
 
 /**
@@ -112,7 +121,7 @@ export function fill(window: Window, concurrency: number, spawn: Spawn): Window 
     if (other && (other.ticket.traits.exclusive || ticket.traits.exclusive)) break;
     const number = vacant.at(-1) ?? live;
     if (vacant.length > 0) vacant = vacant.slice(0, -1);
-    active.push({ number, ticket, child: spawn(ticket, number) });
+    active.push({ number, place: next, ticket, child: spawn(ticket, number) });
     next++;
   }
   return { queue, next, active, waiting, ready, vacant, woken };

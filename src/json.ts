@@ -20,13 +20,13 @@ export function jsonBound(value: unknown, depth: number, max = Infinity): number
   if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0) ? 26 : Infinity;
   if (typeof value === 'boolean' || value === null) return 6;
   if (typeof value !== 'object' || depth === 0) return Infinity;
+  if (Object.getPrototypeOf(value) !== (Array.isArray(value) ? Array.prototype : Object.prototype)) return Infinity;
   let bound = 3;
   if (Array.isArray(value)) {
     for (let index = 0; index < value.length && bound < max; index++) {
       bound += jsonBound(value[index], depth - 1, max - bound);
     }
-  } else if (Object.getPrototypeOf(value) !== Object.prototype) return Infinity;
-  else {
+  } else {
     for (const key in value) {
       bound += textBound(key) + jsonBound((value as JsonObject)[key], depth - 1, max - bound);
       if (bound >= max) break;

@@ -8,7 +8,7 @@ import type { RunResult } from '../run/result.ts';
 import { startRun } from '../run/start.ts';
 import { REAL_WORLD } from '../run/world.ts';
 import type { Pending } from '../thread/thread.ts';
-import { blueprintOf, register } from './blueprint.ts';
+import { buildBlueprint, register } from './blueprint.ts';
 import type { AgentConfig } from './config.ts';
 
 /** A built, immutable definition, shared by any number of concurrent Runs. */
@@ -35,7 +35,7 @@ export function createAgent<const OutputSchema extends Schema | undefined = unde
   config: AgentConfig<OutputOf<OutputSchema>, OutputSchema>,
 ): Agent<OutputOf<OutputSchema>> {
   type Output = OutputOf<OutputSchema>;
-  const blueprint = blueprintOf(config);
+  const blueprint = buildBlueprint(config);
   const launch = (mode: Mode, input: RunInput, options?: RunOptions) =>
     startRun(blueprint, REAL_WORLD, mode, input, options).handle as Run<Output>;
   const agent: Agent<Output> = Object.freeze({

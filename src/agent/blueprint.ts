@@ -96,7 +96,7 @@ function capabilitiesOf(plugin: Plugin): readonly Capability[] {
   return capabilities;
 }
 
-export function blueprintOf(config: AgentConfig): Blueprint {
+export function buildBlueprint(config: AgentConfig): Blueprint {
   checkOptions('invalid_definition', 'createAgent()', config, CONFIG_SHAPE, ['model']);
   const plugins = [...(config.plugins ?? [])];
   const capabilities = [...(config.capabilities ?? []), ...plugins.flatMap(capabilitiesOf)];

@@ -1,11 +1,10 @@
+import type { Finish } from '../../machines/domain.ts';
 import { MAX_ARGUMENT_BYTES, MAX_DEPTH } from '../agent/limits.ts';
 import { messageOf } from '../errors.ts';
 import { isObject, type Json, type JsonObject, jsonBound, nestsDeeperThan, wellFormedJson } from '../json.ts';
 import { type AssistantPart, type FilePart, LEGAL_NAME, type Message, toBase64 } from '../thread/messages.ts';
 import { UnfinishedReply } from './failure.ts';
 import type { Content, Generation } from './spec.ts';
-
-export type Finish = 'stop' | 'paused' | 'cutOff' | 'filtered';
 
 /** How a reply ended. One that did not end cleanly is an error, to be recovered from. */
 export function finishOf({ finishReason }: Generation, streamed: boolean): Finish {

@@ -39,7 +39,7 @@ async function openStored(
   const found = await readFree(store, threadId, (thread) =>
     checkOwner(thread, threadId, options.owner ?? thread.owner),
   );
-  const holder = { id: world.newId(21), agent: blueprint.identity.name, now: world.clock.now };
+  const holder = { id: world.newId('writer'), agent: blueprint.identity.name, now: world.clock.now };
   const save = (thread: Thread, status: Status) => new Lease(store, thread, found?.row.version, holder).save(status);
   return { found, save };
 }

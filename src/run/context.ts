@@ -81,26 +81,44 @@ export function depsOf(run: LiveRun, scope: Scope = AGENT): Deps {
   return deps;
 }
 
-/** Every property is its own, so that `{ ...ctx }` works. */
-export class Context implements RunContext {
-  /**
-   * The two that cost something are getters, which all contexts share. V8 allocates the getters of an object literal
-   * in its old generation, where they keep a finished Run alive until the next full collection.
-   */
-  static readonly #MESSAGES = {
-    enumerable: true,
-    get(this: Context): readonly Message[] {
-      return historyOf(this.#run);
-    },
-  };
-  static readonly #SIGNAL = {
-    enumerable: true,
-    get(this: Context): AbortSignal {
-      this.#signal ??= this.#signalOf();
-      return this.#signal;
-    },
-  };
+/** What a context's getters read. Its fields are private, so that logging a context shows nothing of the Run. */
+class Source {
+  readonly #run: LiveRun;
+  readonly #signalOf: () => AbortSignal;
+  #signal: AbortSignal | undefined;
 
+  constructor(run: LiveRun, signalOf: () => AbortSignal) {
+    this.#run = run;
+    this.#signalOf = signalOf;
+  }
+
+  get messages(): readonly Message[] {
+    return historyOf(this.#run);
+  }
+
+  get signal(): AbortSignal {
+    this.#signal ??= this.#signalOf();
+    return this.#signal;
+  }
+}
+
+const SOURCE = Symbol('source');
+
+const getterOf = (name: keyof Source): PropertyDescriptor => ({
+  enumerable: true,
+  configurable: true,
+  get(this: Context) {
+    return this[SOURCE][name];
+  },
+});
+
+// Shared by all contexts. V8 allocates the getters of an object literal in its old generation, where they would keep a
+// finished Run alive until the next full collection.
+const MESSAGES = getterOf('messages');
+const SIGNAL = getterOf('signal');
+
+/** Every property is its own, so that `{ ...ctx }` works. The two that cost something are getters. */
+export class Context implements RunContext {
   declare readonly messages: readonly Message[];
   declare readonly signal: AbortSignal;
   readonly usage: Usage;
@@ -108,20 +126,17 @@ export class Context implements RunContext {
   readonly deps: Deps;
   readonly warn: RunContext['warn'];
   readonly onEnd: RunContext['onEnd'];
-  readonly #run: LiveRun;
-  readonly #signalOf: () => AbortSignal;
-  #signal: AbortSignal | undefined;
+  readonly [SOURCE]: Source;
 
   constructor(run: LiveRun, scope: Scope | undefined, signalOf: () => AbortSignal, warn: RunContext['warn']) {
-    this.#run = run;
-    this.#signalOf = signalOf;
     this.usage = run.transcript.turn.usage;
     this.limits = run.limits;
     this.deps = depsOf(run, scope);
     this.warn = warn;
     this.onEnd = run.onEnd.bind(run);
-    Object.defineProperty(this, 'messages', Context.#MESSAGES);
-    Object.defineProperty(this, 'signal', Context.#SIGNAL);
+    this[SOURCE] = new Source(run, signalOf);
+    Object.defineProperty(this, 'messages', MESSAGES);
+    Object.defineProperty(this, 'signal', SIGNAL);
   }
 }
 

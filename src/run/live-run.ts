@@ -135,7 +135,7 @@ export class LiveRun {
     this.parent = seed.parent;
     this.startSubagent = seed.startSubagent;
     this.root = seed.parent?.run.root ?? this;
-    this.runId = `run_${seed.world.newId(21)}`;
+    this.runId = `run_${seed.world.newId('run')}`;
     this.store = seed.world.store(this.root.blueprint);
     this.input = input;
   }

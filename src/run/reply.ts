@@ -1,8 +1,9 @@
+import type { Finish } from '../../machines/domain.ts';
 import { MAX_CALLS_PER_STEP } from '../agent/limits.ts';
 import { ticketsOf } from '../call/live-call.ts';
 import { RunchartError } from '../errors.ts';
 import { copyPlain } from '../json.ts';
-import { type Finish, hasSubstance, historyPart, legalName, parseArguments, withOptions } from '../model/reply.ts';
+import { hasSubstance, historyPart, legalName, parseArguments, withOptions } from '../model/reply.ts';
 import type { Content, Generation } from '../model/spec.ts';
 import { newCallId } from '../thread/call-id.ts';
 import type { CallRecord } from '../thread/format.ts';
@@ -76,7 +77,7 @@ function addCall(
   const tool = entry ? name : legalName(call.toolName);
   const toolId = entry?.id ?? `unknown/${tool}`;
   const { input, problem: unreadable } = parseArguments(refusal === FULL && !isOutput ? '' : call.input);
-  const id = newCallId(run.world.newId(12), run.threadId, toolId, tool, input);
+  const id = newCallId(run.world.newId('call'), run.threadId, toolId, tool, input);
 
   const used = usedIds(run);
   const given = call.toolCallId;
@@ -105,7 +106,7 @@ function addApproval(run: LiveRun, { content, records }: Draft, approvalId: stri
   const { toolName, input } = content[index] as ToolCallPart;
   const tool = String(toolName).slice(0, 64).toWellFormed();
   const toolId = run.bound.catalog.entries.get(tool)?.id ?? `provider/${tool}`;
-  const id = newCallId(run.world.newId(12), run.threadId, toolId, tool, input);
+  const id = newCallId(run.world.newId('call'), run.threadId, toolId, tool, input);
   records.push({ id, tool, toolId, message: run.transcript.messages.length, part: index, approvalId });
   records.sort((a, b) => a.part - b.part);
 }
@@ -183,10 +184,10 @@ export function takeReply(run: LiveRun, generation: Generation, finish: Finish, 
     usage: { inputTokens, outputTokens },
     providerMetadata: generation.providerMetadata,
   });
-  // An output call that was cut off is corrected like any other call, rather than failing the Run as text does.
   run.report({
     type: 'replied',
-    finish: hasOutputCall ? 'stop' : finish,
+    finish,
+    hasOutputCall,
     tickets: ticketsOf(run),
     left: run.allowance(),
   });

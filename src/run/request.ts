@@ -140,8 +140,7 @@ function failed(run: LiveRun, attempt: Attempt, thrown: unknown): void {
   attempt.abort();
   run.attempt = undefined;
   countTokens(run, attempt.generation);
-  // Sending an approval again could make the provider run its tool twice, unless it turned the request away.
-  const transient = isTransient(thrown) && (statusOf(thrown) === 429 || unansweredApproval(run.transcript) < 0);
+  const transient = isTransient(thrown);
   const { modelId } = run.world.model(run);
   const error =
     !transient && refusedContent(thrown) && withdrawFiles(run.transcript)
@@ -160,6 +159,8 @@ function failed(run: LiveRun, attempt: Attempt, thrown: unknown): void {
     type: 'request.failed',
     error,
     transient,
+    // A 429 turns the whole request away.
+    mayHaveActed: statusOf(thrown) !== 429 && unansweredApproval(run.transcript) >= 0,
     tries: run.tries,
     retryAfterMs: retryAfterMs(thrown, run.world.clock.now()),
   });

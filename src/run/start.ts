@@ -116,7 +116,7 @@ export function startRun(blueprint: Blueprint, world: World, mode: Mode, input: 
   // Nothing here trusts the options yet: they are checked in `preparing`, so that every refusal takes the same way out.
   const options = given ?? NO_OPTIONS;
   const named = options.threadId ?? options.state?.threadId;
-  const threadId = typeof named === 'string' ? named : `thread_${world.newId(21)}`;
+  const threadId = typeof named === 'string' ? named : `thread_${world.newId('thread')}`;
   const limits = withDefaults(blueprint.limits, options.limits);
   const run = new LiveRun(
     { blueprint, world, mode, options, limits, threadId, parent: undefined, startSubagent },

@@ -21,7 +21,7 @@ export interface World {
   /** Stands in for the store when there is none. */
   readonly ledger: Ledger;
   readonly clock: Clock;
-  newId(length: number): string;
+  newId(kind: 'thread' | 'run' | 'writer' | 'call'): string;
 }
 
 /** Node fires a longer timer at once. */
@@ -49,5 +49,6 @@ export const REAL_WORLD: World = {
     setTimeout: (callback, ms) => arm({}, callback, ms),
     clearTimeout: (timer) => clearTimeout((timer as Timer).current),
   },
-  newId: nanoid,
+  // A call's id also holds a digest, and providers limit its length.
+  newId: (kind) => nanoid(kind === 'call' ? 12 : 21),
 };

@@ -74,7 +74,7 @@ function isWrapped(schema: JsonObject, output: unknown): boolean {
 }
 
 /** The provider-spec content of one reply, or of one piece of a streamed reply. */
-export function contentOf(reply: Reply, settings: CallSettings, newId: () => string): Content[] {
+function contentOf(reply: Reply, settings: CallSettings, newId: () => string): Content[] {
   if (typeof reply === 'string') return [{ type: 'text', text: reply }];
   const call = (toolName: string, args: unknown, toolCallId = newId()): Content => ({
     type: 'tool-call',

@@ -5,8 +5,10 @@ import type { Transcript } from './transcript.ts';
 /** Kept free, so that a step which is open when the Thread fills up can always be closed. */
 const RESERVE_BYTES = 4 * 1024 * 1024;
 const USABLE_BYTES = MAX_STATE_BYTES - RESERVE_BYTES;
-/** More than the fixed fields of a Thread or a transcript take. */
-const HEAD_BYTES = 4096;
+/** More than a Thread's own fields take, with an id and an owner of the greatest length. */
+const HEAD_BYTES = 8192;
+/** More than a transcript takes around its lists, however far its counts go. */
+const TRANSCRIPT_BYTES = 320;
 
 function estimate(value: unknown): number {
   const bound = jsonBound(value, MAX_STATE_DEPTH);
@@ -31,10 +33,10 @@ export class Size {
   get room(): number {
     if (!this.#isExact) {
       this.#isExact = true;
-      this.#bytes = 0;
-      for (const { inbox, messages, calls, namespaces } of this.#thread.transcripts()) {
-        this.addHead();
-        for (const item of [inbox, ...messages, ...calls, ...namespaces]) this.add(item);
+      this.#bytes = HEAD_BYTES;
+      for (const { turn, inbox, messages, calls, namespaces } of this.#thread.transcripts()) {
+        this.addTranscript();
+        for (const item of [turn.failingTools, inbox, ...messages, ...calls, ...namespaces]) this.add(item);
       }
     }
     return USABLE_BYTES - this.#bytes;
@@ -54,7 +56,7 @@ export class Size {
     else this.#bytes += jsonBytes(value) + (replaced === undefined ? 1 : -jsonBytes(replaced));
   }
 
-  addHead(): void {
-    this.#bytes += HEAD_BYTES;
+  addTranscript(): void {
+    this.#bytes += TRANSCRIPT_BYTES;
   }
 }

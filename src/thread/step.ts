@@ -107,5 +107,5 @@ export function closeStep(transcript: Transcript, budget: number): void {
 
   transcript.addMessage({ role: 'tool', content });
   transcript.openFrom = transcript.calls.length;
-  transcript.turn = countFailures(transcript.turn, records);
+  transcript.setTurn(countFailures(transcript.turn, records));
 }

@@ -80,7 +80,7 @@ export class Thread implements Journal {
 
   addSubagent(callId: string, state?: TranscriptState): Transcript {
     const transcript = new Transcript(this, callId, state);
-    if (state === undefined) this.size.addHead();
+    if (state === undefined) this.size.addTranscript();
     this.#subagents ??= new Map();
     this.#subagents.set(callId, transcript);
     return transcript;

@@ -109,6 +109,12 @@ export class Transcript {
     this.#journal.changes?.set(this.keyOf('namespaces', index), namespace);
   }
 
+  /** For a turn whose `failingTools` may have grown. Nothing else in one adds to the Thread's size. */
+  setTurn(turn: Turn): void {
+    this.#journal.size.add(turn.failingTools, this.turn.failingTools);
+    this.turn = turn;
+  }
+
   /** Queues a prompt or a note. It cannot go into history while a step's results are missing. */
   post(parts: readonly UserPart[]): void {
     this.#journal.size.add(parts);

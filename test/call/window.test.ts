@@ -90,3 +90,13 @@ test('when one call pauses, one throws, one finishes and one still runs, each en
   await resume(agent, paused, [approve(paused.pending[0])]);
   expect(tools.map(({ runs }) => runs.length)).toEqual([1, 1, 1, 1]);
 });
+
+test("answered calls that wait for a slot get it in the model's order", async () => {
+  const { log, make } = timed();
+  const tools = [...['a', 'b', 'c'].map((name) => make(name, { permission: 'ask' })), make('slow')];
+  const agent = agentWith(tools, [calls('a', 'b', 'c', 'slow')], { limits: { concurrency: 1 } });
+  const run = await watch(agent.start('Go.'));
+  for (const { pending } of run.of('call-waiting').toReversed()) await run.send(approve(pending));
+  await advance(40);
+  expect(log.filter((entry) => entry.startsWith('+'))).toEqual(['+slow', '+a', '+b', '+c']);
+});

@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import {
   type AgentConfig,
   type Bindings,
@@ -61,6 +62,27 @@ test('a copy of the context made by spreading works like the original', async ()
   const look = spy('look', { execute: (_, ctx) => Object.keys({ ...ctx }) });
   const result = await agentWith([look], [calls('look')]).run('Go.');
   expect(result.calls[0]?.value).toEqual(expect.arrayContaining(['deps', 'signal', 'messages', 'callId']));
+});
+
+test.each([
+  ['a proxy', (ctx) => new Proxy(ctx, {})],
+  ['an heir', (ctx) => Object.create(ctx)],
+  ['a copy of its descriptors', (ctx) => Object.defineProperties({}, Object.getOwnPropertyDescriptors(ctx))],
+])('the context can be read through %s', async (_, wrap) => {
+  const look = spy('look', { execute: (_, ctx) => [wrap(ctx).signal === ctx.signal, wrap(ctx).messages.length] });
+  expect((await agentWith([look], [calls('look')]).run('Go.')).calls[0]?.value).toEqual([true, 2]);
+});
+
+test('logging the context shows no binding that it does not offer', async () => {
+  const look = spy('look', { execute: (_, ctx) => inspect(ctx, { depth: 20, showHidden: true }) });
+  const bindings = {
+    policy: function secretPolicy() {
+      return 'allow' as const;
+    },
+  };
+  const { calls: ended } = await agentWith([look], [calls('look')]).run('Go.', { bindings });
+  expect(ended[0]?.value).toContain('callId');
+  expect(ended[0]?.value).not.toContain('secretPolicy');
 });
 
 test('concurrent Runs keep their dependencies apart, and out of requests, state and events', async () => {

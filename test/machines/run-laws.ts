@@ -96,6 +96,8 @@ export const runSubject: Subject = {
         replied('stop', TWO, change),
       ),
       replied('stop', [], { tokens: -1, toolCalls: -1 }),
+      ...['paused', 'cutOff'].map((finish) => ({ ...replied(finish), hasOutputCall: true })),
+      failed({ mayHaveActed: true }),
       ...[{}, { transient: false }, { tries: 2 }, { retryAfterMs: 90_000 }, { retryAfterMs: 600_001 }].map(failed),
     ],
     rebind: [{ type: 'rebound' }],
@@ -170,12 +172,12 @@ export const runSubject: Subject = {
         iff(step.did('countCalls'), !reason || reason === 'suspended')
       );
     },
-    'a reply without calls is the output, unless it was filtered, cut off or paused': (step) =>
+    'a reply without calls is the output, unless it was filtered, or is text that was cut off or paused': (step) =>
       implies(
         is(step, 'replied') && step.event.tickets.length === 0,
         (endingOf(step) ?? step.effects.join()) ===
           { stop: 'validateOutput', paused: 'save', cutOff: 'output_cut_off', filtered: 'content_filter' }[
-            step.event.finish
+            step.event.hasOutputCall ? 'stop' : step.event.finish
           ],
       ),
     'a slow request is watched for ten minutes of silence': (step) =>
@@ -187,9 +189,10 @@ export const runSubject: Subject = {
       iff(fired(step, 'silence'), step.did('checkSilence')),
     'a transient failure is retried while attempts remain, after the longer of back-off and retry-after': (step) => {
       if (!is(step, 'request.failed')) return true;
-      const { transient, tries, retryAfterMs, error } = step.event;
+      const { transient, mayHaveActed, tries, retryAfterMs, error } = step.event;
       const { attempts, baseDelayMs } = step.before.context.settings;
-      if (!transient || tries >= attempts || retryAfterMs > 600_000) return step.after.context.ending?.error === error;
+      if (!transient || mayHaveActed || tries >= attempts || retryAfterMs > 600_000)
+        return step.after.context.ending?.error === error;
       return (
         step.timers.backoff === Math.max(baseDelayMs, retryAfterMs) && step.did(`announceRetry ${step.timers.backoff}`)
       );

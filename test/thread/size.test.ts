@@ -50,3 +50,19 @@ test('a Run works on its own copy of a state, and reads one that is not plain as
   const { messages } = (await agent.run('More.', { state: given })).state;
   expect(messages[1].content[0].input).toStrictEqual({ at: '1970-01-01T00:00:00.000Z', half: '\ufffd' });
 });
+
+test('what a sub-agent adds is counted in full, and not by much more', () => {
+  const thread = new Thread('thread', false);
+  const failingTools = Array.from({ length: 1000 }, (_, index) => [`tool${index}`.padEnd(64, 'x'), 1] as const);
+  const add = (from: number) => {
+    for (let index = from; index < from + 5000; index++) {
+      const transcript = thread.addSubagent(`call_${index}`.padEnd(33, 'x'));
+      if (index % 500 === 0) transcript.setTurn({ ...transcript.turn, failingTools });
+    }
+  };
+  for (const from of [0, 5000]) {
+    add(from);
+    const counted = 60 * MIB - thread.size.room;
+    expect(counted / jsonBytes(thread.export())).toSatisfy((ratio) => ratio > 1 && ratio < 1.3);
+  }
+});

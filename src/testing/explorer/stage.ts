@@ -94,8 +94,8 @@ export class Stage implements World {
   }
 
   /** A call's id depends on where it is in its transcript and not on the path, so that equal states have equal keys. */
-  newId(length: number): string {
-    return length === 12 ? `${this.#callPrefix}${this.#calls++}_` : String(this.#outside.ids++);
+  newId(kind: Parameters<World['newId']>[0]): string {
+    return kind === 'call' ? `${this.#callPrefix}${this.#calls++}_` : String(this.#outside.ids++);
   }
 
   readonly credentials = (audience: string): Credential => {

@@ -26,8 +26,7 @@ export function stateKey(replay: Replay): string {
       call.actor?.getSnapshot().context.failedTries,
       call.trouble?.code,
     ]);
-    const nextToWake = context.window.ready.map(({ ticket }) => ticket.id);
-    return [value, context.ending?.status, context.answersInFlight, nextToWake, tries, children];
+    return [value, context.ending?.status, context.answersInFlight, tries, children];
   });
   // Between writes the disk holds what the Thread does, so it tells states apart only while a write is on its way.
   const disk = stage.writes.length > 0 && [
