@@ -28,3 +28,18 @@ export function median(values) {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
+
+/**
+ * CPU milliseconds of the job that `make` gives for a size, and for ten times that size. Ten of the small one and one
+ * of the large take turns, so that both meet the same noise.
+ */
+export async function growth(size, make) {
+  const [small, large] = [await make(size), await make(10 * size)];
+  const tenSmall = async () => {
+    for (let count = 0; count < 10; count++) await small();
+  };
+  await large();
+  const samples = [];
+  for (let round = 0; round < 7; round++) samples.push([(await cpuOf(tenSmall)) / 10, await cpuOf(large)]);
+  return [0, 1].map((column) => median(samples.map((sample) => sample[column])));
+}

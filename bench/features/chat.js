@@ -1,19 +1,18 @@
 // Concurrent chats through chatHandler, beside the route that the AI SDK's docs show. Each cell is a fresh process.
 import '../telemetry-off.js';
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as ai from 'ai';
 import { memoryStore } from 'runchart';
 import { chatHandler } from 'runchart/http';
 import { settingsFor } from '../libraries/ai.js';
 import { agentFor } from '../libraries/runchart.js';
-import { cpuOf, median } from '../measure.js';
+import { cpuOf } from '../measure.js';
 import { createScript } from '../script.js';
+import { ROUNDS, sideBySide } from '../side-by-side.js';
 import { figure, printTable, times, verdict } from '../table.js';
 
 const TARGET = 2;
-const ROUNDS = 3;
 const API = 'http://127.0.0.1/api/chat';
 
 /** `turns` is how many messages each chat sends, one after another. */
@@ -91,10 +90,7 @@ async function measureCell(library, { chats, turns }) {
 }
 
 function compare({ title }, index) {
-  const cell = (library) =>
-    Number(execFileSync(process.execPath, [import.meta.filename, library, index], { encoding: 'utf8' }));
-  const rounds = Array.from({ length: ROUNDS }, () => [cell('runchart'), cell('ai')]);
-  const [ours, theirs] = [0, 1].map((column) => median(rounds.map((round) => round[column])));
+  const [ours, theirs] = sideBySide(import.meta.filename, index);
   return [title, figure(ours), figure(theirs), times(theirs / ours), `${TARGET}×`, verdict(theirs / ours >= TARGET)];
 }
 

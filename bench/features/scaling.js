@@ -4,7 +4,7 @@ import { getEventListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { memoryStore } from 'runchart';
 import { agentFor, setUp } from '../libraries/runchart.js';
-import { cpuOf, liveBytes, median } from '../measure.js';
+import { cpuOf, growth, liveBytes } from '../measure.js';
 import { createScript } from '../script.js';
 import { specModel } from '../spec-model.js';
 import { figure, printTable, times, verdict } from '../table.js';
@@ -56,23 +56,11 @@ const JOBS = [
   ['Messages in the Thread', 1000, continuing],
 ];
 
-/** Ten of the small job against one of the large, in turns, so that both meet the same noise. */
-async function growth(make, size, config) {
-  const [small, large] = [await make(size, config), await make(10 * size, config)];
-  const tenSmall = async () => {
-    for (let count = 0; count < 10; count++) await small();
-  };
-  await large();
-  const samples = [];
-  for (let round = 0; round < 3; round++) samples.push([(await cpuOf(tenSmall)) / 10, await cpuOf(large)]);
-  return [0, 1].map((column) => median(samples.map((sample) => sample[column])));
-}
-
 async function printGrowth() {
   const rows = [];
   for (const [title, size, make] of JOBS) {
     for (const store of [undefined, memoryStore()]) {
-      const [small, large] = await growth(make, size, { store });
+      const [small, large] = await growth(size, (each) => make(each, { store }));
       const sizes = `${figure(size)} and ${figure(10 * size)}`;
       const judged = [times(large / small), verdict(large / small <= MAX_GROWTH)];
       rows.push([title, sizes, store ? 'memory' : 'none', figure(small), figure(large), ...judged]);
