@@ -39,7 +39,7 @@ async function acceptAnswer(run: LiveRun, answer: Answer): Promise<void> {
   // The call may have ended while the answer was being validated.
   const path = thread.pathTo(placeFor(thread, answer)).map((place) => recordAt(place).id);
 
-  const before = lease?.isHeld ? undefined : thread.export();
+  const before = lease && !lease.isHeld ? thread.export() : undefined;
   try {
     if (!lease)
       claimPause(
@@ -51,7 +51,8 @@ async function acceptAnswer(run: LiveRun, answer: Answer): Promise<void> {
     for (const each of accepted) recordAnswer(desk, each);
     await lease?.save('running');
   } catch (error) {
-    run.untouched = before;
+    // Without a store only the claim can fail, and that comes before any change.
+    run.untouched = lease ? before : thread.export();
     // First, or the answer would only be told that the Run has ended.
     acknowledge(run, answer, error);
     run.fault(error);

@@ -179,7 +179,8 @@ export class LiveRun {
       const { transcript } = run;
       const { failingSteps, failingTools, failingOutputs } = transcript.turn;
       run.usage = addUsage(run.usage, usage);
-      transcript.turn = { usage: addUsage(transcript.turn.usage, usage), failingSteps, failingTools, failingOutputs };
+      const turn = { usage: addUsage(transcript.turn.usage, usage), failingSteps, failingTools, failingOutputs };
+      transcript.updateHead({ turn });
     }
   }
 

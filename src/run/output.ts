@@ -79,7 +79,7 @@ export function validateOutput(run: LiveRun): void {
     if (run.ending) return;
     if (blueprint.outputTool) answerOutputCalls(run, candidate.message, ACCEPTED);
     const hasPrompt = transcript.inbox.length > 0;
-    if (!hasPrompt) transcript.outputAt = candidate.message;
+    if (!hasPrompt) transcript.updateHead({ outputAt: candidate.message });
     run.output = output;
     run.report({ type: 'output.valid', hasPrompt });
   }
@@ -95,8 +95,8 @@ export function validateOutput(run: LiveRun): void {
       run.limits.resultBytes,
     );
     if (!answerOutputCalls(run, candidate.message, result)) transcript.post([textPart(outputText(result.output))]);
-    transcript.outputAt = undefined;
-    transcript.turn = { ...transcript.turn, failingOutputs: transcript.turn.failingOutputs + 1 };
+    const turn = { ...transcript.turn, failingOutputs: transcript.turn.failingOutputs + 1 };
+    transcript.updateHead({ turn, outputAt: undefined });
     run.emit?.({ type: 'output-rejected', message: error.message });
     run.lastFailure = asError(error, 'output_retries_exhausted', 'The last output');
     run.report({ type: 'output.invalid' });

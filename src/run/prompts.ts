@@ -25,6 +25,6 @@ export const callsPending = (): RunchartError =>
 /** Starts a new turn, whose limits count from nothing. */
 export function takeTurn(thread: Thread, prompt: readonly UserPart[], closed: readonly Place[]): void {
   for (const place of closed) if (recordAt(place).outcome === undefined) abandonCall(thread, place, PROMPTED);
-  thread.root.turn = NEW_TURN;
+  thread.root.updateHead({ turn: NEW_TURN });
   thread.root.post(prompt);
 }

@@ -66,9 +66,7 @@ export async function readThread(
   if (row === undefined) return undefined;
   const { state, bytes } = assembleState(row.parts);
   if (state.threadId !== threadId) damaged(`it is stored as '${threadId}' but belongs to '${state.threadId}'`);
-  const thread = new Thread(threadId, true, state, bytes);
-  for (const transcript of thread.transcripts()) transcript.savedHead = transcript.head();
-  return { row, thread };
+  return { row, thread: new Thread(threadId, true, state, bytes) };
 }
 
 function summaryOf({ threadId, owner, status, createdAt, updatedAt, summary }: ThreadRow): ThreadSummary {

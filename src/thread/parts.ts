@@ -13,6 +13,7 @@ const LISTS = ['messages', 'calls', 'namespaces'] as const;
 /** Marks everything as changed, for a Thread that the store has not seen. */
 export function markAllChanged(thread: Thread): void {
   for (const transcript of thread.transcripts()) {
+    thread.changes?.set(transcript.keyOf('head'), transcript.head());
     for (const list of LISTS) {
       for (const [index, item] of transcript[list].entries()) thread.changes?.set(transcript.keyOf(list, index), item);
     }
@@ -25,16 +26,8 @@ export function takeChanges(thread: Thread): { parts: Part[]; undo(): void } {
   const taken = [...changes];
   changes.clear();
   const parts = taken.map(([key, value]): Part => [key, JSON.stringify(value)]);
-  for (const transcript of thread.transcripts()) {
-    const { turn, openFrom, inbox, outputAt, savedHead: saved } = transcript;
-    if (turn === saved?.turn && openFrom === saved.openFrom && inbox === saved.inbox && outputAt === saved.outputAt)
-      continue;
-    transcript.savedHead = transcript.head();
-    parts.push([transcript.keyOf('head'), JSON.stringify(transcript.savedHead)]);
-  }
   const undo = (): void => {
     for (const [key, value] of taken) if (!changes.has(key)) changes.set(key, value);
-    for (const transcript of thread.transcripts()) transcript.savedHead = undefined;
   };
   return { parts, undo };
 }

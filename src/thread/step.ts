@@ -106,6 +106,5 @@ export function closeStep(transcript: Transcript, budget: number): void {
   }
 
   transcript.addMessage({ role: 'tool', content });
-  transcript.openFrom = transcript.calls.length;
-  transcript.setTurn(countFailures(transcript.turn, records));
+  transcript.updateHead({ openFrom: transcript.calls.length, turn: countFailures(transcript.turn, records) });
 }

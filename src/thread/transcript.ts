@@ -30,12 +30,10 @@ export class Transcript {
   readonly messages: Message[];
   readonly calls: CallRecord[];
   readonly namespaces: Namespace[];
-  turn: Turn;
-  openFrom: number;
-  outputAt: number | undefined;
-  inbox: readonly UserPart[];
-  /** The head as the store has it. */
-  savedHead: TranscriptHead | undefined;
+  readonly turn: Turn;
+  readonly openFrom: number;
+  readonly outputAt: number | undefined;
+  readonly inbox: readonly UserPart[];
   readonly #journal: Journal;
 
   constructor(journal: Journal, callId: string | undefined, state: TranscriptState = EMPTY) {
@@ -109,24 +107,24 @@ export class Transcript {
     this.#journal.changes?.set(this.keyOf('namespaces', index), namespace);
   }
 
-  /** For a turn whose `failingTools` may have grown. Nothing else in one adds to the Thread's size. */
-  setTurn(turn: Turn): void {
-    this.#journal.size.add(turn.failingTools, this.turn.failingTools);
-    this.turn = turn;
+  updateHead(change: Partial<TranscriptHead>): void {
+    const { failingTools } = this.turn;
+    Object.assign(this, change);
+    if (this.turn.failingTools !== failingTools) this.#journal.size.add(this.turn.failingTools, failingTools);
+    this.#journal.changes?.set(this.keyOf('head'), this.head());
   }
 
   /** Queues a prompt or a note. It cannot go into history while a step's results are missing. */
   post(parts: readonly UserPart[]): void {
     this.#journal.size.add(parts);
-    this.inbox = this.inbox.concat(parts);
-    this.outputAt = undefined;
+    this.updateHead({ inbox: this.inbox.concat(parts), outputAt: undefined });
   }
 
   deliverInbox(): void {
     if (this.inbox.length === 0 || this.hasOpenStep) return;
     this.addMessage({ role: 'user', content: this.inbox });
     this.#journal.size.add([], this.inbox);
-    this.inbox = [];
+    this.updateHead({ inbox: [] });
   }
 
   keyOf(list: 'messages' | 'calls' | 'namespaces' | 'head', index = 0): string {

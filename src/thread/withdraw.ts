@@ -68,5 +68,5 @@ export function stopTurn(thread: Thread, transcript: Transcript, why: string, bu
   withdrawApprovals(transcript);
   transcript.deliverInbox();
   // A Run that is resumed without a prompt gets its corrections afresh, and keeps its usage.
-  transcript.turn = { ...NEW_TURN, usage: transcript.turn.usage };
+  transcript.updateHead({ turn: { ...NEW_TURN, usage: transcript.turn.usage } });
 }

@@ -57,7 +57,7 @@ test('what a sub-agent adds is counted in full, and not by much more', () => {
   const add = (from: number) => {
     for (let index = from; index < from + 5000; index++) {
       const transcript = thread.addSubagent(`call_${index}`.padEnd(33, 'x'));
-      if (index % 500 === 0) transcript.setTurn({ ...transcript.turn, failingTools });
+      if (index % 500 === 0) transcript.updateHead({ turn: { ...transcript.turn, failingTools } });
     }
   };
   for (const from of [0, 5000]) {
