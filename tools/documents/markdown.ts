@@ -4,6 +4,9 @@ import { codeBlock } from './code-block.ts';
 import type { Element } from './element.ts';
 import { Table } from './table.ts';
 
+/** A Unicode noncharacter, which no page has a use for. */
+const BREAK = '\uFDD0';
+
 const UNSEEN = new Set(['script', 'style', 'noscript', 'template', 'svg', 'iframe', 'title']);
 
 /** With one of these in it, a table is laying out a page, and its cells are read one after another. */
@@ -120,6 +123,12 @@ export function htmlToMarkdown(html: string, url?: string): ConvertedDocument {
     },
   );
 
-  const text = turndown.turndown(html);
+  // Turndown trims its output with a pattern that is quadratic in a run of blanks, so long ones are broken up for it.
+  rule(
+    (node) => node.getAttribute('id') === 'runchart-page',
+    (content) => content.trimEnd().replace(/\s{200}/g, `$&${BREAK}`),
+  );
+
+  const text = turndown.turndown(`<output id="runchart-page">${html}`).replaceAll(BREAK, '');
   return title ? { text, title } : { text };
 }

@@ -156,3 +156,9 @@ test.each([
 ])('HTML with %s', (_, html, text) => {
   expect(htmlToMarkdown(html, 'https://site.test/a/page')).toEqual({ text });
 });
+
+test('a long run of blanks comes out whole, also after a tag that closes nothing', () => {
+  const code = `a${' '.repeat(1000)}b${'\n'.repeat(1000)}c`;
+  const block = `\`\`\`\n${code}\n\`\`\``;
+  expect(htmlToMarkdown(`<pre>${code}</pre></output><pre>${code}</pre>`).text).toBe(`${block}\n\n${block}`);
+});
