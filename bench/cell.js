@@ -1,6 +1,6 @@
 // Measures one library on one row, and prints the figure. To profile it: node --cpu-prof bench/cell.js runchart steps-20
 import './telemetry-off.js';
-import { cpuNow, cpuOf, liveBytes } from './measure.js';
+import { cpuNow, cpuOf, cpuOfEach, liveBytes, MEASURE_MS, WARM_UP_MS } from './measure.js';
 import { LIBRARIES, ROWS } from './rows.js';
 import { createScript } from './script.js';
 
@@ -17,8 +17,6 @@ if (!Object.hasOwn(LIBRARIES, library) || !row || !(Number(effort) > 0)) {
  * row's number of Runs, where much of the cost is still the JIT compiler's.
  */
 const atMost = (runs) => (age === 'young' ? runs * effort : Infinity);
-const WARM_UP_MS = 1500 * effort;
-const MEASURE_MS = 800 * effort;
 
 const script = createScript(row.script);
 const { setUp } = await import(`./libraries/${library}.js`);
@@ -32,20 +30,7 @@ async function run() {
 
 const together = (count) => Promise.all(Array.from({ length: count }, run));
 
-/** Returns the CPU milliseconds of one Run. */
-async function repeat(count, budgetMs) {
-  const began = cpuNow();
-  const wallBegan = performance.now();
-  let made = 0;
-  // Reading the CPU clock is a system call, so the cheap wall clock says when it is worth a look.
-  while (made < count && (performance.now() - wallBegan < budgetMs || cpuNow() - began < budgetMs)) {
-    await run();
-    made++;
-  }
-  // Work that a library put off until after its result is still its cost.
-  await new Promise(setImmediate);
-  return (cpuNow() - began) / made;
-}
+const repeat = (count, budgetMs) => cpuOfEach(run, budgetMs * effort, count);
 
 const MEASURES = {
   async perRun() {

@@ -10,6 +10,39 @@ export async function cpuOf(work) {
   return cpuNow() - start;
 }
 
+/** How long each library gets to warm up in, and then to be measured in: milliseconds of CPU. */
+export const WARM_UP_MS = 1500;
+export const MEASURE_MS = 800;
+
+/** Repeats `work` for that much CPU time, or `count` times if that comes first, and returns the CPU milliseconds of one. */
+export async function cpuOfEach(work, budgetMs, count = Infinity) {
+  const began = cpuNow();
+  const wallBegan = performance.now();
+  let made = 0;
+  // Reading the CPU clock is a system call, so the cheap wall clock says when it is worth a look.
+  while (made < count && (performance.now() - wallBegan < budgetMs || cpuNow() - began < budgetMs)) {
+    await work();
+    made++;
+  }
+  // Work that a library put off until after its result is still its cost.
+  await new Promise(setImmediate);
+  return (cpuNow() - began) / made;
+}
+
+/** Milliseconds by the clock. */
+export async function msOf(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+/** The median of some rounds by the clock, after others to warm up. `work` gets the number of its round. */
+export async function medianMs(work, rounds, warmUps = 0) {
+  const samples = [];
+  for (let round = 0; round < warmUps + rounds; round++) samples.push(await msOf(() => work(round)));
+  return median(samples.slice(warmUps));
+}
+
 /** Bytes that are still reachable, buffers included. */
 export async function liveBytes() {
   const [{ setFlagsFromString }, { runInNewContext }] = await Promise.all([import('node:v8'), import('node:vm')]);

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createStore } from 'runchart';
 import { agentFor, setUp } from './libraries/runchart.js';
-import { median } from './measure.js';
+import { median, medianMs, msOf } from './measure.js';
 import { createScript } from './script.js';
 import { figure, printTable, times } from './table.js';
 
@@ -13,12 +13,6 @@ export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'runchart-bench-'));
   process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
   return folder;
-}
-
-export async function msOf(work) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
 }
 
 /** Does `count` jobs, `atOnce` at a time. */
@@ -84,12 +78,6 @@ export async function printThroughput(store) {
   printTable(['Runs at once (one call, then text)', 'Runs per second'], rows);
 }
 
-async function medianMs(work) {
-  const samples = [];
-  for (let round = 0; round < 9; round++) samples.push(await msOf(work));
-  return median(samples);
-}
-
 /** Most Threads are finished and belong to one owner, as in a store that has been in use for long. */
 const finishedThreads = (from, to) => `
   WITH RECURSIVE numbers (n) AS (SELECT ${from} UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < ${to})
@@ -109,9 +97,9 @@ export async function printReads(store, execute) {
   const reading = ['get() of a Thread of 100 steps'];
   for (const scale of [1, 10]) {
     await execute(finishedThreads(scale === 1 ? 0 : 10_000, scale * 10_000));
-    for (const [index, list] of Object.values(lists).entries()) rows[index].push(figure(await medianMs(list)));
+    for (const [index, list] of Object.values(lists).entries()) rows[index].push(figure(await medianMs(list, 9)));
     const { threadId } = await agentFor(createScript({ steps: 100 * scale }), { store }).run('Go.');
-    reading.push(figure(await medianMs(() => store.get(threadId))));
+    reading.push(figure(await medianMs(() => store.get(threadId), 9)));
   }
   printTable(['Read', 'ms', 'ms at ten times the size'], [...rows, reading]);
 }

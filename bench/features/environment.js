@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import { createAgent } from 'runchart';
 import { environmentTools, localEnvironment, sandboxEnvironment, shellReviewer } from 'runchart/environment';
 import { functionModel } from 'runchart/testing';
-import { median } from '../measure.js';
+import { medianMs } from '../measure.js';
 import { figure, printTable, times } from '../table.js';
 
 const root = mkdtempSync(join(tmpdir(), 'runchart-bench-'));
@@ -21,17 +21,6 @@ async function call(tool, args, environment = local, reviewer = undefined) {
   const { calls } = await createAgent({ model, capabilities: [tools] }).run('Go.', { bindings });
   assert.equal(calls[0]?.outcome, 'ok', calls[0]?.error);
   return calls[0].value;
-}
-
-/** The median of some rounds, after one to warm up. */
-async function millisecondsOf(work, rounds = 5) {
-  const samples = [];
-  for (let round = 0; round <= rounds; round++) {
-    const start = performance.now();
-    await work(round);
-    samples.push(performance.now() - start);
-  }
-  return median(samples.slice(1));
 }
 
 let seed = 1;
@@ -78,7 +67,7 @@ async function searches() {
     ];
     for (const [name, ours, theirs] of cases) {
       assert.deepEqual((await ours()).split('\n').sort(), (await theirs()).split('\n').sort());
-      const [own, peer] = [await millisecondsOf(ours), await millisecondsOf(theirs)];
+      const [own, peer] = [await medianMs(ours, 5, 1), await medianMs(theirs, 5, 1)];
       rows.push([name, files.toLocaleString('en-US'), figure(own), figure(peer), times(own / peer)]);
     }
   }
@@ -116,7 +105,7 @@ try {
 
   const scaled = [];
   for (const [name, prepare] of Object.entries(WORKLOADS)) {
-    const [usual, large] = [await millisecondsOf(prepare(1)), await millisecondsOf(prepare(10), 3)];
+    const [usual, large] = [await medianMs(prepare(1), 5, 1), await medianMs(prepare(10), 3, 1)];
     scaled.push([name, figure(usual), figure(large), times(large / usual)]);
   }
   printTable(['Call', 'ms', 'Ten times the size, ms', 'Growth'], scaled);
@@ -128,7 +117,7 @@ try {
     ['shell `true`, local', () => call('shell', { command: 'true' })],
     ['shell `true`, sandbox', () => call('shell', { command: 'true' }, sandbox)],
   ]) {
-    small.push([name, figure(await millisecondsOf(work, 20))]);
+    small.push([name, figure(await medianMs(work, 20, 1))]);
   }
   printTable(['Call', 'ms'], small);
 } finally {

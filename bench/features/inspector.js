@@ -8,7 +8,7 @@ import { capability, createAgent, memoryStore, tool } from 'runchart';
 import { inspector } from 'runchart/inspect';
 import { functionModel } from 'runchart/testing';
 import { z } from 'zod';
-import { median } from '../measure.js';
+import { median, msOf } from '../measure.js';
 import { figure, printTable } from '../table.js';
 
 const SIZES = [1000, 10_000];
@@ -31,12 +31,6 @@ function agentOf(calls, config) {
     model,
     agent: createAgent({ model, capabilities: [capability({ id: 'orders', tools: [lookUp] })], ...config }),
   };
-}
-
-async function timed(work) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
 }
 
 const MOVES = 30;
@@ -77,9 +71,7 @@ async function longRun(page, calls) {
   await run([watcher]); // Warms up.
   const [bare, recorded] = [await run([]), await run([watcher])];
   const url = await watcher.listen();
-  const open = await timed(() =>
-    page.goto(url).then(() => page.waitForSelector('.active[data-state="run.completed"]')),
-  );
+  const open = await msOf(() => page.goto(url).then(() => page.waitForSelector('.active[data-state="run.completed"]')));
   const scrubbing = await pageCpu(page, () => page.locator('[type=range]').evaluate(scrub, MOVES));
   const elements = await page.locator('*').count();
   await watcher.stop();
@@ -97,8 +89,8 @@ async function manyThreads(page, count) {
   for (let index = 0; index < count; index++) await agentOf(1, { store }).agent.run('Go.', { threadId: `t${index}.` });
   const watcher = inspector({ store, onListen() {} });
   const url = await watcher.listen();
-  const open = await timed(() => page.goto(url).then(() => page.waitForSelector('.transcript li')));
-  const search = await timed(async () => {
+  const open = await msOf(() => page.goto(url).then(() => page.waitForSelector('.transcript li')));
+  const search = await msOf(async () => {
     await page.getByRole('searchbox').fill('t7.');
     await page.waitForFunction(() => document.querySelectorAll('.links a').length === 1);
   });

@@ -5,7 +5,7 @@ import { generateText } from 'ai';
 import { z } from 'zod';
 import { settingsFor } from '../libraries/ai.js';
 import { agentFor } from '../libraries/runchart.js';
-import { cpuNow } from '../measure.js';
+import { cpuOfEach, MEASURE_MS, WARM_UP_MS } from '../measure.js';
 import { createScript } from '../script.js';
 import { sideBySide } from '../side-by-side.js';
 import { figure, printTable, times } from '../table.js';
@@ -64,14 +64,8 @@ async function measureCell(library, { args = {}, result = rowsOf(3), turns = 0 }
   for (let turn = 0; turn < turns; turn++) history = await takeTurn(history);
   history &&= JSON.parse(JSON.stringify(history));
 
-  async function repeat(budgetMs) {
-    const began = cpuNow();
-    let made = 0;
-    for (; cpuNow() - began < budgetMs; made++) await takeTurn(history);
-    return (cpuNow() - began) / made;
-  }
-  await repeat(1500);
-  const cost = await repeat(800);
+  await cpuOfEach(() => takeTurn(history), WARM_UP_MS);
+  const cost = await cpuOfEach(() => takeTurn(history), MEASURE_MS);
   assert.equal(executions, calls);
   return cost;
 }

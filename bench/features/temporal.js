@@ -8,9 +8,9 @@ import { postgresStore } from 'runchart/postgres';
 import { temporalClient, temporalWorker } from 'runchart/temporal';
 import { startPostgres, startTemporal } from '../../scripts/services/index.ts';
 import { agentFor } from '../libraries/runchart.js';
-import { median } from '../measure.js';
+import { median, msOf } from '../measure.js';
 import { createScript } from '../script.js';
-import { msOf, perSecond, scratchFolder } from '../store-costs.js';
+import { perSecond, scratchFolder } from '../store-costs.js';
 import { figure, printTable, verdict } from '../table.js';
 
 const TAKEOVER_MS = 10_000;

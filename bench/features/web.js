@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { createAgent } from 'runchart';
 import { functionModel } from 'runchart/testing';
 import { httpWeb, webTools } from 'runchart/web';
-import { median } from '../measure.js';
+import { medianMs } from '../measure.js';
 import { figure, printTable, times } from '../table.js';
 
 const LAST_WORDS = 'The end.';
@@ -77,22 +77,11 @@ const READINGS = {
   'All of that': (scale) => reading(200 * scale, 'text/html', true),
 };
 
-/** The median of some rounds, after a third as many to warm up. */
-async function millisecondsOf(work, rounds) {
-  const samples = [];
-  for (let round = 0; round < (4 * rounds) / 3; round++) {
-    const start = performance.now();
-    await work();
-    samples.push(performance.now() - start);
-  }
-  return median(samples.slice(-rounds));
-}
-
 const fetches = [];
 for (const [name, prepare] of Object.entries(FETCHES)) {
   const cells = [];
   for (const scale of [1, 10]) {
-    for (const get of [ours, bare]) cells.push(await millisecondsOf(prepare(get, scale), 30));
+    for (const get of [ours, bare]) cells.push(await medianMs(prepare(get, scale), 30, 10));
   }
   fetches.push([name, ...cells.map(figure), times(cells[2] / cells[0])]);
 }
@@ -100,7 +89,7 @@ printTable(['httpWeb().fetch', 'ms', 'Bare fetch', 'Ten times the size, ms', 'Ba
 
 const readings = [];
 for (const [name, prepare] of Object.entries(READINGS)) {
-  const [usual, large] = [await millisecondsOf(prepare(1), 3), await millisecondsOf(prepare(10), 1)];
+  const [usual, large] = [await medianMs(prepare(1), 3, 1), await medianMs(prepare(10), 1, 1)];
   readings.push([name, figure(usual), figure(large), times(large / usual)]);
 }
 printTable(['A Run with fetch_page', 'ms', 'Ten times the size, ms', 'Growth'], readings);
