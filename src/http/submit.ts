@@ -4,7 +4,7 @@ import type { Chat, Stored } from './chat.ts';
 import { busy, codeOf, Refusal, unlessConflict } from './refusal.ts';
 import { pause, type Subject } from './stream.ts';
 import { turnOf, turnsOf } from './turns.ts';
-import { partOf, replyId } from './view.ts';
+import { replyId } from './view.ts';
 
 /** About three seconds: enough for a Run whose browser has just left to wind down. */
 const TRIES_WHILE_BUSY = 10;
@@ -26,7 +26,7 @@ async function answersIn(chat: Chat, { thread }: Stored, reply: BrowserReply | u
   if (waiting.length === 0) return { allowed, forbidden };
   const { root } = thread;
   const shownIds = new Map(
-    root.calls.slice(root.openFrom).map((record) => [record.id, partOf(root, record).toolCallId]),
+    root.calls.slice(root.openFrom).map((record) => [record.id, root.partOf(record).toolCallId]),
   );
   const calls = new Map(reply?.calls.map((call) => [call.toolCallId, call]));
   for (const pending of waiting) {

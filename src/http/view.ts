@@ -1,6 +1,7 @@
-import type { CallRecord, ThreadState, TranscriptState } from '../thread/format.ts';
+import type { CallRecord, ThreadState } from '../thread/format.ts';
 import type { Message, ToolCallPart, ToolOutput } from '../thread/messages.ts';
 import type { Pending } from '../thread/thread.ts';
+import { partOf } from '../thread/transcript.ts';
 import {
   type CallPart,
   type ChatMessage,
@@ -28,9 +29,6 @@ function outputsIn(messages: readonly Message[]): Map<string, ToolOutput> {
   }
   return outputs;
 }
-
-export const partOf = ({ messages }: TranscriptState, { message, part }: CallRecord): ToolCallPart =>
-  messages[message]?.content[part] as ToolCallPart;
 
 /** A Thread as a browser sees it. Everything between two of its messages is one assistant message. */
 export class View {

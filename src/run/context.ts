@@ -113,7 +113,7 @@ const getterOf = (name: keyof Source): PropertyDescriptor => ({
 });
 
 // Shared by all contexts. V8 allocates the getters of an object literal in its old generation, where they would keep a
-// finished Run alive until the next full collection.
+// finished Run alive until the next full collection. So would a function literal assigned to a property, hence `bind`.
 const MESSAGES = getterOf('messages');
 const SIGNAL = getterOf('signal');
 

@@ -21,6 +21,7 @@ import type { World } from './world.ts';
 
 const NO_OPTIONS: RunOptions = {};
 
+/** Not inline: V8 allocates a function literal that is assigned to a property in its old generation. See `unwire`. */
 const emitterOf =
   (run: LiveRun) =>
   (event: RunEvent): void => {

@@ -18,6 +18,9 @@ export interface Journal {
   callChanged(transcript: Transcript, index: number): void;
 }
 
+export const partOf = ({ messages }: Pick<TranscriptState, 'messages'>, { message, part }: CallRecord): ToolCallPart =>
+  messages[message]?.content[part] as ToolCallPart;
+
 const EMPTY: TranscriptState = { turn: NEW_TURN, openFrom: 0, inbox: [], messages: [], calls: [], namespaces: [] };
 
 /**
@@ -66,7 +69,7 @@ export class Transcript {
   }
 
   partOf(record: CallRecord): ToolCallPart {
-    return this.messages[record.message]?.content[record.part] as ToolCallPart;
+    return partOf(this, record);
   }
 
   /** The arguments that stand for a call: the approver's if they were edited, else the model's. */
