@@ -1,5 +1,5 @@
 import type { Pending, Run, RunEvent, RunResult } from 'runchart';
-import { messageOf } from '../src/errors.ts';
+import { messageOf } from '../src/base/errors.ts';
 import { printError } from './terminal/print.ts';
 import type { Decide } from './terminal/questions.ts';
 import type { RunView } from './terminal/run-view.ts';

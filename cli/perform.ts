@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { messageOf, type RunchartError } from '../src/errors.ts';
+import { messageOf, type RunchartError } from '../src/base/errors.ts';
 import { EXIT, exitCodeOfRefusal } from './exit.ts';
 import { printError, printJson } from './terminal/print.ts';
 import { printable } from './terminal/text.ts';

@@ -1,7 +1,7 @@
 export type { Answer, Command, Decision, Outcome, Prompt, PromptPart, Status } from '../machines/domain.ts';
 export { type Agent, createAgent } from './agent/agent.ts';
-export type { AgentConfig } from './agent/config.ts';
-export type { Limits } from './agent/limits.ts';
+export type { AnswerOptions } from './agent/answer-stored.ts';
+export { forkState } from './agent/fork.ts';
 export {
   type AgentSpec,
   type CapabilityCatalog,
@@ -9,8 +9,13 @@ export {
   loadSpec,
   type SpecOptions,
 } from './agent/load-spec.ts';
-export type { Permissions } from './agent/permissions.ts';
-export { askUser, type Question } from './capabilities/ask-user.ts';
+export { type ErrorCode, ModelRetry, RunchartError, ToolError } from './base/errors.ts';
+export type { Json, JsonObject } from './base/json.ts';
+export type { Limits } from './base/limits.ts';
+export { optionalPeer } from './base/optional.ts';
+export { type Check, checkOptions, is, type Shape } from './base/options.ts';
+export { askUser, type Question } from './define/ask-user.ts';
+export type { Bindings, Credential, Policy, PolicyAnswer, PolicyRequest } from './define/bindings.ts';
 export {
   type Capability,
   type CapabilityConfig,
@@ -20,8 +25,9 @@ export {
   type ModelRequest,
   type Toolset,
   toolset,
-} from './capabilities/capability.ts';
-export { type ContentPart, type ToolContent, toolContent } from './capabilities/content.ts';
+} from './define/capability.ts';
+export type { AgentConfig } from './define/config.ts';
+export { type ContentPart, type ToolContent, toolContent } from './define/content.ts';
 export type {
   Deps,
   Identity,
@@ -30,13 +36,15 @@ export type {
   RunContext,
   StateNamespace,
   ToolContext,
-} from './capabilities/context.ts';
-export type * from './capabilities/document-converter.ts';
-export type * from './capabilities/environment.ts';
-export { type Plugin, type PluginConfig, plugin, type Work } from './capabilities/plugin.ts';
-export { providerTool } from './capabilities/provider-tool.ts';
-export type { Infer, JsonSchema, Schema, StandardSchema } from './capabilities/schema.ts';
-export { subagent } from './capabilities/subagent.ts';
+} from './define/context.ts';
+export type * from './define/document-converter.ts';
+export type * from './define/environment.ts';
+export type { RunEvent } from './define/events.ts';
+export type { Permissions } from './define/permissions.ts';
+export { type Plugin, type PluginConfig, plugin, type Work } from './define/plugin.ts';
+export { providerTool } from './define/provider-tool.ts';
+export type { Infer, JsonSchema, Schema, StandardSchema } from './define/schema.ts';
+export { subagent } from './define/subagent.ts';
 export {
   clientTool,
   type Effect,
@@ -45,21 +53,14 @@ export {
   type Tool,
   type ToolConfig,
   tool,
-} from './capabilities/tool.ts';
-export type * from './capabilities/web.ts';
-export { type ErrorCode, ModelRetry, RunchartError, ToolError } from './errors.ts';
-export type { Json, JsonObject } from './json.ts';
+} from './define/tool.ts';
+export type * from './define/web.ts';
 export type { Model, ModelSettings, ToolDeclaration } from './model/spec.ts';
-export { optionalPeer } from './optional.ts';
-export { type Check, checkOptions, is, type Shape } from './options.ts';
-export type { AnswerOptions } from './run/answer-stored.ts';
-export type { Bindings, Credential, Policy, PolicyAnswer, PolicyRequest } from './run/bindings.ts';
-export type { RunEvent } from './run/events.ts';
-export type { Run } from './run/handle.ts';
-export type { RunInput, RunOptions } from './run/input.ts';
-export type { CallResult, RunResult } from './run/result.ts';
-export type { RowQuery, StoreBackend, ThreadRow, ThreadStatus, ThreadWrite } from './stores/contract.ts';
-export { memoryStore } from './stores/memory.ts';
+export type { Run } from './runtime/run/handle.ts';
+export type { RunInput, RunOptions } from './runtime/run/input.ts';
+export type { CallResult, RunResult } from './runtime/run/result.ts';
+export type { RowQuery, StoreBackend, ThreadRow, ThreadStatus, ThreadWrite } from './store/contract.ts';
+export { memoryStore } from './store/memory.ts';
 export {
   createStore,
   type Store,
@@ -67,8 +68,7 @@ export {
   type StoreOptions,
   type ThreadQuery,
   type ThreadSummary,
-} from './stores/store.ts';
-export { forkState } from './thread/fork.ts';
+} from './store/store.ts';
 export type {
   AnswerRecord,
   CallRecord,

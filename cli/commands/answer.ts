@@ -1,5 +1,5 @@
 import { type Answer, createAgent, RunchartError, type Store } from 'runchart';
-import { messageOf } from '../../src/errors.ts';
+import { messageOf } from '../../src/base/errors.ts';
 import { functionModel } from '../../src/testing/function-model.ts';
 import { ANSWERED, counted } from '../../visualizations/wording.ts';
 import { EXIT, type ExitCode } from '../exit.ts';

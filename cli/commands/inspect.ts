@@ -1,6 +1,6 @@
 import { RunchartError, type Store } from 'runchart';
 import type { Inspector } from 'runchart/inspect';
-import { messageOf } from '../../src/errors.ts';
+import { messageOf } from '../../src/base/errors.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { type LoadedAgent, loadAgent } from '../load/agent.ts';
 import { openInspector, serveUntilInterrupted, watchedBy } from '../load/inspector.ts';

@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { explore, type Report, type Scenario } from 'runchart/testing';
-import { asError, RunchartError } from '../../src/errors.ts';
-import { isObject } from '../../src/json.ts';
+import { asError, RunchartError } from '../../src/base/errors.ts';
+import { isObject } from '../../src/base/json.ts';
 import { counted } from '../../visualizations/wording.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { type LoadedAgent, loadAgent } from '../load/agent.ts';

@@ -1,5 +1,5 @@
 import type { Agent, Bindings, JsonObject, Model } from 'runchart';
-import { callHost, RunchartError } from '../../src/errors.ts';
+import { callHost, RunchartError } from '../../src/base/errors.ts';
 import { closeAtExit } from '../perform.ts';
 import { loadFile } from './file.ts';
 

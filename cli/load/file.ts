@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { messageOf, RunchartError } from '../../src/errors.ts';
+import { messageOf, RunchartError } from '../../src/base/errors.ts';
 
 type Loaded = { readonly data: unknown } | { readonly exports: Record<string, unknown> };
 

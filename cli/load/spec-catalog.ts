@@ -5,7 +5,7 @@ import { environmentTools, localEnvironment, sandboxEnvironment } from 'runchart
 import { type McpConfig, mcp } from 'runchart/mcp';
 import { httpWeb, webTools } from 'runchart/web';
 import { z } from 'zod';
-import { isObject } from '../../src/json.ts';
+import { isObject } from '../../src/base/json.ts';
 
 function variable(_: string, name: string): string {
   const value = process.env[name];

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { loadSpec, type Model } from 'runchart';
 import { at, refuseAt } from '../../src/agent/spec-path.ts';
-import { isObject } from '../../src/json.ts';
+import { isObject } from '../../src/base/json.ts';
 import type { LoadedAgent } from './agent.ts';
 import { loadModel } from './model.ts';
 

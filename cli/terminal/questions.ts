@@ -1,5 +1,5 @@
 import type { Answer, Command, Pending, Question } from 'runchart';
-import { messageOf } from '../../src/errors.ts';
+import { messageOf } from '../../src/base/errors.ts';
 import { questionOf } from '../../visualizations/wording.ts';
 import type { Keyboard } from './keyboard.ts';
 import { note, printError } from './print.ts';

@@ -1,4 +1,4 @@
-import { toJsonText } from '../../src/json.ts';
+import { toJsonText } from '../../src/base/json.ts';
 import { escaped, visible } from '../../visualizations/wording.ts';
 
 /** Text with no way to move the cursor, change the terminal or reorder what is shown. Line ends and tabs stay. */

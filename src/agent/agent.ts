@@ -1,15 +1,15 @@
 import type { Answer } from '../../machines/domain.ts';
-import type { Infer, Schema } from '../capabilities/schema.ts';
-import { type AnswerOptions, answerStored, cancelStored } from '../run/answer-stored.ts';
-import type { Run } from '../run/handle.ts';
-import type { RunInput, RunOptions } from '../run/input.ts';
-import type { Mode } from '../run/live-run.ts';
-import type { RunResult } from '../run/result.ts';
-import { startRun } from '../run/start.ts';
-import { REAL_WORLD } from '../run/world.ts';
+import { buildBlueprint, register } from '../define/blueprint.ts';
+import type { AgentConfig } from '../define/config.ts';
+import type { Infer, Schema } from '../define/schema.ts';
+import { REAL_WORLD } from '../runtime/live/world.ts';
+import type { Run } from '../runtime/run/handle.ts';
+import type { RunInput, RunOptions } from '../runtime/run/input.ts';
+import type { Mode } from '../runtime/run/live-run.ts';
+import type { RunResult } from '../runtime/run/result.ts';
+import { startRun } from '../runtime/run/start.ts';
 import type { Pending } from '../thread/thread.ts';
-import { buildBlueprint, register } from './blueprint.ts';
-import type { AgentConfig } from './config.ts';
+import { type AnswerOptions, answerStored, cancelStored } from './answer-stored.ts';
 
 /** A built, immutable definition, shared by any number of concurrent Runs. */
 export interface Agent<Output = string> {

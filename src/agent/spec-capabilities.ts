@@ -1,7 +1,7 @@
-import { isThenable } from '../awaitable.ts';
-import { type Capability, madeBy } from '../capabilities/capability.ts';
-import { type StandardSchema, validatorOf } from '../capabilities/schema.ts';
-import { copyJson, isObject, type JsonObject } from '../json.ts';
+import { isThenable } from '../base/awaitable.ts';
+import { copyJson, isObject, type JsonObject } from '../base/json.ts';
+import { type Capability, madeBy } from '../define/capability.ts';
+import { type StandardSchema, validatorOf } from '../define/schema.ts';
 import { allowed, at, refuseAt } from './spec-path.ts';
 
 /** What a spec gets when it names a type. */

@@ -1,4 +1,4 @@
-import { isObject } from '../json.ts';
+import { isObject } from '../base/json.ts';
 import { refuseAt } from './spec-path.ts';
 
 const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));

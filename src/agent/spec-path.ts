@@ -1,4 +1,4 @@
-import { messageOf, RunchartError } from '../errors.ts';
+import { messageOf, RunchartError } from '../base/errors.ts';
 
 export function refuseAt(path: string, problem: string): never {
   throw new RunchartError('invalid_definition', `${path} ${problem}.`);

@@ -1,5 +1,5 @@
-import { messageOf } from '../errors.ts';
-import { isObject } from '../json.ts';
+import { messageOf } from '../base/errors.ts';
+import { isObject } from '../base/json.ts';
 
 /** A reply that stopped without the provider saying that it was finished. */
 export class UnfinishedReply extends Error {

@@ -1,4 +1,4 @@
-import type { Json } from '../json.ts';
+import type { Json } from '../base/json.ts';
 import { type AssistantPart, isLocalCall, type ToolMessage } from '../thread/messages.ts';
 import type { SpecMessage, ToolDeclaration } from './spec.ts';
 

@@ -1,7 +1,7 @@
 import type { Finish } from '../../machines/domain.ts';
-import { MAX_ARGUMENT_BYTES, MAX_DEPTH } from '../agent/limits.ts';
-import { messageOf } from '../errors.ts';
-import { isObject, type Json, type JsonObject, jsonBound, nestsDeeperThan, wellFormedJson } from '../json.ts';
+import { messageOf } from '../base/errors.ts';
+import { isObject, type Json, type JsonObject, jsonBound, nestsDeeperThan, wellFormedJson } from '../base/json.ts';
+import { MAX_ARGUMENT_BYTES, MAX_DEPTH } from '../base/limits.ts';
 import { type AssistantPart, type FilePart, LEGAL_NAME, type Message, toBase64 } from '../thread/messages.ts';
 import { UnfinishedReply } from './failure.ts';
 import type { Content, Generation } from './spec.ts';

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { isObject, type Json, type JsonObject } from '../json.ts';
+import { isObject, type Json, type JsonObject } from '../base/json.ts';
 
 const FORMATS: Record<string, string> = {
   email: 'a@example.com',

@@ -1,6 +1,6 @@
 import type { Agent } from '../agent/agent.ts';
-import { type Blueprint, blueprintFor } from '../agent/blueprint.ts';
-import { checkOptions, is } from '../options.ts';
+import { checkOptions, is } from '../base/options.ts';
+import { type Blueprint, blueprintFor } from '../define/blueprint.ts';
 import { COMMIT } from './explorer/choices.ts';
 import { coveringPaths, shortestPaths, waysOut } from './explorer/paths.ts';
 import { coverageOf, play } from './explorer/play.ts';

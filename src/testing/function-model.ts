@@ -1,6 +1,6 @@
-import { OUTPUT_TOOL } from '../agent/output.ts';
-import type { Awaitable } from '../awaitable.ts';
-import { isObject, type JsonObject } from '../json.ts';
+import type { Awaitable } from '../base/awaitable.ts';
+import { isObject, type JsonObject } from '../base/json.ts';
+import { OUTPUT_TOOL } from '../define/output.ts';
 import type {
   CallSettings,
   Content,

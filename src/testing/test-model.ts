@@ -1,4 +1,4 @@
-import { OUTPUT_TOOL } from '../agent/output.ts';
+import { OUTPUT_TOOL } from '../define/output.ts';
 import type { CallSettings } from '../model/spec.ts';
 import { exampleOf } from './example.ts';
 import { functionModel, type ScriptedModel } from './function-model.ts';

@@ -1,7 +1,7 @@
 import type { Arbitrary, GeneratorValue } from 'fast-check';
 import type { Agent } from '../agent/agent.ts';
-import { blueprintFor } from '../agent/blueprint.ts';
-import { checkOptions, is } from '../options.ts';
+import { checkOptions, is } from '../base/options.ts';
+import { blueprintFor } from '../define/blueprint.ts';
 import { arbitraryOf } from './explorer/arbitrary.ts';
 import { type Choice, costOf } from './explorer/choices.ts';
 import { coverageOf, play } from './explorer/play.ts';

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { canonical, type JsonObject } from '../json.ts';
+import { canonical, type JsonObject } from '../base/json.ts';
 
 const SEAL_LENGTH = 16;
 

@@ -1,5 +1,5 @@
 import type { Answer, Decision, Outcome } from '../../machines/domain.ts';
-import type { Json, JsonObject } from '../json.ts';
+import type { Json, JsonObject } from '../base/json.ts';
 import type { Message, ToolOutput, UserPart } from './messages.ts';
 
 export const FORMAT = 'runchart.thread';

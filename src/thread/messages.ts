@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../json.ts';
+import type { Json, JsonObject } from '../base/json.ts';
 
 /** Signatures, item ids and the like, by provider. They go back to the provider unchanged. */
 export type ProviderOptions = { readonly [provider: string]: JsonObject };

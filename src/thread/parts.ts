@@ -1,4 +1,4 @@
-import { isObject } from '../json.ts';
+import { isObject } from '../base/json.ts';
 import { checkExtent, checkState, damaged, type SizedState } from './read-state.ts';
 import type { Thread } from './thread.ts';
 

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { MAX_STATE_BYTES, MAX_STATE_DEPTH } from '../agent/limits.ts';
-import { isA, messageOf, RunchartError } from '../errors.ts';
-import { copyPlain, isObject, jsonBound, wellFormedJson } from '../json.ts';
+import { isA, messageOf, RunchartError } from '../base/errors.ts';
+import { copyPlain, isObject, jsonBound, wellFormedJson } from '../base/json.ts';
+import { MAX_STATE_BYTES, MAX_STATE_DEPTH } from '../base/limits.ts';
 import { callIdFits } from './call-id.ts';
 import { type CallRecord, FORMAT, FORMAT_VERSION, type ThreadState, type TranscriptState } from './format.ts';
 import { isLocalCall, LEGAL_ID, LEGAL_NAME, type Message, type ToolCallPart } from './messages.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isObject } from '../json.ts';
+import { isObject } from '../base/json.ts';
 import { LEGAL_ID } from './messages.ts';
 
 /** The shape of a saved state. It only checks: the state that is used is the one that was given. */

@@ -1,5 +1,5 @@
-import { MAX_STATE_BYTES, MAX_STATE_DEPTH } from '../agent/limits.ts';
-import { jsonBound, jsonBytes } from '../json.ts';
+import { jsonBound, jsonBytes } from '../base/json.ts';
+import { MAX_STATE_BYTES, MAX_STATE_DEPTH } from '../base/limits.ts';
 import type { Transcript } from './transcript.ts';
 
 /** Kept free, so that a step which is open when the Thread fills up can always be closed. */

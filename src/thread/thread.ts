@@ -1,4 +1,4 @@
-import { copyPlain, type JsonObject } from '../json.ts';
+import { copyPlain, type JsonObject } from '../base/json.ts';
 import {
   type CallRecord,
   FORMAT,

@@ -5,7 +5,7 @@ import { capability, createAgent, createStore, type Store, tool } from 'runchart
 import { sqliteStore } from 'runchart/sqlite';
 import { functionModel } from 'runchart/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { loadDriver } from '../../src/stores/sqlite/driver.ts';
+import { loadDriver } from '../../src/integrations/sqlite/driver.ts';
 import { expectCompletedSampleToGoOn, expectSampleToGoOn, makeSample, samplePath } from './fixtures/sample.ts';
 import { scratchFiles } from './fixtures/scratch.ts';
 

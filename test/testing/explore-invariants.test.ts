@@ -1,7 +1,7 @@
 // The invariants that are always on guard the runtime itself, so each is shown to fail when the runtime is broken.
 import { explore } from 'runchart/testing';
 import { afterEach, expect, test, vi } from 'vitest';
-import { WIRING } from '../../src/run/effects.ts';
+import { WIRING } from '../../src/runtime/run/effects.ts';
 import { Transcript } from '../../src/thread/transcript.ts';
 import { agentWith, calls, spy } from '../support/agents.ts';
 

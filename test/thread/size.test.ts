@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { jsonBound, jsonBytes } from '../../src/json.ts';
+import { jsonBound, jsonBytes } from '../../src/base/json.ts';
 import { Thread } from '../../src/thread/thread.ts';
 import { agentWith, calls, spy } from '../support/agents.ts';
 

@@ -1,4 +1,4 @@
-import { checkOptions, is } from '../../src/options.ts';
+import { checkOptions, is } from '../../src/base/options.ts';
 import type { MachineName } from '../graph.ts';
 import { light } from '../light.ts';
 import { packageFile } from './package-file.ts';

@@ -1,8 +1,8 @@
 import type { Answer } from '../../machines/domain.ts';
 import { type Agent, createAgent } from '../../src/agent/agent.ts';
-import { checkOptions, is } from '../../src/options.ts';
-import { runEnded } from '../../src/run/commands.ts';
-import type { Store } from '../../src/stores/store.ts';
+import { checkOptions, is } from '../../src/base/options.ts';
+import { runEnded } from '../../src/runtime/run/commands.ts';
+import type { Store } from '../../src/store/store.ts';
 import { functionModel } from '../../src/testing/function-model.ts';
 import type { PageCommand } from './protocol.ts';
 import type { Recording } from './recordings.ts';

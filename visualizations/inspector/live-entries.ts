@@ -1,6 +1,6 @@
 import type { Answer } from '../../machines/domain.ts';
-import type { RunchartError } from '../../src/errors.ts';
-import type { RunEvent } from '../../src/run/events.ts';
+import type { RunchartError } from '../../src/base/errors.ts';
+import type { RunEvent } from '../../src/define/events.ts';
 import type { Entry, Happening } from './protocol.ts';
 import { clipped, partsText, replyText, shown, shownOutput } from './text.ts';
 

@@ -1,5 +1,5 @@
 import type { Answer, Outcome, Status } from '../../machines/domain.ts';
-import type { ThreadStatus } from '../../src/stores/contract.ts';
+import type { ThreadStatus } from '../../src/store/contract.ts';
 import type { Report } from '../../src/testing/report.ts';
 import type { WalkReport } from '../../src/testing/walk.ts';
 import type { Usage, Verdict } from '../../src/thread/format.ts';

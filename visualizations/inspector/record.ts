@@ -1,6 +1,6 @@
 import { describeTransition } from '../../machines/transitions.ts';
-import type { RunEvent } from '../../src/run/events.ts';
-import type { LiveRun } from '../../src/run/live-run.ts';
+import type { RunEvent } from '../../src/define/events.ts';
+import type { LiveRun } from '../../src/runtime/run/live-run.ts';
 import { entryOf } from './live-entries.ts';
 import type { Recordings } from './recordings.ts';
 import { bookmarkOf, savedEntries } from './saved-entries.ts';

@@ -1,7 +1,7 @@
 import type { Status } from '../../machines/domain.ts';
-import type { Blueprint } from '../../src/agent/blueprint.ts';
-import { jsonBytes } from '../../src/json.ts';
-import type { LiveRun } from '../../src/run/live-run.ts';
+import { jsonBytes } from '../../src/base/json.ts';
+import type { Blueprint } from '../../src/define/blueprint.ts';
+import type { LiveRun } from '../../src/runtime/run/live-run.ts';
 import type { Usage } from '../../src/thread/format.ts';
 import type { Pending, UnknownCall } from '../../src/thread/thread.ts';
 import type { Entry } from './protocol.ts';

@@ -3,7 +3,7 @@ import type { HttpBindings } from '@hono/node-server';
 import { Hono, type MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
-import { asError, type ErrorCode, RunchartError } from '../../src/errors.ts';
+import { asError, type ErrorCode, RunchartError } from '../../src/base/errors.ts';
 import type { Changes } from './changes.ts';
 import { deliver } from './commands.ts';
 import { pageHtml } from './html.ts';

@@ -1,4 +1,4 @@
-import type { Store, ThreadSummary } from '../../src/stores/store.ts';
+import type { Store, ThreadSummary } from '../../src/store/store.ts';
 
 const PAGE = 2000;
 const FRESH_MS = 1000;

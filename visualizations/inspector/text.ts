@@ -1,4 +1,4 @@
-import { toJsonText } from '../../src/json.ts';
+import { toJsonText } from '../../src/base/json.ts';
 import type { Message, ToolOutput } from '../../src/thread/messages.ts';
 
 const MAX_LENGTH = 32_768;

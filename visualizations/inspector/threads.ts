@@ -1,6 +1,6 @@
-import { messageOf, RunchartError } from '../../src/errors.ts';
-import { is } from '../../src/options.ts';
-import type { Store, ThreadSummary } from '../../src/stores/store.ts';
+import { messageOf, RunchartError } from '../../src/base/errors.ts';
+import { is } from '../../src/base/options.ts';
+import type { Store, ThreadSummary } from '../../src/store/store.ts';
 import type { Listing, ThreadLine, ThreadView } from './protocol.ts';
 import type { Recording, Recordings, Standing } from './recordings.ts';
 import { BEGINNING, savedEntries } from './saved-entries.ts';

@@ -1,5 +1,5 @@
 import type { Arbitrary } from 'fast-check';
-import type { JsonObject } from '../../json.ts';
+import type { JsonObject } from '../../base/json.ts';
 import { exampleOf, rangeOf, resolve } from '../example.ts';
 
 type FastCheck = typeof import('fast-check');

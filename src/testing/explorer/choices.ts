@@ -1,6 +1,6 @@
-import type { LiveCall } from '../../call/live-call.ts';
-import { isForModel, ToolError } from '../../errors.ts';
-import type { LiveRun } from '../../run/live-run.ts';
+import { isForModel, ToolError } from '../../base/errors.ts';
+import type { LiveCall } from '../../runtime/call/live-call.ts';
+import type { LiveRun } from '../../runtime/run/live-run.ts';
 import { recordAt } from '../../thread/thread.ts';
 import { brief, callName, describeReply, describeWrite } from './names.ts';
 import type { Replay } from './replay.ts';

@@ -1,7 +1,7 @@
-import { messageOf } from '../../errors.ts';
-import { toJsonText } from '../../json.ts';
-import type { LiveRun } from '../../run/live-run.ts';
-import type { ThreadWrite } from '../../stores/contract.ts';
+import { messageOf } from '../../base/errors.ts';
+import { toJsonText } from '../../base/json.ts';
+import type { LiveRun } from '../../runtime/run/live-run.ts';
+import type { ThreadWrite } from '../../store/contract.ts';
 import type { CallRecord } from '../../thread/format.ts';
 import { type Place, recordAt, type Thread } from '../../thread/thread.ts';
 import type { Reply } from '../function-model.ts';

@@ -1,5 +1,5 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import type { LiveRun } from '../../run/live-run.ts';
+import type { LiveRun } from '../../runtime/run/live-run.ts';
 import type { Stage } from './stage.ts';
 
 /** What a Run is doing by itself, if it is not waiting at a gate, on a timer or for an answer. */

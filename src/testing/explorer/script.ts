@@ -1,10 +1,10 @@
-import { OUTPUT_TOOL } from '../../agent/output.ts';
-import { validatorOf } from '../../capabilities/schema.ts';
-import type { Tool } from '../../capabilities/tool.ts';
-import { RunchartError } from '../../errors.ts';
-import { canonical, type JsonObject } from '../../json.ts';
+import { RunchartError } from '../../base/errors.ts';
+import { canonical, type JsonObject } from '../../base/json.ts';
+import { OUTPUT_TOOL } from '../../define/output.ts';
+import { validatorOf } from '../../define/schema.ts';
+import type { Tool } from '../../define/tool.ts';
 import type { CallSettings } from '../../model/spec.ts';
-import type { LiveRun } from '../../run/live-run.ts';
+import type { LiveRun } from '../../runtime/run/live-run.ts';
 import { isLocalCall } from '../../thread/messages.ts';
 import { exampleOf, rangeOf, resolve } from '../example.ts';
 import type { Reply } from '../function-model.ts';

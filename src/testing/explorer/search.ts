@@ -1,5 +1,5 @@
-import type { Blueprint } from '../../agent/blueprint.ts';
-import { RunchartError } from '../../errors.ts';
+import { RunchartError } from '../../base/errors.ts';
+import type { Blueprint } from '../../define/blueprint.ts';
 import type { ExploreOptions } from '../report.ts';
 import { type Choice, COMMIT, choicesOf, costOf, step } from './choices.ts';
 import { Replay } from './replay.ts';

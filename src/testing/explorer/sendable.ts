@@ -1,4 +1,4 @@
-import { isObject } from '../../json.ts';
+import { isObject } from '../../base/json.ts';
 import { LEGAL_ID, LEGAL_NAME } from '../../thread/messages.ts';
 
 interface Seen {

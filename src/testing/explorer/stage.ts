@@ -1,12 +1,12 @@
-import type { LiveCall } from '../../call/live-call.ts';
+import type { Credential } from '../../define/bindings.ts';
 import type { CallSettings, Generation, Model, StreamPart } from '../../model/spec.ts';
-import type { Credential } from '../../run/bindings.ts';
-import type { LiveRun } from '../../run/live-run.ts';
-import type { World } from '../../run/world.ts';
-import type { StoreBackend, ThreadWrite } from '../../stores/contract.ts';
-import { Ledger } from '../../stores/ledger.ts';
-import { memoryBackend } from '../../stores/memory.ts';
-import { createStore } from '../../stores/store.ts';
+import type { LiveCall } from '../../runtime/call/live-call.ts';
+import type { World } from '../../runtime/live/world.ts';
+import type { LiveRun } from '../../runtime/run/live-run.ts';
+import type { StoreBackend, ThreadWrite } from '../../store/contract.ts';
+import { Ledger } from '../../store/ledger.ts';
+import { memoryBackend } from '../../store/memory.ts';
+import { createStore } from '../../store/store.ts';
 import { type Reply, Tally } from '../function-model.ts';
 
 /** A request, an execution or a write that is held until the explorer lets it through. */

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { messageOf } from '../../errors.ts';
-import { toJsonText } from '../../json.ts';
+import { messageOf } from '../../base/errors.ts';
+import { toJsonText } from '../../base/json.ts';
 import type { Replay } from './replay.ts';
 
 /** Equal for two replays that nothing could tell apart from here on. Control state alone would miss a repeat. */

@@ -1,5 +1,5 @@
-import type { LiveCall } from '../../call/live-call.ts';
-import { canonical, toJsonText } from '../../json.ts';
+import { canonical, toJsonText } from '../../base/json.ts';
+import type { LiveCall } from '../../runtime/call/live-call.ts';
 import { recordAt } from '../../thread/thread.ts';
 import { callName } from './names.ts';
 import type { Execution } from './scenario.ts';

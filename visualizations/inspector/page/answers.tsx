@@ -1,5 +1,5 @@
 import { useMemo, useState } from 'preact/hooks';
-import type { Question } from '../../../src/capabilities/ask-user.ts';
+import type { Question } from '../../../src/define/ask-user.ts';
 import type { Pending, UnknownCall } from '../../../src/thread/thread.ts';
 import { legible, questionOf } from '../../wording.ts';
 import type { PageCommand } from '../protocol.ts';

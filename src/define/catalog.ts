@@ -1,0 +1,102 @@
+import type { Traits } from '../../machines/domain.ts';
+import { RunchartError } from '../base/errors.ts';
+import { MAX_TOOLS } from '../base/limits.ts';
+import type { ToolDeclaration } from '../model/spec.ts';
+import type { Capability } from './capability.ts';
+import { type Rule, refuseRule, ruleFor } from './permissions.ts';
+import type { Effect, Tool } from './tool.ts';
+
+/** A tool as one agent has it. */
+export interface Entry {
+  readonly tool: Tool;
+  readonly id: string;
+  readonly capability: Capability | undefined;
+  /** `undefined` unless the tool is managed. */
+  readonly effects: readonly Effect[] | undefined;
+  readonly rule: Rule | undefined;
+  readonly traits: Traits;
+}
+
+export interface Catalog {
+  readonly entries: ReadonlyMap<string, Entry>;
+  /** What the model is shown: no tool that is always denied, and the output tool last. */
+  readonly declarations: readonly ToolDeclaration[];
+}
+
+/** The tools of one capability or toolset. */
+export interface Group {
+  readonly id: string;
+  readonly capability: Capability | undefined;
+  readonly tools: readonly Tool[];
+}
+
+export interface CatalogRules {
+  readonly rules: readonly Rule[];
+  readonly inherited: readonly (readonly Rule[])[];
+  readonly strict: boolean;
+  readonly outputTool: ToolDeclaration | undefined;
+}
+
+const DEFAULT_TIMEOUT_MS = 600_000;
+const DEFAULT_REDISPATCHES = 2;
+
+export const mayChangeThings = (effects: readonly Effect[] | undefined): boolean =>
+  effects?.some((effect) => effect !== 'read') ?? false;
+
+function traitsOf(tool: Tool, effects: readonly Effect[] | undefined): Traits {
+  const { idempotency = 'none' } = tool;
+  return {
+    exclusive: tool.exclusive ?? false,
+    onClient: tool.kind === 'client',
+    needsCredentials: Boolean(tool.managed?.credentials?.length),
+    acts: idempotency !== 'read-only',
+    throwIsUncertain: idempotency === 'key' || mayChangeThings(effects),
+    maxTries: idempotency === 'none' ? 1 : 1 + (tool.retries ?? DEFAULT_REDISPATCHES),
+    timeoutMs: tool.timeoutMs ?? (tool.kind === 'subagent' ? Infinity : DEFAULT_TIMEOUT_MS),
+  };
+}
+
+/** For a call that names no tool of ours. */
+export const NO_TRAITS: Traits = traitsOf({} as Tool, undefined);
+
+function refuse(problem: string): never {
+  throw new RunchartError('invalid_definition', problem);
+}
+
+function entryOf(tool: Tool, group: Group, { rules, inherited, strict }: CatalogRules): Entry {
+  const id = tool.managed?.id ?? `tool/${group.id}/${tool.name}`;
+  const effects = tool.managed && Object.freeze([tool.managed.effects].flat());
+  const rule = ruleFor(id, rules, inherited);
+  if (tool.kind === 'provider' && rule?.decision === 'ask') {
+    refuseRule(rule.pattern, `cannot be enforced on '${id}', which the provider runs. Give that id 'allow' or 'deny'`);
+  }
+  // This process executes nothing for a client tool, and a sub-agent's own tools are held to the same rule.
+  if (strict && !effects && tool.kind !== 'client' && tool.kind !== 'subagent') {
+    refuse(`The agent is strict, and the tool '${tool.name}' is not managed. Give it \`managed: { id, effects }\`.`);
+  }
+  return { tool, id, capability: group.capability, effects, rule, traits: traitsOf(tool, effects) };
+}
+
+/** Adds groups of tools to a catalog, refusing any name or id that is already taken. */
+export function buildCatalog(groups: readonly Group[], settings: CatalogRules, base?: Catalog): Catalog {
+  const entries = new Map(base?.entries);
+  const ids = new Set([...entries.values()].map(({ id }) => id));
+  for (const group of groups) {
+    for (const tool of group.tools) {
+      const entry = entryOf(tool, group, settings);
+      const other = entries.get(tool.name);
+      if (other) refuse(`Two tools are named '${tool.name}': '${other.id}' and '${entry.id}'. Rename one.`);
+      if (ids.has(entry.id)) refuse(`Two tools have the id '${entry.id}'; one is '${tool.name}'. Change one.`);
+      if (tool.name === settings.outputTool?.name)
+        refuse(`The tool name '${tool.name}' is reserved for the agent's output. Rename the tool.`);
+      if (entries.size === MAX_TOOLS) refuse(`The agent has more tools than the limit of ${MAX_TOOLS}.`);
+      entries.set(tool.name, entry);
+      ids.add(entry.id);
+    }
+  }
+  const declarations = [...entries.values()]
+    .filter(({ tool, rule }) => tool.permission !== 'deny' && rule?.decision !== 'deny')
+    .map(({ tool }) => tool.declaration);
+  if (settings.outputTool) declarations.push(settings.outputTool);
+  return { entries, declarations };
+}

@@ -1,0 +1,75 @@
+import type { Awaitable } from '../base/awaitable.ts';
+import { isObject } from '../base/json.ts';
+import { LIMITS_SHAPE, type Limits } from '../base/limits.ts';
+import { type Check, is, type Shape } from '../base/options.ts';
+import type { Model, ModelSettings } from '../model/spec.ts';
+import type { Store } from '../store/store.ts';
+import { type Capability, type Instructions, madeBy } from './capability.ts';
+import type { RunContext } from './context.ts';
+import type { Permissions } from './permissions.ts';
+import type { Plugin } from './plugin.ts';
+import type { Schema } from './schema.ts';
+
+export interface AgentConfig<Output = unknown, OutputSchema extends Schema | undefined = Schema | undefined> {
+  readonly name?: string;
+  readonly instructions?: Instructions;
+  readonly model: Model;
+  readonly modelSettings?: ModelSettings;
+  /** Left out, the output is the model's text. */
+  readonly output?: OutputSchema;
+  /** `'tool'`, the default, works with every provider. `'native'` uses the provider's own JSON mode. */
+  readonly outputMode?: 'tool' | 'native';
+  /** Returns the output, changed or not, or throws `ModelRetry` to ask for a correction. */
+  validateOutput?(output: NoInfer<Output>, ctx: RunContext): Awaitable<NoInfer<Output>>;
+  readonly capabilities?: readonly Capability[];
+  readonly plugins?: readonly Plugin[];
+  readonly permissions?: Permissions;
+  /** Every tool must be managed, and every Run must bind a policy. */
+  readonly strict?: boolean;
+  /** Failing steps in a row that the model may correct: 5 for tools and 3 for output by default. */
+  readonly retries?: { readonly tools?: number; readonly output?: number };
+  /** Tries of one model request, the first included (default 3), and the first wait between them (default 500). */
+  readonly recovery?: { readonly attempts?: number; readonly baseDelayMs?: number };
+  readonly limits?: Partial<Limits>;
+  readonly store?: Store | undefined;
+}
+
+const isModel: Check = (model) =>
+  isObject(model) &&
+  ['v3', 'v4'].includes(model.specificationVersion as string) &&
+  typeof (model.doGenerate ?? model.doStream) === 'function'
+    ? undefined
+    : "a language model from an AI SDK provider package of spec v3 or v4, such as openai('gpt-5')";
+
+const isNumber: Check = (value) => (Number.isFinite(value) ? undefined : 'a number');
+
+export const CONFIG_SHAPE: Shape = {
+  name: is.name,
+  instructions: is.text,
+  model: isModel,
+  modelSettings: {
+    temperature: isNumber,
+    maxOutputTokens: is.wholeNumber(1),
+    topP: isNumber,
+    topK: isNumber,
+    presencePenalty: isNumber,
+    frequencyPenalty: isNumber,
+    stopSequences: is.listOf(is.string),
+    seed: isNumber,
+    toolChoice: (choice) => (isObject(choice) ? undefined : is.oneOf('auto', 'none', 'required')(choice)),
+    reasoning: is.string,
+    headers: is.object,
+    providerOptions: is.object,
+  },
+  output: is.anything,
+  outputMode: is.oneOf('tool', 'native'),
+  validateOutput: is.function,
+  capabilities: is.listOf(madeBy('capability')),
+  plugins: is.listOf(madeBy('plugin')),
+  permissions: is.object,
+  strict: is.boolean,
+  retries: { tools: is.wholeNumber(0), output: is.wholeNumber(0) },
+  recovery: { attempts: is.wholeNumber(1), baseDelayMs: is.wholeNumber(0) },
+  limits: LIMITS_SHAPE,
+  store: (store) => (isObject(store) && 'backend' in store ? undefined : 'a store, such as sqliteStore(path)'),
+};

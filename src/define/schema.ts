@@ -1,0 +1,105 @@
+import { z } from 'zod';
+import type { Awaitable } from '../base/awaitable.ts';
+import { messageOf, RunchartError } from '../base/errors.ts';
+import { copyJson, isObject, type JsonObject } from '../base/json.ts';
+import { compileJsonSchema } from './json-schema.ts';
+
+export interface SchemaIssue {
+  readonly message: string;
+  readonly path?: ReadonlyArray<PropertyKey | { readonly key: PropertyKey }> | undefined;
+}
+
+export type Validation<Value = unknown> =
+  { readonly value: Value; readonly issues?: undefined } | { readonly issues: readonly SchemaIssue[] };
+
+/** The part of https://standardschema.dev that runchart reads. Zod, ArkType and Valibot all implement it. */
+export interface StandardSchema<Output = unknown> {
+  readonly '~standard': {
+    readonly version: 1;
+    readonly vendor: string;
+    readonly validate: (value: unknown) => Validation<Output> | Promise<Validation<Output>>;
+    readonly types?: { readonly input: unknown; readonly output: Output } | undefined;
+  };
+}
+
+export type JsonSchema = { readonly [keyword: string]: unknown };
+
+export type Schema = StandardSchema | JsonSchema;
+
+/** The type that a schema validates to. Raw JSON Schema carries no type, and gives `Fallback`. */
+export type Infer<S, Fallback = unknown> = S extends { readonly '~standard': { readonly types?: infer Types } }
+  ? NonNullable<Types> extends { readonly output: infer Output }
+    ? Output
+    : Fallback
+  : Fallback;
+
+export interface Validator {
+  readonly jsonSchema: JsonObject;
+  validate(value: unknown): Awaitable<Validation>;
+}
+
+type Validate = Validator['validate'];
+
+const isStandard = (schema: unknown): schema is StandardSchema =>
+  (isObject(schema) || typeof schema === 'function') && '~standard' in schema;
+
+const isZod = (schema: object): schema is z.core.$ZodType => '_zod' in schema;
+
+function jsonSchemaOf(schema: Schema): JsonObject {
+  if (!isStandard(schema)) return copyJson(schema) as JsonObject;
+  if (isZod(schema)) return copyJson(z.toJSONSchema(schema, { io: 'input', target: 'draft-7' })) as JsonObject;
+  const standard = schema['~standard'] as { vendor: string; jsonSchema?: { input(options: object): JsonObject } };
+  if (standard.jsonSchema) return copyJson(standard.jsonSchema.input({ target: 'draft-07' }));
+  throw new Error(
+    `this ${standard.vendor} schema does not implement Standard JSON Schema; convert it with its library`,
+  );
+}
+
+function validateWith(schema: Schema): Validate {
+  if (!isStandard(schema)) return compileJsonSchema(schema);
+  if (!isZod(schema)) return (value) => schema['~standard'].validate(value);
+  // Zod's standard `validate` first tries synchronously, so an async check runs twice and its first rejection is
+  // unhandled.
+  return (value) =>
+    z.safeParseAsync(schema, value).then((result) => (result.success ? { value: result.data } : result.error));
+}
+
+const validators = new WeakMap<object, Validator>();
+
+function define<Value>(schema: unknown, what: string, make: (schema: Schema) => Value): Value {
+  try {
+    if (!isObject(schema) && !isStandard(schema)) throw new Error('it is not a schema');
+    if (!isStandard(schema) && Object.values(schema).some(isStandard)) throw new Error('wrap its fields in z.object()');
+    return make(schema);
+  } catch (error) {
+    throw new RunchartError('invalid_definition', `${what} cannot be used as JSON Schema: ${messageOf(error)}.`, {
+      cause: error,
+    });
+  }
+}
+
+/** Each schema is converted once, however many tools and Runs use it. */
+export function validatorOf(schema: unknown, what: string): Validator {
+  return (
+    validators.get(schema as object) ??
+    define(schema, what, (valid) => {
+      const validator = { jsonSchema: jsonSchemaOf(valid), validate: validateWith(valid) };
+      validators.set(valid, validator);
+      return validator;
+    })
+  );
+}
+
+/** For a schema that no model sees, and that therefore need not be expressible as JSON Schema. */
+export const validateOnly = (schema: unknown, what: string): Validate => define(schema, what, validateWith);
+
+const MAX_ISSUES = 10;
+
+export function describeIssues(issues: readonly SchemaIssue[]): string {
+  const lines = issues.slice(0, MAX_ISSUES).map(({ path = [], message }) => {
+    const where = path.map((step) => String(typeof step === 'object' ? step.key : step)).join('.');
+    return (where ? `${where}: ${message}` : message).slice(0, 500);
+  });
+  if (issues.length > MAX_ISSUES) lines.push(`and ${issues.length - MAX_ISSUES} more`);
+  return lines.join('; ');
+}

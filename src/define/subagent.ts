@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import type { Agent } from '../agent/agent.ts';
+import { is } from '../base/options.ts';
+import { CALL_SHAPE, type CallOptions, checkTool, described, type Tool } from './tool.ts';
+
+export interface SubagentConfig extends CallOptions<{ prompt: string }> {
+  readonly name: string;
+  readonly description: string;
+  readonly agent: Agent<unknown>;
+  /** There is none by default. */
+  readonly timeoutMs?: number;
+}
+
+export interface SubagentTool extends Tool<{ prompt: string }> {
+  readonly agent: Agent<unknown>;
+}
+
+const SHAPE = {
+  ...CALL_SHAPE,
+  name: is.string,
+  description: is.string,
+  timeoutMs: is.wholeNumber(1),
+  agent: (agent: unknown) => (typeof (agent as Agent)?.with === 'function' ? undefined : 'an agent from createAgent()'),
+};
+
+let input: z.ZodType | undefined;
+
+/** A tool that starts a Run of another agent, with the prompt that the model writes, and returns its output. */
+export function subagent(config: SubagentConfig): SubagentTool {
+  checkTool('subagent', config, SHAPE, ['description', 'agent']);
+  input ??= z.object({
+    prompt: z.string().regex(/\S/).describe('The whole task. The agent sees nothing else of this conversation.'),
+  });
+  return Object.freeze({ ...config, kind: 'subagent', ...described({ ...config, input }) });
+}

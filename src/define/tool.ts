@@ -1,0 +1,169 @@
+import type { Decision } from '../../machines/domain.ts';
+import type { Awaitable } from '../base/awaitable.ts';
+import { RunchartError } from '../base/errors.ts';
+import { isObject, type JsonObject } from '../base/json.ts';
+import { checkOptions, is, type Shape } from '../base/options.ts';
+import type { ToolDeclaration } from '../model/spec.ts';
+import type { Idempotency } from '../thread/format.ts';
+import { LEGAL_NAME, type ProviderOptions } from '../thread/messages.ts';
+import type { ToolContext } from './context.ts';
+import { type Infer, type Schema, type Validation, type Validator, validateOnly, validatorOf } from './schema.ts';
+
+export type Effect = 'read' | 'write' | 'delete' | 'execute' | 'external';
+
+export interface Managed<Args = unknown> {
+  /** The stable id that `permissions` and policies know the tool by. */
+  readonly id: string;
+  readonly effects: Effect | readonly Effect[];
+  /** What the call would touch, resolved: the policy sees these rather than guessing from arguments. */
+  resources?(args: Args, ctx: ToolContext): Awaitable<readonly string[]>;
+  /** Audiences to acquire from `bindings.credentials`, for the length of one call. */
+  readonly credentials?: readonly string[];
+}
+
+export interface ResultOptions {
+  readonly maxBytes?: number;
+  readonly overflow?: 'truncate' | 'fail' | 'spill';
+}
+
+/** What every kind of tool that runchart dispatches can be given. */
+export interface CallOptions<Args = unknown> {
+  readonly permission?: Decision | { check(args: Args, ctx: ToolContext): Awaitable<Decision> }['check'];
+  /** Runs alone, in the order that the model gave. */
+  readonly exclusive?: boolean;
+  /**
+   * How often a failing call may be tried again: by the model after a correctable error (default `retries.tools`),
+   * and automatically if the tool is idempotent (default 2).
+   */
+  readonly retries?: number;
+  readonly result?: ResultOptions;
+}
+
+export interface ExecuteOptions<Args = unknown> extends CallOptions<Args> {
+  /** `'read-only'` and `'key'` let runchart dispatch a call again when a try gave no answer. */
+  readonly idempotency?: Idempotency;
+  readonly timeoutMs?: number;
+  readonly managed?: Managed<Args>;
+}
+
+interface Described<Input> {
+  readonly name: string;
+  readonly description: string;
+  readonly input: Input;
+  /** Sent with the tool's declaration, for example Anthropic's `cacheControl`. */
+  readonly providerOptions?: ProviderOptions;
+}
+
+type ArgsOf<Input> = Infer<Input, Record<string, unknown>>;
+
+export interface ToolConfig<Input extends Schema, Output> extends Described<Input>, ExecuteOptions<ArgsOf<Input>> {
+  execute(args: ArgsOf<Input>, ctx: ToolContext): Awaitable<Output>;
+}
+
+export interface ClientToolConfig<Input extends Schema> extends Described<Input>, CallOptions<ArgsOf<Input>> {
+  /** What a `resolve` answer must look like. */
+  readonly output?: Schema;
+}
+
+export interface Tool<Args = unknown, Output = unknown> extends ExecuteOptions<Args> {
+  /** Who executes it: this process, the host's client, the provider, or a Run of another agent. */
+  readonly kind: 'function' | 'client' | 'provider' | 'subagent';
+  readonly name: string;
+  /** What the model is shown. */
+  readonly declaration: ToolDeclaration;
+  readonly validate: Validator['validate'];
+  /** Checks a client's answer to a call with these arguments. */
+  validateResult?(value: unknown, args: Args): Awaitable<Validation>;
+  execute?(args: Args, ctx: ToolContext): Awaitable<Output>;
+}
+
+export const CALL_SHAPE: Shape = {
+  permission: is.orFunction(is.oneOf('allow', 'ask', 'deny')),
+  exclusive: is.boolean,
+  retries: is.wholeNumber(0),
+  result: { maxBytes: is.wholeNumber(1), overflow: is.oneOf('truncate', 'fail', 'spill') },
+};
+
+const effect = is.oneOf('read', 'write', 'delete', 'execute', 'external');
+
+export const EXECUTE_SHAPE: Shape = {
+  ...CALL_SHAPE,
+  execute: is.function,
+  idempotency: is.oneOf('none', 'read-only', 'key'),
+  timeoutMs: is.wholeNumber(1),
+  managed: is.object,
+};
+
+const MANAGED_SHAPE: Shape = {
+  id: (id) => is.name(id) ?? ((id as string).includes('*') ? 'an id without *' : undefined),
+  effects: (effects) => (Array.isArray(effects) && effects.length > 0 ? is.listOf(effect)(effects) : effect(effects)),
+  resources: is.function,
+  credentials: is.listOf(is.name),
+};
+
+const DESCRIBED: Shape = { name: is.string, description: is.string, input: is.anything, providerOptions: is.object };
+const TOOL_SHAPE: Shape = { ...DESCRIBED, ...EXECUTE_SHAPE };
+const CLIENT_SHAPE: Shape = { ...DESCRIBED, ...CALL_SHAPE, output: is.anything };
+
+/** Checks what all tool definitions share. */
+export function checkTool(maker: string, config: { name: string }, shape: Shape, required: readonly string[]): void {
+  const path = `${maker}('${config?.name}')`;
+  checkOptions('invalid_definition', path, config, shape, ['name', ...required]);
+  if (!LEGAL_NAME.test(config.name)) {
+    throw new RunchartError(
+      'invalid_definition',
+      `The tool name '${config.name}' is not legal. Use up to 64 letters, digits, _ and -, starting with a letter or _.`,
+    );
+  }
+  if ('managed' in config && config.managed !== undefined) {
+    checkOptions('invalid_definition', `${path}.managed`, config.managed, MANAGED_SHAPE, ['id', 'effects']);
+  }
+}
+
+/** Providers take only an object at the root of a tool's schema. */
+function objectSchema(schema: JsonObject, what: string): JsonObject {
+  if (schema.type === 'object') return schema;
+  const variants = schema.anyOf ?? schema.oneOf ?? schema.allOf ?? [];
+  if (
+    schema.type === undefined &&
+    Array.isArray(variants) &&
+    variants.every((variant) => (variant.type ?? 'object') === 'object')
+  ) {
+    return { ...schema, type: 'object' };
+  }
+  throw new RunchartError(
+    'invalid_definition',
+    `${what} must describe an object. Wrap it, as in z.object({ value: ... }).`,
+  );
+}
+
+export function described({ name, description, input, providerOptions }: Described<unknown>) {
+  const what = `The input of tool '${name}'`;
+  const { jsonSchema, validate } = validatorOf(input, what);
+  const inputSchema = objectSchema(jsonSchema, what);
+  const declaration: ToolDeclaration = {
+    type: 'function',
+    name,
+    description,
+    inputSchema,
+    ...(providerOptions && { providerOptions }),
+  };
+  return { declaration, validate };
+}
+
+/** A function that the model may call. */
+export function tool<const Input extends Schema, Output>(
+  config: ToolConfig<Input, Output>,
+): Tool<ArgsOf<Input>, Output> {
+  checkTool('tool', config, TOOL_SHAPE, ['description', 'input', 'execute']);
+  return Object.freeze({ ...config, kind: 'function', ...described(config) });
+}
+
+/** A tool that the host or a browser executes. Its calls are pending until a `resolve` or `reject` answers them. */
+export function clientTool<const Input extends Schema>(config: ClientToolConfig<Input>): Tool<ArgsOf<Input>> {
+  checkTool('clientTool', config, CLIENT_SHAPE, ['description', 'input']);
+  const validateResult = config.output && validateOnly(config.output, `The output of tool '${config.name}'`);
+  return Object.freeze({ ...config, kind: 'client', ...described(config), validateResult });
+}
+
+export const isTool = (value: unknown): value is Tool => isObject(value) && 'declaration' in value && 'kind' in value;

@@ -1,0 +1,38 @@
+import { RunchartError } from '../../base/errors.ts';
+import type { StoreBackend } from '../../store/contract.ts';
+
+/**
+ * A backend that opens at its first use, so that defining an agent touches no database. A failure to open is not
+ * remembered: the next use tries again. `close` lets the work that has begun finish.
+ */
+export function openOnDemand(open: () => Promise<StoreBackend>): StoreBackend {
+  const working = new Set<Promise<unknown>>();
+  let opened: Promise<StoreBackend> | undefined;
+  let closed: Promise<void> | undefined;
+
+  async function use<Value>(work: (backend: StoreBackend) => Value | PromiseLike<Value>): Promise<Value> {
+    if (closed) throw new RunchartError('store_failed', 'The store has been closed. Close it after its last Run ends.');
+    opened ??= open().catch((error) => {
+      opened = undefined;
+      throw error;
+    });
+    const result = opened.then(work);
+    working.add(result);
+    try {
+      return await result;
+    } finally {
+      working.delete(result);
+    }
+  }
+
+  return {
+    read: (threadId) => use((backend) => backend.read(threadId)),
+    write: (change) => use((backend) => backend.write(change)),
+    list: (query) => use((backend) => backend.list(query)),
+    delete: (threadId) => use((backend) => backend.delete(threadId)),
+    close() {
+      closed ??= Promise.allSettled(working).then(async () => (await opened)?.close());
+      return closed;
+    },
+  };
+}

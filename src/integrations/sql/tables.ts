@@ -1,0 +1,109 @@
+import { RunchartError } from '../../base/errors.ts';
+import type { RowQuery, ThreadRow, ThreadStatus } from '../../store/contract.ts';
+
+/** What differs between the SQL of two databases. */
+export interface Dialect {
+  /** An expression for the database's own clock, in whole milliseconds since the epoch. */
+  readonly now: string;
+  /** The column type of ids and keys. It must compare by bytes, whatever the locale. */
+  readonly key: string;
+  parameter(position: number): string;
+}
+
+const createTables = ({ key }: Dialect): string => `
+CREATE TABLE runchart_format (version INTEGER NOT NULL);
+INSERT INTO runchart_format VALUES (0);
+CREATE TABLE runchart_threads (
+  thread_id ${key} NOT NULL PRIMARY KEY,
+  owner ${key},
+  status TEXT NOT NULL,
+  version TEXT NOT NULL,
+  created_at BIGINT NOT NULL,
+  updated_at BIGINT NOT NULL,
+  lease_until BIGINT NOT NULL,
+  summary TEXT NOT NULL
+);
+CREATE INDEX runchart_threads_by_age ON runchart_threads (created_at, thread_id);
+CREATE INDEX runchart_threads_by_owner ON runchart_threads (owner, created_at);
+CREATE INDEX runchart_threads_by_status ON runchart_threads (status, created_at);
+CREATE INDEX runchart_threads_by_owner_and_status ON runchart_threads (owner, status, created_at);
+CREATE TABLE runchart_parts (
+  thread_id ${key} NOT NULL REFERENCES runchart_threads ON DELETE CASCADE,
+  key ${key} NOT NULL,
+  json TEXT NOT NULL,
+  PRIMARY KEY (thread_id, key)
+);`;
+
+/**
+ * The SQL that takes the tables from each version to the next, starting from none. `runchart_format` holds how many
+ * steps have been applied; the JSON inside the tables has a version of its own. A released step is never edited.
+ */
+export const migrationsFor = (dialect: Dialect): readonly string[] => [createTables(dialect)];
+
+export const migrationFrom = (version: number, migrations: readonly string[]): string =>
+  `${migrations.slice(version).join('\n')}\nUPDATE runchart_format SET version = ${migrations.length};`;
+
+/** Fails unless every table and column is there. */
+export const EVERY_COLUMN = `SELECT thread_id, owner, status, version, created_at, updated_at, lease_until, summary, key, json
+  FROM runchart_threads JOIN runchart_parts USING (thread_id) LIMIT 0`;
+
+export const refuseDatabase = (name: string, problem: string, cause?: unknown): RunchartError =>
+  new RunchartError('invalid_store', `${name} ${problem}`, { cause });
+
+export const damagedDatabase = (name: string, problem: string, cause?: unknown): RunchartError =>
+  refuseDatabase(name, `is damaged: ${problem}. Restore it from a backup.`, cause);
+
+/** The version in the rows of `runchart_format`, if this code can use it. */
+export function checkedVersion(name: string, rows: readonly unknown[], latest: number): number {
+  const { version } = (rows.length === 1 ? rows[0] : {}) as { version?: number };
+  if (version === undefined || !Number.isInteger(version) || version < 1) {
+    throw damagedDatabase(name, 'it has no valid version');
+  }
+  if (version <= latest) return version;
+  throw refuseDatabase(
+    name,
+    `has tables of version ${version}, and this runchart reads up to ${latest}. Upgrade runchart.`,
+  );
+}
+
+export interface SelectedRow {
+  readonly thread_id: string;
+  readonly owner: string | null;
+  readonly status: ThreadStatus;
+  readonly version: string;
+  /** `pg` gives a BIGINT as text. */
+  readonly created_at: number | string;
+  readonly updated_at: number | string;
+  readonly summary: string;
+}
+
+export const rowColumns = ({ now }: Dialect): string =>
+  `thread_id, owner, version, created_at, updated_at, summary,
+   CASE WHEN status = 'running' AND lease_until <= ${now} THEN 'crashed' ELSE status END AS status`;
+
+export const toThreadRow = (row: SelectedRow): ThreadRow => ({
+  threadId: row.thread_id,
+  owner: row.owner ?? undefined,
+  status: row.status,
+  version: row.version,
+  createdAt: Number(row.created_at),
+  updatedAt: Number(row.updated_at),
+  summary: row.summary,
+});
+
+export function listRows(
+  dialect: Dialect,
+  { owner, status, after, limit }: RowQuery,
+): { text: string; values: (string | number)[] } {
+  const values: (string | number)[] = [];
+  const bind = (value: string | number): string => dialect.parameter(values.push(value));
+  const conditions = ['TRUE'];
+  if (owner !== undefined) conditions.push(`owner = ${bind(owner)}`);
+  if (status === 'running' || status === 'crashed') {
+    conditions.push(`status = 'running' AND lease_until ${status === 'running' ? '>' : '<='} ${dialect.now}`);
+  } else if (status !== undefined) conditions.push(`status = ${bind(status)}`);
+  if (after) conditions.push(`(created_at, thread_id) < (${bind(after.createdAt)}, ${bind(after.threadId)})`);
+  const text = `SELECT ${rowColumns(dialect)} FROM runchart_threads WHERE ${conditions.join(' AND ')}
+    ORDER BY created_at DESC, thread_id DESC LIMIT ${bind(limit)}`;
+  return { text, values };
+}

@@ -1,0 +1,69 @@
+import { randomUUID } from 'node:crypto';
+import type { Status } from '../../../machines/domain.ts';
+import type { ErrorCode } from '../../base/errors.ts';
+import type { Json, JsonObject } from '../../base/json.ts';
+import type { StoreBackend, ThreadRow, ThreadStatus } from '../../store/contract.ts';
+import { inStore, type Store } from '../../store/store.ts';
+import type { Part } from '../../thread/parts.ts';
+
+// Client and worker talk through two notes that the store keeps beside a Thread's state, and deletes with it.
+const METADATA = 'notes/temporal/metadata';
+const ENDING = 'notes/temporal/ending';
+
+/** How the last Run on a worker came to rest. */
+export interface EndingNote {
+  readonly status: Status;
+  readonly output?: Json | undefined;
+  readonly error?: { readonly code: ErrorCode; readonly message: string } | undefined;
+  /** When the first of the pending approvals expires. */
+  readonly expiresAt?: number | undefined;
+}
+
+export interface NotedThread extends ThreadRow {
+  readonly parts: readonly Part[];
+  readonly metadata: JsonObject;
+  /** Only if nothing has been written since: then the Thread has no work for a worker. */
+  readonly ending: EndingNote | undefined;
+}
+
+export const hasEnded = (status: ThreadStatus): boolean => ['completed', 'failed', 'cancelled'].includes(status);
+
+export async function readNoted(store: Store, threadId: string): Promise<NotedThread | undefined> {
+  return inStore(`read Thread '${threadId}'`, async () => {
+    const row = await store.backend.read(threadId);
+    if (row === undefined) return undefined;
+    const note = (name: string) => JSON.parse(row.parts.find(([key]) => key === name)?.[1] ?? '{}');
+    const { version, ...ending } = note(ENDING);
+    const cancelled = row.status === 'cancelled' ? { status: row.status } : undefined;
+    return { ...row, metadata: note(METADATA), ending: version === row.version ? ending : cancelled };
+  });
+}
+
+/** A fenced write that leaves the state as it is. */
+function rewrite(store: Store, row: ThreadRow, isResting: boolean, partsFor: (version: string) => Part[]) {
+  const { threadId, owner, summary } = row;
+  const version = randomUUID();
+  const status = isResting && hasEnded(row.status) ? (row.status as Status) : 'suspended';
+  const change = { threadId, owner, summary, status, version, expected: row.version, leaseMs: store.leaseMs };
+  return inStore(`save Thread '${threadId}'`, () => store.backend.write({ ...change, parts: partsFor(version) }));
+}
+
+/** False if the Thread has changed since it was read. */
+export const noteEnding = (store: Store, row: ThreadRow, ending: EndingNote): Promise<boolean> =>
+  rewrite(store, row, true, (version) => [[ENDING, JSON.stringify({ ...ending, version })]]);
+
+/** Makes the Thread work for a worker again. False if it has changed since it was read. */
+export const reopen = (store: Store, row: ThreadRow): Promise<boolean> => rewrite(store, row, false, () => []);
+
+/** A view of the store whose writes also save the metadata, so that it and a prompt land together or not at all. */
+export function notingMetadata(store: Store, metadata: JsonObject): Store {
+  const { backend } = store;
+  const noting: StoreBackend = {
+    read: (threadId) => backend.read(threadId),
+    write: (change) => backend.write({ ...change, parts: [...change.parts, [METADATA, JSON.stringify(metadata)]] }),
+    list: (query) => backend.list(query),
+    delete: (threadId) => backend.delete(threadId),
+    close() {},
+  };
+  return { ...store, backend: noting };
+}
