@@ -39,29 +39,40 @@ export type Command =
 
 /** What the machines need to know about a tool. */
 export interface Traits {
-  /** Runs alone, in the order that the model gave. */
+  /** It runs alone, in the order that the model gave. */
   readonly exclusive: boolean;
   /** The host executes it and sends the result as an answer. */
   readonly onClient: boolean;
+  /** It is a Run of another agent, which can go on from its own transcript instead of starting again. */
+  readonly isSubagent: boolean;
   readonly needsCredentials: boolean;
-  /** Not declared read-only: a try that gave no answer may have changed something. */
+  /** It may change something, so a try that gave no answer may have had an effect. */
   readonly acts: boolean;
-  /** An unexpected exception does not show that nothing happened. */
-  readonly throwIsUncertain: boolean;
   /** 1 unless the tool is safe to dispatch again. */
   readonly maxTries: number;
   readonly timeoutMs: number;
 }
 
-/** One call that has not ended, as the Run hands it to a child. */
-export interface Ticket {
+/** What a call may wait for. While it waits it holds no slot, and its Run may suspend. */
+export type WaitReason = 'approval' | 'client' | 'subagent';
+
+/** A call that has not ended, as the Run hands it to a child actor. */
+export interface OpenCall {
   readonly id: string;
   readonly traits: Traits;
   /** What an earlier Run left it waiting for. */
-  readonly waitedFor: 'approval' | 'client' | 'subagent' | undefined;
+  readonly waitedFor: WaitReason | undefined;
   /** Tries that an earlier Run started and never heard back from. */
   readonly lostTries: number;
+  /** A random number from 0 up to 1, which spreads its retries. */
+  readonly jitter: number;
 }
+
+/**
+ * How a person's approval stands when a call has been checked. It is `stale` if the arguments, the resources or the
+ * reason are no longer what the person saw.
+ */
+export type Approval = 'none' | 'valid' | 'stale' | 'expired';
 
 /** What is left of each limit for the current prompt. */
 export interface Allowance {
@@ -80,15 +91,47 @@ export type Failure =
   | 'tool_retries_exhausted'
   | 'output_retries_exhausted'
   | 'content_filter'
-  | 'output_cut_off';
+  | 'output_cut_off'
+  | 'store_required';
+
+/** An error, as far as the machines read it. */
+export interface Fault {
+  readonly code: string;
+}
+
+/** The trouble is outside the conversation, so a later Run can go on from the very same point. */
+export const isResumable = ({ code }: Fault): boolean =>
+  ['provider_error', 'store_failed', 'lease_lost', 'store_required'].includes(code);
+
+/** The caller asked for something that cannot be done, as opposed to something having broken on the way. */
+export const isCallersMistake = ({ code }: Fault): boolean =>
+  !['callback_failed', 'store_failed', 'internal'].includes(code);
+
+/** What an ending does to the calls that have not ended. */
+export type Leaves =
+  /** They are ended, and the model is told. */
+  | 'closed'
+  /** Sub-agents stay open, so that the next Run goes on inside them. The other calls are ended. */
+  | 'subagentsOpen'
+  /** They all stay open for the next Run. */
+  | 'open'
+  /** The Thread is not this Run's to change, so nothing is recorded or saved. */
+  | 'asFound';
 
 export interface Ending {
   readonly status: Status;
+  readonly leaves: Leaves;
+  /** The result rejects with `error`, instead of holding it. */
+  readonly refused?: boolean | undefined;
   readonly failure?: Failure | undefined;
-  readonly error?: unknown;
+  readonly error?: Fault | undefined;
 }
 
-/** The wait before try number `failedTries + 1`: it doubles each time, up to a minute. */
-export function backoffMs(baseDelayMs: number, failedTries: number): number {
-  return Math.min(baseDelayMs * 2 ** (failedTries - 1), Math.max(baseDelayMs, 60_000));
+/**
+ * The wait before try number `failedTries + 1`. It doubles each time, up to a minute, and `jitter` takes up to half of
+ * it off, so that Runs which failed together do not come back together.
+ */
+export function backoffMs(baseDelayMs: number, failedTries: number, jitter: number): number {
+  const longest = Math.min(baseDelayMs * 2 ** (failedTries - 1), Math.max(baseDelayMs, 60_000));
+  return Math.round(longest * (1 - jitter / 2));
 }

@@ -1,74 +1,100 @@
 import type { AnyActorRef } from 'xstate';
-import type { Answer, Ending, Outcome, Prompt } from './domain.ts';
+import type { Command, Ending, Outcome, WaitReason } from './domain.ts';
 
 /**
  * What the Run machine needs done. Each effect does one job and reports with the events named here; it decides
  * nothing. Any of them may report `fault` instead, and any that writes reports `lease.taken` if it took the lease.
  */
 export interface RunEffects<Run> {
+  /** A state has been left. The effect that it started on entry reports nothing more. */
+  endScope(run: Run): void;
+
+  /** Reads the input and the options, and opens the Thread: `opened`. */
+  open(run: Run): void;
+  /** Starts plugins, and computes tools and instructions: `bound`. */
+  bind(run: Run): void;
+  /** Checks the prompt and the answers against the Thread, and changes nothing: `admissible`. */
+  admit(run: Run): void;
+  /** Takes the Thread for this Run, and records the input: `claimed`. */
+  claim(run: Run): void;
+  /** Finds where the Thread stands: `resumed`. */
+  resume(run: Run): void;
+  /** Adds a note that asks the model to go on. */
+  askToGoOn(run: Run): void;
+
+  /** Keeps an answer or a prompt until `takeHeldCommands`. */
+  holdCommand(run: Run, command: Command): void;
+  takeHeldCommands(run: Run): void;
   /**
-   * Opens the Thread, binds tools, takes the input and claims the Thread: `prepared`. A history that ends in text
-   * which was cut short gets a note that asks the model to go on.
+   * Checks and saves an answer or a prompt, after those that came before it. If it is accepted, it reports
+   * `call.answered` or `prompt.taken`; then always `command.handled`.
    */
-  prepare(run: Run): void;
-  /** One try of a model request: `slow`, then `replied` or `request.failed`. */
-  request(run: Run): void;
+  takeCommand(run: Run, command: Command): void;
+
+  /** One try of a model request, counted from 1: `replied` or `request.failed`. */
+  request(run: Run, attempt: number): void;
   /** How long the model has said nothing: `request.alive`, or `request.failed` once it is `limitMs`. */
   checkSilence(run: Run, limitMs: number): void;
-  announceRetry(run: Run, delayMs: number): void;
+  announceRetry(run: Run, attempt: number, delayMs: number): void;
   /** Computes tools and instructions again: `rebound`. */
   rebind(run: Run): void;
+
   /** Counts the calls of the latest reply against the limits. */
   countCalls(run: Run, count: number): void;
-  /** Records that a call will never be dispatched. */
+  /** Ends a call that never got an actor. */
   dropCall(run: Run, id: string): void;
   /** Cancels a call of a sub-agent, if there is one with that id: `call.answered` if it was waiting. */
   cancelInside(run: Run, id: string): void;
-  /** Checks and saves an answer: `call.answered` if it was accepted, then always `answer.handled`. */
-  takeAnswer(run: Run, answer: Answer): void;
-  /** Queues a prompt for the next request: `prompt.taken`, unless it was refused. */
-  takePrompt(run: Run, prompt: Prompt): void;
   renewLease(run: Run): void;
   /** Saves the Thread and gives up its lease: `released`. */
   release(run: Run): void;
   announcePause(run: Run): void;
   /** Moves the step's results into history and saves it: `saved`. */
   save(run: Run): void;
+
   /** `output.valid` or `output.invalid`. */
   validateOutput(run: Run): void;
-  /** Aborts whatever the Run itself has in flight. Its late reports are dropped. */
+  /** Records the valid output. Unless it is final, the turn goes on. */
+  acceptOutput(run: Run, isFinal: boolean): void;
+
+  /** Aborts whatever the Run itself has in flight. */
   abort(run: Run, ending: Ending): void;
-  /** Leaves a history that can be continued, and saves it: `concluded`. */
+  /** Leaves the Thread as the ending says, and saves it: `concluded`. */
   conclude(run: Run, ending: Ending): void;
-  /** Closes plugins and waits for credentials to be released: `slow`, then `concluded`. */
+  /** Makes the result, closes plugins and waits for credentials to be released: `closed`. */
   close(run: Run, ending: Ending): void;
 }
 
-/** What the call machine needs done. Reports that come after the call has moved on are dropped. */
+/** What the call machine needs done. */
 export interface CallEffects<Call> {
-  /** `valid` or `invalid`; but first `restored`, for a call that an earlier Run had begun. */
+  /** A state has been left. The effect that it started on entry reports nothing more. */
+  endScope(call: Call): void;
+
+  /** `valid` or `invalid`. */
   validate(call: Call): void;
   /** Every permission check: `checked`. */
   check(call: Call): void;
-  /** `approved`, `denied` (also when it has expired) or `unanswered`. */
-  awaitApproval(call: Call): void;
-  /** `resolved`, `rejected` or `unanswered`. */
-  awaitClient(call: Call): void;
-  /** `subagent.answered` or `unanswered`. */
-  awaitSubagent(call: Call): void;
   /**
-   * Acquires credentials and saves the intent: `started` or `start.failed`. The write must leave the lease held, and
-   * it is the Run's `fault` if three in a row outlast it.
+   * Begins a wait, or looks at it again: `unanswered`, or else what came. That is `approved` or `denied` (also when it
+   * has expired) for an approval, `resolved` or `rejected` for a client, and `subagent.answered`.
    */
+  wait(call: Call, reason: WaitReason): void;
+  /** Acquires credentials and saves the intent: `started`, `start.failed`, or `expired` if the approval has by then. */
   start(call: Call): void;
-  /** One try of the tool: `slow`, then `returned`, `threw` or `subagent.paused`. */
+  /** Writes again, to get the lease back: `started`. */
+  saveAgain(call: Call): void;
+  /** Tells the Run that the store is too slow for its lease, as a `fault`. */
+  reportSlowStore(call: Call): void;
+  /** One try of the tool: `returned`, `threw`, `subagent.paused` or `subagent.failed`. */
   execute(call: Call): void;
-  abort(call: Call, cause: 'cancelled' | 'timeout'): void;
+  abort(call: Call, cause: 'cancelled' | 'timeout' | 'parked'): void;
   announceRetry(call: Call, delayMs: number): void;
   /** Brings an oversized result within its limit: `bounded` or `unusable`. In a hurry it reports at once. */
   bound(call: Call, hurry: boolean): void;
   /** Records the outcome and releases credentials. */
   end(call: Call, outcome: Outcome): void;
+  /** Releases credentials, and records nothing. */
+  park(call: Call): void;
 }
 
 export interface Wiring<Run = unknown, Call = unknown> {
@@ -86,8 +112,8 @@ interface Wired {
 }
 
 /**
- * Gives a Run's actors their effects; call it before `start()`. They hang on the actor system because inspectors
- * see `input` and `context`, and because a `provide` for each Run would rebuild the whole machine.
+ * Gives a Run's actors their effects; call it before `start()`. They hang on the actor system, because inspectors see
+ * `input` and `context`, and those must hold no binding and no history.
  */
 export function wire<Run, Call>(actor: AnyActorRef, wiring: Wiring<Run, Call>, run: Run): void {
   const system = actor.system as unknown as Wired;
@@ -95,13 +121,8 @@ export function wire<Run, Call>(actor: AnyActorRef, wiring: Wiring<Run, Call>, r
   system[SUBJECT] = run;
 }
 
-/**
- * Lets go of a Run that has ended. Each XState microstep leaves a closure in V8's old generation, which keeps the
- * actor alive until the next full collection, and would keep the whole Thread with it.
- */
-export function unwire(actor: AnyActorRef): void {
-  (actor.system as unknown as Wired)[SUBJECT] = undefined;
-}
-
 export const wiringOf = (system: unknown): Wiring => (system as Wired)[WIRING];
 export const runOf = (system: unknown): unknown => (system as Wired)[SUBJECT];
+
+/** The entry and exit of a state whose effect may take a while. Whatever that reports after the exit is dropped. */
+export const doing = <const Effect>(entry: Effect) => ({ entry, exit: 'endScope' }) as const;

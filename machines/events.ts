@@ -1,69 +1,65 @@
-import type { Allowance, Command, Decision, Finish, Ticket } from './domain.ts';
-
-/** The effect did not finish at once, so the machine should put a timer on it. */
-type Slow = { type: 'slow' };
+import type { Allowance, Approval, Command, Decision, Fault, Finish, OpenCall } from './domain.ts';
 
 export type RunMachineEvent =
+  // From the host.
   | Command
-  | Slow
-  | { type: 'prepared'; tickets: readonly Ticket[]; hasOutput: boolean; left: Allowance }
-  | {
-      type: 'replied';
-      finish: Finish;
-      hasOutputCall: boolean;
-      tickets: readonly Ticket[];
-      left: Allowance;
-    }
+  // From effects.
+  | { type: 'opened' | 'bound' | 'admissible' }
+  /** `isGuarded` is false if the Run resumes a pause that another process may be resuming too. */
+  | { type: 'claimed'; isGuarded: boolean }
+  /** `wasCutShort`: history ends in text that a cancel or a limit interrupted. */
+  | { type: 'resumed'; calls: readonly OpenCall[]; hasOutput: boolean; wasCutShort: boolean; left: Allowance }
+  | { type: 'replied'; finish: Finish; hasOutputCall: boolean; calls: readonly OpenCall[]; left: Allowance }
   | {
       type: 'request.failed';
-      error: unknown;
-      transient: boolean;
+      error: Fault;
+      /** `busy` is a rate limit or an overload, which takes longer to pass than other `transient` trouble. */
+      kind: 'busy' | 'transient' | 'permanent';
       /** The request passed on an approval, and so the provider may have run a tool of its own. */
       mayHaveActed: boolean;
-      tries: number;
       retryAfterMs: number;
+      jitter: number;
     }
   | { type: 'request.alive'; silentMs: number }
   | { type: 'rebound' }
-  | { type: 'call.waiting'; id: string }
-  | { type: 'call.answered'; id: string }
-  | { type: 'answer.handled' }
+  | { type: 'command.handled' }
   | { type: 'prompt.taken' }
-  | { type: 'lease.taken' }
-  | { type: 'lease.due' }
-  | { type: 'released' }
-  | { type: 'saved'; left: Allowance }
+  | { type: 'lease.taken' | 'lease.due' | 'released' }
+  /** `hasOutput`: a tool of the step called `ctx.finish`. */
+  | { type: 'saved'; hasOutput: boolean; left: Allowance }
   | { type: 'output.valid'; hasPrompt: boolean }
   | { type: 'output.invalid' }
-  /** The Run cannot go on: a host callback threw, a write failed or the lease was lost. */
-  | { type: 'fault'; error: unknown }
-  | { type: 'concluded'; mustClose?: boolean; error?: unknown }
+  /** The Run cannot go on: its input is wrong, a host callback threw or a write failed. */
+  | { type: 'fault'; error: Fault }
+  /** The Run could not take its paused Thread back: someone else has resumed it, or the store is away. */
+  | { type: 'thread.lost'; error: Fault }
+  /** With an error, the last write failed. */
+  | { type: 'concluded'; error?: Fault }
+  | { type: 'closed' }
+  // From and about calls.
+  | { type: 'call.waiting' | 'call.answered'; id: string }
+  | { type: 'call.stalled'; error: Fault }
   | { type: 'xstate.done.actor.*'; actorId: string }
   | { type: 'xstate.error.actor.*'; actorId: string; error: unknown };
 
 export type CallMachineEvent =
-  | Slow
-  // From the Run.
-  | { type: 'cancel' }
-  | { type: 'park' }
-  | { type: 'wake' }
+  // From the Run. `park` stops the actor and leaves the call open in the Thread; `wake` gives it a slot again.
+  | { type: 'cancel' | 'park' | 'wake' }
   // From effects.
-  | { type: 'restored' }
-  | { type: 'valid' }
-  | { type: 'invalid' }
-  /** `approved`: a person approved this call or, if it is a sub-agent, has answered a call inside it. */
-  | { type: 'checked'; decision: Decision; approved: boolean }
+  | { type: 'valid' | 'invalid' }
+  /** `isClaiming`: the Run is still waiting to hear whether the Thread is its own. */
+  | { type: 'checked'; decision: Decision; approval: Approval; isClaiming: boolean }
   | { type: 'unanswered'; expiresInMs: number }
-  | { type: 'approved' }
-  | { type: 'denied' }
-  | { type: 'rejected' }
-  | { type: 'started' }
-  | { type: 'start.failed' }
+  | { type: 'approved' | 'denied' | 'rejected' }
+  /** `hasLease` is false if the write took so long that someone else may have the Thread by now. */
+  | { type: 'started'; hasLease: boolean }
+  | { type: 'start.failed' | 'expired' }
   /** The value has been turned into JSON, which may be over the call's limit. */
   | { type: 'returned' | 'resolved'; oversized: boolean }
   /** `deliberate`: a ToolError or ModelRetry, by which the tool says that this try did nothing. */
   | { type: 'threw'; deliberate: boolean }
   | { type: 'subagent.paused' }
-  | { type: 'subagent.answered' }
-  | { type: 'bounded' }
-  | { type: 'unusable' };
+  /** `byPerson`: someone answered a call inside it, as opposed to that call having expired or been cancelled. */
+  | { type: 'subagent.answered'; byPerson: boolean }
+  | { type: 'subagent.failed'; error: Fault }
+  | { type: 'bounded' | 'unusable' };

@@ -1,5 +1,13 @@
-import { assign, cancel, enqueueActions, raise, setup } from 'xstate';
-import { type Answer, backoffMs, type Ending, type Finish } from './domain.ts';
+import { assign, cancel, raise, setup } from 'xstate';
+import {
+  backoffMs,
+  type Command,
+  type Ending,
+  type Fault,
+  type Finish,
+  isCallersMistake,
+  isResumable,
+} from './domain.ts';
 import { type RunEffects, runOf, wiringOf } from './effects.ts';
 import type { RunMachineEvent } from './events.ts';
 import { toolCallMachine } from './tool-call.ts';
@@ -32,16 +40,23 @@ export interface RunMachineInput {
   /** Left out when there is no store. */
   readonly leaseMs: number | undefined;
   readonly concurrency: number;
-  readonly attempts: number;
+  /** How often one request may be tried, by the kind of trouble that its last try met. */
+  readonly attempts: { readonly busy: number; readonly transient: number };
   readonly baseDelayMs: number;
 }
 
 export interface RunMachineContext {
   readonly settings: RunMachineInput;
   readonly window: Window;
-  /** Answers that are being checked and saved. The Run does not pause or suspend under them. */
-  readonly answersInFlight: number;
+  /** Answers and prompts that are held, or being checked and saved. The Run neither pauses nor completes under them. */
+  readonly commands: number;
+  /** Tries of the current request that have failed. */
+  readonly failedTries: number;
   readonly suspendRequested: boolean;
+  /** False if the Run resumes a pause that another process may be resuming too. */
+  readonly isGuarded: boolean;
+  /** What stopped a sub-agent that can be resumed. The Run fails with it once its other calls can go no further. */
+  readonly stall: Fault | undefined;
   readonly ending: Ending | undefined;
 }
 
@@ -50,7 +65,11 @@ interface Args {
   event: RunMachineEvent;
 }
 
-type EventOf<Type extends RunMachineEvent['type']> = Extract<RunMachineEvent, { type: Type }>;
+type EventOf<Type, Event = RunMachineEvent> = Event extends { type: infer Types }
+  ? Type extends Types
+    ? Event
+    : never
+  : never;
 
 /** The chart uses each guard and action only on the events that it is written for. */
 const as = <Type extends RunMachineEvent['type']>(event: RunMachineEvent) => event as EventOf<Type>;
@@ -60,10 +79,11 @@ const effect =
   (args: Args & { system: unknown }): void =>
     work(wiringOf(args.system).runEffects, runOf(args.system), args);
 
-const blocked = (context: RunMachineContext): boolean => context.answersInFlight === 0 && isBlocked(context.window);
+const blocked = (context: RunMachineContext): boolean => context.commands === 0 && isBlocked(context.window);
 const endingOf = (context: RunMachineContext): Ending => context.ending as Ending;
-const left = (event: RunMachineEvent) => as<'prepared' | 'replied' | 'saved'>(event).left;
-const tickets = (event: RunMachineEvent) => as<'prepared' | 'replied'>(event).tickets;
+const left = (event: RunMachineEvent) => as<'resumed' | 'replied' | 'saved'>(event).left;
+const calls = (event: RunMachineEvent) => as<'resumed' | 'replied'>(event).calls;
+const mayRequest = (event: RunMachineEvent): boolean => left(event).requests > 0 && left(event).tokens > 0;
 
 /** A call to the output tool is validated however its reply ended, so one that was cut off is corrected. */
 function stoppedEarly(event: RunMachineEvent, how: Finish): boolean {
@@ -71,9 +91,11 @@ function stoppedEarly(event: RunMachineEvent, how: Finish): boolean {
   return finish === how && !hasOutputCall;
 }
 
+/** Runs that were all told to wait for the same time are spread out after it. */
 function retryDelay({ context, event }: Args): number {
-  const { tries, retryAfterMs } = as<'request.failed'>(event);
-  return Math.max(retryAfterMs, backoffMs(context.settings.baseDelayMs, tries));
+  const { retryAfterMs, jitter } = as<'request.failed'>(event);
+  const backoff = backoffMs(context.settings.baseDelayMs, context.failedTries, jitter);
+  return retryAfterMs < backoff ? backoff : Math.round(retryAfterMs * (1 + jitter / 4));
 }
 
 /** The window after a step has begun or a child has ended, begun to wait or been answered. */
@@ -81,63 +103,67 @@ function changedWindow({ context: { window }, event }: Args): Window {
   if ('actorId' in event) return vacate(window, Number(event.actorId));
   if (event.type === 'call.waiting') return beginWaiting(window, event.id);
   if (event.type === 'call.answered') return endWaiting(window, event.id);
-  return 'tickets' in event ? windowOf(event.tickets) : window;
+  return 'calls' in event ? windowOf(event.calls) : window;
 }
-
-/**
- * XState keeps a child that has ended until it is stopped. This goes from the last seat down, because deleting from
- * the front turns the map of children into a dictionary, which each later stop is far slower to copy.
- */
-const forgetCalls = enqueueActions<
-  RunMachineContext,
-  RunMachineEvent,
-  undefined,
-  RunMachineEvent,
-  never,
-  never,
-  never,
-  never,
-  never
->(({ context, enqueue }) => {
-  for (let seat = context.window.vacant.length - 1; seat >= 0; seat--) enqueue.stopChild(String(seat));
-});
 
 /** The guards, delays and actions that the Run chart names. */
 export const runSetup = setup({
-  types: { input: {} as RunMachineInput, context: {} as RunMachineContext, events: {} as RunMachineEvent },
+  types: {
+    input: {} as RunMachineInput,
+    context: {} as RunMachineContext,
+    events: {} as RunMachineEvent,
+    tags: {} as 'writes' | 'rests',
+  },
   actors: { call: toolCallMachine },
   guards: {
     notEnding: ({ context }) => context.ending === undefined,
-    hasCalls: ({ event }) => tickets(event).length > 0,
-    hasOutput: ({ event }) => as<'prepared'>(event).hasOutput,
-    mayRequest: ({ event }) => left(event).requests > 0 && left(event).tokens > 0,
+    wasCancelled: ({ context }) => context.ending !== undefined,
+    isCallersMistake: ({ event }) => isCallersMistake(as<'fault'>(event).error),
+    isResumable: ({ context, event }) => context.ending === undefined && isResumable(as<'fault'>(event).error),
+    hasCommands: ({ context }) => context.commands > 0,
+    noCommands: ({ context }) => context.commands === 0,
+
+    hasCalls: ({ event }) => calls(event).length > 0,
+    hasOutput: ({ event }) => as<'resumed' | 'saved'>(event).hasOutput,
+    mayGoOn: ({ event }) => as<'resumed'>(event).wasCutShort && mayRequest(event),
+    mayRequest: ({ event }) => mayRequest(event),
+
     wasFiltered: ({ event }) => as<'replied'>(event).finish === 'filtered',
     textWasCutOff: ({ event }) => stoppedEarly(event, 'cutOff'),
     turnWasPaused: ({ event }) => stoppedEarly(event, 'paused'),
-    callsOverLimit: ({ event }) => tickets(event).length > Math.max(left(event).toolCalls, 0),
-    callsOverTokenLimit: ({ event }) => tickets(event).length > 0 && left(event).tokens < 0,
-    callsAfterSuspend: ({ context, event }) => tickets(event).length > 0 && context.suspendRequested,
-    mayRecover: ({ context, event }) => {
-      const { transient, mayHaveActed, tries, retryAfterMs } = as<'request.failed'>(event);
-      return transient && !mayHaveActed && tries < context.settings.attempts && retryAfterMs <= RETRY_AFTER_LIMIT_MS;
+    callsOverLimit: ({ event }) => calls(event).length > Math.max(left(event).toolCalls, 0),
+    callsOverTokenLimit: ({ event }) => calls(event).length > 0 && left(event).tokens < 0,
+    callsActUnguarded: ({ context, event }) => !context.isGuarded && calls(event).some(({ traits }) => traits.acts),
+    callsAfterSuspend: ({ context, event }) => calls(event).length > 0 && context.suspendRequested,
+    mayRecover: ({ context: { settings, failedTries }, event }) => {
+      const { kind, mayHaveActed, retryAfterMs } = as<'request.failed'>(event);
+      const hasTries = kind !== 'permanent' && failedTries + 1 < settings.attempts[kind];
+      return hasTries && !mayHaveActed && retryAfterMs <= RETRY_AFTER_LIMIT_MS;
     },
+
     callIsLive: ({ context, event }) => seatOf(context.window, as<'cancelCall'>(event).id) !== undefined,
     callIsQueued: ({ context, event }) => queued(context.window).some(({ id }) => id === as<'cancelCall'>(event).id),
     someCallWaits: ({ context }) => context.window.waiting.length > 0,
-    wasLastCall: ({ context }) => hasOneCall(context.window),
-    noLiveCalls: ({ context }) => liveCount(context.window) === 0,
+    wasLastCall: ({ context }) => hasOneCall(context.window) && context.stall === undefined,
+    isStalled: ({ context }) => context.stall !== undefined && (liveCount(context.window) === 0 || blocked(context)),
     mustSuspend: ({ context }) => (!context.settings.waits || context.suspendRequested) && blocked(context),
     blockedWithLease: ({ context }) => context.settings.leaseMs !== undefined && blocked(context),
     blocked: ({ context }) => blocked(context),
     unblocked: ({ context }) => !blocked(context),
+
     outOfToolRetries: ({ event }) => left(event).toolCorrections < 0,
     outOfOutputRetries: ({ event }) => left(event).outputCorrections < 0,
     outOfRequests: ({ event }) => left(event).requests <= 0,
     outOfTokens: ({ event }) => left(event).tokens <= 0,
     suspendRequested: ({ context }) => context.suspendRequested,
     wasSteered: ({ event }) => as<'output.valid'>(event).hasPrompt,
-    lastWriteFailed: ({ event }) => as<'concluded'>(event).error !== undefined,
-    mustClose: ({ event }) => as<'concluded'>(event).mustClose === true,
+
+    stoppedWithNothingToSave: ({ context }) =>
+      liveCount(context.window) === 0 && endingOf(context).leaves === 'asFound',
+    noLiveCalls: ({ context }) => liveCount(context.window) === 0,
+    // The first failure is the one that explains the others.
+    lastWriteFailed: ({ context, event }) =>
+      as<'concluded'>(event).error !== undefined && endingOf(context).status !== 'failed',
     isCompleted: ({ context }) => endingOf(context).status === 'completed',
     isSuspended: ({ context }) => endingOf(context).status === 'suspended',
     isCancelled: ({ context }) => endingOf(context).status === 'cancelled',
@@ -149,24 +175,35 @@ export const runSetup = setup({
     closeLimit: CLOSE_LIMIT_MS,
   },
   actions: {
-    prepare: effect((effects, run) => effects.prepare(run)),
-    request: effect((effects, run) => effects.request(run)),
+    endScope: effect((effects, run) => effects.endScope(run)),
+    open: effect((effects, run) => effects.open(run)),
+    bind: effect((effects, run) => effects.bind(run)),
+    admit: effect((effects, run) => effects.admit(run)),
+    claim: effect((effects, run) => effects.claim(run)),
+    resume: effect((effects, run) => effects.resume(run)),
+    askToGoOn: effect((effects, run) => effects.askToGoOn(run)),
+    holdCommand: effect((effects, run, { event }) => effects.holdCommand(run, event as Command)),
+    takeHeldCommands: effect((effects, run) => effects.takeHeldCommands(run)),
+    takeCommand: effect((effects, run, { event }) => effects.takeCommand(run, event as Command)),
+    request: effect((effects, run, { context }) => effects.request(run, context.failedTries + 1)),
     checkSilence: effect((effects, run) => effects.checkSilence(run, SILENCE_LIMIT_MS)),
-    announceRetry: effect((effects, run, args) => effects.announceRetry(run, retryDelay(args))),
+    announceRetry: effect((effects, run, args) =>
+      effects.announceRetry(run, args.context.failedTries + 1, retryDelay(args)),
+    ),
     rebind: effect((effects, run) => effects.rebind(run)),
-    countCalls: effect((effects, run, { event }) => effects.countCalls(run, tickets(event).length)),
+    countCalls: effect((effects, run, { event }) => effects.countCalls(run, calls(event).length)),
     dropCall: effect((effects, run, { event }) => effects.dropCall(run, as<'cancelCall'>(event).id)),
     dropQueuedCalls: effect((effects, run, { context }) => {
       for (const { id } of queued(context.window)) effects.dropCall(run, id);
     }),
     cancelInside: effect((effects, run, { event }) => effects.cancelInside(run, as<'cancelCall'>(event).id)),
-    takeAnswer: effect((effects, run, { event }) => effects.takeAnswer(run, event as Answer)),
-    takePrompt: effect((effects, run, { event }) => effects.takePrompt(run, as<'steer'>(event).prompt)),
     renewLease: effect((effects, run) => effects.renewLease(run)),
     release: effect((effects, run) => effects.release(run)),
     announcePause: effect((effects, run) => effects.announcePause(run)),
     save: effect((effects, run) => effects.save(run)),
     validateOutput: effect((effects, run) => effects.validateOutput(run)),
+    acceptOutput: effect((effects, run) => effects.acceptOutput(run, false)),
+    acceptFinalOutput: effect((effects, run) => effects.acceptOutput(run, true)),
     abort: effect((effects, run, { context }) => effects.abort(run, endingOf(context))),
     conclude: effect((effects, run, { context }) => effects.conclude(run, endingOf(context))),
     close: effect((effects, run, { context }) => effects.close(run, endingOf(context))),
@@ -175,8 +212,8 @@ export const runSetup = setup({
       const { concurrency, leaseMs, baseDelayMs } = args.context.settings;
       const durable = leaseMs !== undefined;
       return {
-        window: fill(changedWindow(args), concurrency, (ticket, seat) =>
-          args.spawn('call', { id: String(seat), input: { ticket, durable, baseDelayMs } }),
+        window: fill(changedWindow(args), concurrency, (call, seat) =>
+          args.spawn('call', { id: String(seat), input: { call, durable, baseDelayMs } }),
         ),
       };
     }),
@@ -186,28 +223,37 @@ export const runSetup = setup({
     })),
     clearQueue: assign(({ context }) => ({ window: keepQueued(context.window, () => false) })),
     wakeCalls: ({ context }) => {
-      for (const { child } of context.window.woken) child.send({ type: 'wake' });
+      for (const { actor } of context.window.woken) actor.send({ type: 'wake' });
     },
     cancelCall: ({ context, event }) =>
-      seatOf(context.window, as<'cancelCall'>(event).id)?.child.send({ type: 'cancel' }),
+      seatOf(context.window, as<'cancelCall'>(event).id)?.actor.send({ type: 'cancel' }),
     cancelWaitingCalls: ({ context }) => {
-      for (const { child } of context.window.waiting) child.send({ type: 'cancel' });
+      for (const { actor } of context.window.waiting) actor.send({ type: 'cancel' });
     },
     // `stopChild` would run no exit actions and send no done event, so the children are asked and waited for.
     stopCalls: ({ context }) => {
-      const type = endingOf(context).status === 'suspended' ? 'park' : 'cancel';
-      for (const { child } of seatsOf(context.window)) child.send({ type });
+      const { leaves } = endingOf(context);
+      for (const { actor, call } of seatsOf(context.window)) {
+        const isClosed = leaves === 'closed' || (leaves === 'subagentsOpen' && !call.traits.isSubagent);
+        actor.send({ type: isClosed ? 'cancel' : 'park' });
+      }
     },
-    forgetCalls,
 
-    expectAnswer: assign(({ context }) => ({ answersInFlight: context.answersInFlight + 1 })),
-    answerHandled: assign(({ context }) => ({ answersInFlight: context.answersInFlight - 1 })),
-    requestSuspend: assign({ suspendRequested: true }),
+    countCommand: assign(({ context }) => ({ commands: context.commands + 1 })),
+    uncountCommand: assign(({ context }) => ({ commands: context.commands - 1 })),
+    countFailedTry: assign(({ context }) => ({ failedTries: context.failedTries + 1 })),
+    forgetFailedTries: assign(() => ({ failedTries: 0 })),
+    noteGuard: assign(({ event }) => ({ isGuarded: as<'claimed'>(event).isGuarded })),
+    noteStall: assign(({ context, event }) => ({ stall: context.stall ?? as<'call.stalled'>(event).error })),
+    requestSuspend: assign(() => ({ suspendRequested: true })),
     decideEnding: assign(({ event }, ending: Ending) => ({
-      ending: 'error' in event ? { status: ending.status, error: event.error } : ending,
+      ending: 'error' in event ? { ...ending, error: event.error as Fault } : ending,
+    })),
+    failWithStall: assign(({ context }) => ({
+      ending: { status: 'failed', leaves: 'open', error: context.stall } as const,
     })),
     scheduleRenewal: raise({ type: 'lease.due' }, { id: 'renewal', delay: 'renewal' }),
     cancelRenewal: cancel('renewal'),
-    stopWaiting: raise({ type: 'concluded' }),
+    stopWaiting: raise({ type: 'closed' }),
   },
 });

@@ -1,49 +1,106 @@
-import type { Ending, Failure, Status } from './domain.ts';
-import { precompute } from './precompute.ts';
+import type { Ending, Failure, Leaves, Status } from './domain.ts';
+import { doing } from './effects.ts';
 import { runSetup } from './run-setup.ts';
 import { NO_CALLS } from './window.ts';
 
 const decide = (ending: Ending) => ({ type: 'decideEnding', params: ending }) as const;
-const end = (status: Status) => ({ target: '#run.ending.saving', actions: decide({ status }) }) as const;
-const fail = (failure: Failure) =>
-  ({ target: '#run.ending.saving', actions: decide({ status: 'failed', failure }) }) as const;
-/** The way out when calls may be live. */
-const stop = (status: Status) => ({ target: '#run.ending', actions: decide({ status }) }) as const;
+/** Every way out leads through `ending`, and says what becomes of the calls that are still open. */
+const end = (status: Status, leaves: Leaves, more?: Partial<Ending>) =>
+  ({ target: '#run.ending', actions: decide({ status, leaves, ...more }) }) as const;
+const fail = (failure: Failure) => end('failed', 'closed', { failure });
+const refuse = end('failed', 'asFound', { refused: true });
 
-const answer = { guard: 'notEnding', actions: ['expectAnswer', 'takeAnswer'] } as const;
+const hold = { actions: ['countCommand', 'holdCommand'] } as const;
+const take = { guard: 'notEnding', actions: ['countCommand', 'takeCommand'] } as const;
 const refill = { actions: ['fillWindow', 'wakeCalls'] } as const;
 
-/** One Run: requests and steps of calls, until it has an answer or has to stop. */
+/**
+ * One Run: requests and steps of calls, until it has an answer or has to stop. A state is tagged `writes` if it may
+ * wait for the store, and `rests` if it waits for nothing but a timer, an answer or its children.
+ */
 export const runMachine = runSetup.createMachine({
   id: 'run',
   context: ({ input }) => ({
     settings: input,
     window: NO_CALLS,
-    answersInFlight: 0,
+    commands: 0,
+    failedTries: 0,
     suspendRequested: false,
+    isGuarded: true,
+    stall: undefined,
     ending: undefined,
   }),
   initial: 'preparing',
   on: {
-    cancel: { guard: 'notEnding', ...stop('cancelled') },
-    fault: { guard: 'notEnding', ...stop('failed') },
+    cancel: { guard: 'notEnding', ...end('cancelled', 'closed') },
+    fault: [
+      { guard: 'isResumable', ...end('failed', 'subagentsOpen') },
+      { guard: 'notEnding', ...end('failed', 'closed') },
+    ],
+    'thread.lost': { guard: 'notEnding', ...end('failed', 'asFound') },
     suspend: { actions: 'requestSuspend' },
-    steer: { guard: 'notEnding', actions: 'takePrompt' },
-    approve: answer,
-    deny: answer,
-    resolve: answer,
-    reject: answer,
-    'answer.handled': { actions: 'answerHandled' },
+    steer: take,
+    approve: take,
+    deny: take,
+    resolve: take,
+    reject: take,
+    'command.handled': { actions: 'uncountCommand' },
     'lease.taken': { actions: ['cancelRenewal', 'scheduleRenewal'] },
     'lease.due': { guard: 'notEnding', actions: ['renewLease', 'scheduleRenewal'] },
   },
   states: {
     preparing: {
-      entry: 'prepare',
+      description: 'The Thread is not yet this Run’s, so every way out of here leaves it as it was found.',
+      initial: 'opening',
       on: {
-        prepared: [
+        cancel: end('cancelled', 'asFound'),
+        fault: [{ guard: 'isCallersMistake', ...refuse }, end('failed', 'asFound')],
+        steer: hold,
+        approve: hold,
+        deny: hold,
+        resolve: hold,
+        reject: hold,
+      },
+      states: {
+        opening: {
+          description: 'A result must hold the Thread, so a cancel waits for it, and any fault is a refusal.',
+          ...doing('open'),
+          on: {
+            cancel: { actions: decide({ status: 'cancelled', leaves: 'asFound' }) },
+            fault: refuse,
+            opened: [{ guard: 'wasCancelled', target: '#run.ending' }, { target: 'binding' }],
+          },
+        },
+        binding: { ...doing('bind'), on: { bound: 'admitting' } },
+        admitting: { ...doing('admit'), on: { admissible: 'claiming' } },
+        claiming: {
+          description: 'The input may be saved at any moment now, so a cancel waits to hear whether it was.',
+          tags: 'writes',
+          ...doing('claim'),
+          on: {
+            cancel: { actions: decide({ status: 'cancelled', leaves: 'closed' }) },
+            claimed: [
+              { guard: 'wasCancelled', target: '#run.ending' },
+              { guard: 'hasCommands', target: '#run.catchingUp', actions: ['noteGuard', 'takeHeldCommands'] },
+              { target: '#run.resuming', actions: 'noteGuard' },
+            ],
+          },
+        },
+      },
+    },
+    catchingUp: {
+      description: 'Answers and prompts that were sent while the Run prepared are taken before it goes on.',
+      tags: 'writes',
+      always: { guard: 'noCommands', target: 'resuming' },
+    },
+    resuming: {
+      description: 'A new Thread, a pause and a crash all go on from what the Thread holds.',
+      ...doing('resume'),
+      on: {
+        resumed: [
           { guard: 'hasCalls', target: 'dispatching' },
           { guard: 'hasOutput', target: 'validatingOutput' },
+          { guard: 'mayGoOn', target: 'requesting', actions: 'askToGoOn' },
           { guard: 'mayRequest', target: 'requesting' },
           { target: 'saving' },
         ],
@@ -51,10 +108,9 @@ export const runMachine = runSetup.createMachine({
     },
     requesting: {
       description: 'Stream deltas bypass the mailbox. Calls start only once the whole reply has finished cleanly.',
-      entry: 'request',
-      initial: 'sending',
+      ...doing('request'),
+      initial: 'listening',
       states: {
-        sending: { on: { slow: { target: 'listening', actions: 'forgetCalls' } } },
         listening: {
           after: { silence: { actions: 'checkSilence' } },
           on: { 'request.alive': { target: 'listening', reenter: true } },
@@ -65,26 +121,27 @@ export const runMachine = runSetup.createMachine({
           { guard: 'wasFiltered', ...fail('content_filter') },
           { guard: 'callsOverLimit', ...fail('tool_call_limit') },
           { guard: 'callsOverTokenLimit', ...fail('token_limit') },
+          { guard: 'callsActUnguarded', ...end('failed', 'open', { failure: 'store_required' }) },
           {
             guard: 'callsAfterSuspend',
-            target: 'ending.saving',
-            actions: ['countCalls', decide({ status: 'suspended' })],
+            target: 'ending',
+            actions: ['countCalls', decide({ status: 'suspended', leaves: 'open' })],
           },
           { guard: 'hasCalls', target: 'dispatching', actions: 'countCalls' },
           { guard: 'textWasCutOff', ...fail('output_cut_off') },
           { guard: 'turnWasPaused', target: 'saving' },
           { target: 'validatingOutput' },
         ],
-        'request.failed': [{ guard: 'mayRecover', target: 'recovering' }, end('failed')],
+        'request.failed': [{ guard: 'mayRecover', target: 'recovering' }, end('failed', 'closed')],
       },
     },
     recovering: {
       description: 'Only the request is repeated, with tools and instructions computed afresh.',
-      entry: 'announceRetry',
+      entry: ['countFailedTry', 'announceRetry'],
       initial: 'backingOff',
       states: {
-        backingOff: { after: { backoff: 'rebinding' } },
-        rebinding: { entry: 'rebind', on: { rebound: '#run.requesting' } },
+        backingOff: { tags: 'rests', after: { backoff: 'rebinding' } },
+        rebinding: { ...doing('rebind'), on: { rebound: '#run.requesting' } },
       },
     },
     dispatching: {
@@ -93,9 +150,13 @@ export const runMachine = runSetup.createMachine({
       initial: 'running',
       on: {
         'xstate.done.actor.*': [{ guard: 'wasLastCall', target: 'saving', actions: 'vacateSeat' }, refill],
-        'xstate.error.actor.*': { target: 'ending', actions: ['vacateSeat', decide({ status: 'failed' })] },
+        'xstate.error.actor.*': {
+          target: 'ending',
+          actions: ['vacateSeat', decide({ status: 'failed', leaves: 'closed' })],
+        },
         'call.waiting': refill,
         'call.answered': refill,
+        'call.stalled': { actions: ['noteStall', 'clearQueue'] },
         cancelCall: [
           { guard: 'callIsLive', actions: 'cancelCall' },
           { guard: 'callIsQueued', actions: ['dropCall', 'unqueueCall', 'fillWindow', 'wakeCalls'] },
@@ -105,83 +166,106 @@ export const runMachine = runSetup.createMachine({
       },
       states: {
         running: {
+          tags: 'rests',
           always: [
-            { guard: 'mustSuspend', ...stop('suspended') },
+            { guard: 'isStalled', target: '#run.ending', actions: 'failWithStall' },
+            { guard: 'mustSuspend', ...end('suspended', 'open') },
             { guard: 'blockedWithLease', target: 'releasing' },
             { guard: 'blocked', target: 'paused' },
           ],
         },
         releasing: {
           description: 'A paused Run holds no lease, so its Thread can be answered from anywhere.',
-          entry: 'release',
+          tags: 'writes',
+          ...doing('release'),
           always: { guard: 'unblocked', target: 'running' },
           on: { released: 'paused' },
         },
         paused: {
+          tags: 'rests',
           entry: ['cancelRenewal', 'announcePause'],
           always: [
             { guard: 'unblocked', target: 'running' },
-            { guard: 'suspendRequested', ...stop('suspended') },
+            { guard: 'suspendRequested', ...end('suspended', 'open') },
           ],
         },
       },
     },
     saving: {
-      entry: 'save',
+      tags: 'writes',
+      ...doing('save'),
       on: {
         saved: [
+          { guard: 'hasOutput', target: 'validatingOutput' },
           { guard: 'outOfToolRetries', ...fail('tool_retries_exhausted') },
           { guard: 'outOfOutputRetries', ...fail('output_retries_exhausted') },
           { guard: 'outOfRequests', ...fail('request_limit') },
           { guard: 'outOfTokens', ...fail('token_limit') },
-          { guard: 'suspendRequested', ...end('suspended') },
-          { target: 'requesting' },
+          { guard: 'suspendRequested', ...end('suspended', 'open') },
+          { target: 'requesting', actions: 'forgetFailedTries' },
         ],
       },
     },
     validatingOutput: {
-      entry: 'validateOutput',
-      on: {
-        'output.valid': [{ guard: 'wasSteered', target: 'saving' }, end('completed')],
-        'output.invalid': 'saving',
+      initial: 'checking',
+      states: {
+        checking: {
+          ...doing('validateOutput'),
+          on: {
+            'output.valid': [
+              { guard: 'hasCommands', target: 'catchingUp' },
+              { guard: 'wasSteered', target: '#run.saving', actions: 'acceptOutput' },
+              {
+                target: '#run.ending',
+                actions: ['acceptFinalOutput', decide({ status: 'completed', leaves: 'open' })],
+              },
+            ],
+            'output.invalid': '#run.saving',
+          },
+        },
+        catchingUp: {
+          description: 'A prompt that is still being checked may yet make the turn go on.',
+          tags: 'writes',
+          always: { guard: 'noCommands', target: 'checking' },
+        },
       },
     },
     ending: {
       description: 'Every way out comes through here.',
       entry: 'abort',
       initial: 'stoppingCalls',
-      on: {
-        concluded: [
-          { guard: 'isCompleted', target: 'completed' },
-          { guard: 'isSuspended', target: 'suspended' },
-          { guard: 'isCancelled', target: 'cancelled' },
-          { target: 'failed' },
-        ],
-      },
       states: {
         stoppingCalls: {
           entry: 'stopCalls',
-          always: { guard: 'noLiveCalls', target: 'saving' },
+          always: [
+            { guard: 'stoppedWithNothingToSave', target: 'closing' },
+            { guard: 'noLiveCalls', target: 'saving' },
+          ],
           on: {
             'xstate.done.actor.*': { actions: 'vacateSeat' },
             'xstate.error.actor.*': { actions: 'vacateSeat' },
           },
         },
         saving: {
-          entry: ['forgetCalls', 'conclude'],
+          tags: 'writes',
+          ...doing('conclude'),
           on: {
             concluded: [
-              { guard: 'lastWriteFailed', target: 'closing', actions: decide({ status: 'failed' }) },
-              { guard: 'mustClose', target: 'closing' },
+              { guard: 'lastWriteFailed', target: 'closing', actions: decide({ status: 'failed', leaves: 'open' }) },
+              { target: 'closing' },
             ],
           },
         },
         closing: {
-          entry: 'close',
-          initial: 'calling',
-          states: {
-            calling: { on: { slow: 'timed' } },
-            timed: { after: { closeLimit: { actions: 'stopWaiting' } } },
+          ...doing('close'),
+          after: { closeLimit: { actions: 'stopWaiting' } },
+          on: {
+            closed: [
+              { guard: 'isCompleted', target: '#run.completed' },
+              { guard: 'isSuspended', target: '#run.suspended' },
+              { guard: 'isCancelled', target: '#run.cancelled' },
+              { target: '#run.failed' },
+            ],
           },
         },
       },
@@ -192,5 +276,3 @@ export const runMachine = runSetup.createMachine({
     cancelled: { type: 'final' },
   },
 });
-
-precompute(runMachine.root);

@@ -1,37 +1,6 @@
-import { type AnyActorRef, assign, sendParent, setup } from 'xstate';
-import { backoffMs, type Outcome, type Ticket } from './domain.ts';
-import { type CallEffects, runOf, wiringOf } from './effects.ts';
-import type { CallMachineEvent } from './events.ts';
-import { precompute } from './precompute.ts';
-
-export interface CallInput {
-  readonly ticket: Ticket;
-  readonly durable: boolean;
-  readonly baseDelayMs: number;
-}
-
-export interface CallMachineContext extends CallInput {
-  /** Tries, in this Run or an earlier one, that gave no usable answer. */
-  readonly failedTries: number;
-}
-
-interface Args {
-  context: CallMachineContext;
-  self: AnyActorRef;
-  system: unknown;
-}
-
-const effect =
-  <Params = undefined>(
-    work: (effects: CallEffects<unknown>, call: unknown, params: Params, context: CallMachineContext) => void,
-  ) =>
-  ({ context, self, system }: Args, params: Params): void => {
-    const wiring = wiringOf(system);
-    work(wiring.callEffects, wiring.callOf(runOf(system), context.ticket.id, self), params, context);
-  };
-
-const mayHaveActed = ({ ticket, failedTries }: CallMachineContext): boolean => ticket.traits.acts && failedTries > 0;
-const retryDelay = (context: CallMachineContext): number => backoffMs(context.baseDelayMs, context.failedTries);
+import type { Outcome, WaitReason } from './domain.ts';
+import { doing } from './effects.ts';
+import { callSetup } from './tool-call-setup.ts';
 
 /** Once a try may have had its effect, nothing but a result makes the outcome certain again. */
 const giveUp = <Target extends Outcome>(outcome: Target) =>
@@ -42,143 +11,105 @@ const finish = [{ guard: 'isOversized', target: 'bounding' }, { target: 'ok' }] 
 const ending = <Name extends Outcome>(outcome: Name) =>
   ({ type: 'final', entry: { type: 'end', params: outcome } }) as const;
 
-/** A wait that may have a deadline. When that is due, the call asks to be woken, and its effect finds it expired. */
-const expiringWait = {
-  initial: 'open',
-  states: {
-    open: {
-      on: { unanswered: [{ guard: 'expires', target: 'expiring', actions: 'freeSlot' }, { actions: 'freeSlot' }] },
+/**
+ * Every wait is this one. It looks for an answer, and without one gives up its slot and sleeps. The Run wakes it when
+ * an answer has come, or when it asks to be woken because its deadline has passed.
+ */
+const waitFor = (reason: WaitReason) =>
+  ({
+    initial: 'looking',
+    states: {
+      looking: {
+        ...doing({ type: 'wait', params: reason }),
+        on: { unanswered: { target: 'sleeping', actions: 'freeSlot' } },
+      },
+      sleeping: { tags: 'rests', after: { expiry: { actions: 'askToBeWoken' } }, on: { wake: 'looking' } },
     },
-    expiring: { after: { expiry: { actions: 'askToBeWoken' } } },
-  },
-} as const;
+  }) as const;
 
-/** One tool call, from the model's arguments to a recorded outcome. */
-export const toolCallMachine = setup({
-  types: { input: {} as CallInput, context: {} as CallMachineContext, events: {} as CallMachineEvent },
-  guards: {
-    waitedForApproval: ({ context }) => context.ticket.waitedFor === 'approval',
-    waitedForClient: ({ context }) => context.ticket.waitedFor === 'client',
-    waitedForSubagent: ({ context }) => context.ticket.waitedFor === 'subagent',
-    lostItsLastTry: ({ context }) => context.failedTries >= context.ticket.traits.maxTries,
-    mayHaveActed: ({ context }) => mayHaveActed(context),
-    deniedAfterActing: ({ context, event }) =>
-      event.type === 'checked' && event.decision === 'deny' && mayHaveActed(context),
-    isDenied: ({ event }) => event.type === 'checked' && event.decision === 'deny',
-    needsApproval: ({ event }) => event.type === 'checked' && event.decision === 'ask' && !event.approved,
-    runsOnClient: ({ context }) => context.ticket.traits.onClient,
-    needsStarting: ({ context }) => context.durable || context.ticket.traits.needsCredentials,
-    expires: ({ event }) => event.type === 'unanswered' && event.expiresInMs !== Infinity,
-    hasTimeout: ({ context }) => context.ticket.traits.timeoutMs !== Infinity,
-    mayRetry: ({ context, event }) =>
-      !(event.type === 'threw' && event.deliberate) && context.failedTries + 1 < context.ticket.traits.maxTries,
-    isOversized: ({ event }) => 'oversized' in event && event.oversized,
-    isUncertain: ({ context, event }) =>
-      mayHaveActed(context) || (event.type === 'threw' && !event.deliberate && context.ticket.traits.throwIsUncertain),
-  },
-  delays: {
-    timeout: ({ context }) => context.ticket.traits.timeoutMs,
-    backoff: ({ context }) => retryDelay(context),
-    expiry: ({ event }) => (event.type === 'unanswered' ? event.expiresInMs : 0),
-  },
-  actions: {
-    validate: effect((effects, call) => effects.validate(call)),
-    check: effect((effects, call) => effects.check(call)),
-    awaitApproval: effect((effects, call) => effects.awaitApproval(call)),
-    awaitClient: effect((effects, call) => effects.awaitClient(call)),
-    awaitSubagent: effect((effects, call) => effects.awaitSubagent(call)),
-    start: effect((effects, call) => effects.start(call)),
-    execute: effect((effects, call) => effects.execute(call)),
-    abortOnCancel: effect((effects, call) => effects.abort(call, 'cancelled')),
-    abortOnTimeout: effect((effects, call) => effects.abort(call, 'timeout')),
-    announceRetry: effect((effects, call, _, context) => effects.announceRetry(call, retryDelay(context))),
-    bound: effect((effects, call) => effects.bound(call, false)),
-    boundAtOnce: effect((effects, call) => effects.bound(call, true)),
-    end: effect<Outcome>((effects, call, outcome) => effects.end(call, outcome)),
-    countFailedTry: assign(({ context }) => ({ failedTries: context.failedTries + 1 })),
-    askToBeWoken: sendParent(({ context }) => ({ type: 'call.answered', id: context.ticket.id })),
-    freeSlot: sendParent(({ context }) => ({ type: 'call.waiting', id: context.ticket.id })),
-  },
-}).createMachine({
+/** One tool call, from the model's arguments to a recorded outcome. Its tags mean what the Run's do. */
+export const toolCallMachine = callSetup.createMachine({
   id: 'call',
   context: ({ input }) => ({
-    ticket: input.ticket,
+    call: input.call,
     durable: input.durable,
     baseDelayMs: input.baseDelayMs,
-    failedTries: input.ticket.lostTries,
+    failedTries: input.call.lostTries,
+    slowWrites: 0,
+    answeredInside: false,
   }),
-  initial: 'validating',
+  initial: 'restoring',
   on: {
     cancel: [{ guard: 'mayHaveActed', target: '.unknown' }, { target: '.cancelled' }],
     park: '.parked',
   },
   states: {
-    validating: {
+    restoring: {
       description: 'A call that an earlier Run left open goes on from where it was saved.',
-      entry: 'validate',
-      on: {
-        valid: 'checkingPolicy',
-        invalid: giveUp('failed'),
-        restored: [
-          { guard: 'waitedForApproval', target: 'awaitingApproval' },
-          { guard: 'waitedForClient', target: 'awaitingClient' },
-          { guard: 'waitedForSubagent', target: 'awaitingSubagent' },
-          { guard: 'lostItsLastTry', target: 'unknown' },
-          { target: 'validating', reenter: true },
-        ],
-      },
+      always: [
+        { guard: 'waitedForApproval', target: 'awaitingApproval' },
+        { guard: 'waitedForClient', target: 'awaitingClient' },
+        { guard: 'waitedForSubagent', target: 'awaitingSubagent' },
+        { guard: 'lostItsLastTry', target: 'unknown' },
+        { target: 'validating' },
+      ],
+    },
+    validating: {
+      ...doing('validate'),
+      on: { valid: 'checkingPolicy', invalid: giveUp('failed') },
     },
     checkingPolicy: {
-      description: 'An approved call comes through here again: an approval answers `ask`, never `deny`.',
-      entry: 'check',
+      description:
+        'An approved call comes through here again. An approval answers `ask`, never `deny`, and holds only for what the person saw.',
+      ...doing('check'),
       on: {
         checked: [
           { guard: 'deniedAfterActing', target: 'unknown' },
           { guard: 'isDenied', target: 'denied' },
+          { guard: 'hasExpired', target: 'denied' },
           { guard: 'needsApproval', target: 'awaitingApproval' },
-          { guard: 'runsOnClient', target: 'awaitingClient' },
           { guard: 'needsStarting', target: 'starting' },
+          { guard: 'runsOnClient', target: 'awaitingClient' },
           { target: 'executing' },
         ],
       },
     },
     awaitingApproval: {
-      entry: 'awaitApproval',
-      ...expiringWait,
-      on: {
-        wake: { target: 'awaitingApproval', reenter: true },
-        approved: 'validating',
-        denied: giveUp('denied'),
-      },
-    },
-    awaitingClient: {
-      entry: 'awaitClient',
-      on: {
-        unanswered: { actions: 'freeSlot' },
-        wake: { target: 'awaitingClient', reenter: true },
-        resolved: finish,
-        rejected: 'failed',
-      },
+      ...waitFor('approval'),
+      on: { approved: 'validating', denied: giveUp('denied') },
     },
     starting: {
       description:
         'If the intent cannot be saved, the Run fails and cancels the call here, before it has done anything.',
-      entry: 'start',
-      on: { started: 'executing', 'start.failed': giveUp('failed') },
+      tags: 'writes',
+      ...doing('start'),
+      on: {
+        started: [
+          { guard: 'keepsLosingLease', actions: 'reportSlowStore' },
+          { guard: 'lostLease', actions: ['countSlowWrite', 'saveAgain'] },
+          { guard: 'runsOnClient', target: 'awaitingClient' },
+          { target: 'executing' },
+        ],
+        'start.failed': giveUp('failed'),
+        expired: 'denied',
+      },
+    },
+    awaitingClient: {
+      description: 'The client has been handed the call, and may have run it although no answer comes.',
+      ...waitFor('client'),
+      on: {
+        resolved: finish,
+        rejected: 'failed',
+        cancel: { guard: 'acts', target: 'unknown' },
+      },
     },
     executing: {
-      entry: 'execute',
-      initial: 'calling',
-      states: {
-        calling: { on: { slow: { guard: 'hasTimeout', target: 'timed' } } },
-        timed: {
-          after: {
-            timeout: [
-              { guard: 'mayRetry', target: '#call.backingOff', actions: 'abortOnTimeout' },
-              { target: '#call.unknown', actions: 'abortOnTimeout' },
-            ],
-          },
-        },
+      ...doing('execute'),
+      after: {
+        timeout: [
+          { guard: 'mayRetry', target: 'backingOff', actions: 'abortOnTimeout' },
+          { target: 'unknown', actions: 'abortOnTimeout' },
+        ],
       },
       on: {
         returned: finish,
@@ -187,26 +118,26 @@ export const toolCallMachine = setup({
           { guard: 'isUncertain', target: 'unknown' },
           { target: 'failed' },
         ],
-        'subagent.paused': 'awaitingSubagent',
+        'subagent.paused': { target: 'awaitingSubagent', actions: 'notePause' },
+        'subagent.failed': [{ guard: 'isResumable', target: 'parked', actions: 'stallRun' }, { target: 'failed' }],
         cancel: { target: 'unknown', actions: 'abortOnCancel' },
+        park: { target: 'parked', actions: 'abortOnPark' },
       },
     },
     backingOff: {
+      tags: 'rests',
       entry: ['countFailedTry', 'announceRetry'],
       after: { backoff: [{ guard: 'needsStarting', target: 'starting' }, { target: 'executing' }] },
       on: { cancel: 'unknown' },
     },
     awaitingSubagent: {
-      entry: 'awaitSubagent',
-      ...expiringWait,
-      on: {
-        wake: { target: 'awaitingSubagent', reenter: true },
-        'subagent.answered': 'validating',
-      },
+      description: 'An answer to a call inside a sub-agent also counts as the approval of the sub-agent itself.',
+      ...waitFor('subagent'),
+      on: { 'subagent.answered': { target: 'validating', actions: 'noteAnswerInside' } },
     },
     bounding: {
       description: 'The result is cut, spilled or refused. The work is done, so a cancel only hurries this up.',
-      entry: 'bound',
+      ...doing('bound'),
       on: { bounded: 'ok', unusable: 'failed', cancel: { actions: 'boundAtOnce' } },
     },
     ok: ending('ok'),
@@ -214,8 +145,6 @@ export const toolCallMachine = setup({
     denied: ending('denied'),
     cancelled: ending('cancelled'),
     unknown: ending('unknown'),
-    parked: { type: 'final', description: 'The Run suspended. The call is still open in the Thread.' },
+    parked: { type: 'final', description: 'The actor has stopped, and the call is still open.', entry: 'park' },
   },
 });
-
-precompute(toolCallMachine.root);

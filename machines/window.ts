@@ -1,18 +1,18 @@
-import type { Ticket } from './domain.ts';
+import type { OpenCall } from './domain.ts';
 import type { CallMachineEvent } from './events.ts';
 
-interface Child {
+interface CallActor {
   send(event: CallMachineEvent): void;
 }
 
-/** A live child. */
+/** A child actor that is live. Seats are numbered, and a child that ends leaves its seat to the next one. */
 export interface Seat {
   /** Its actor id. */
   readonly number: number;
   /** Its place in the queue, and so in the model's order. */
-  readonly place: number;
-  readonly ticket: Ticket;
-  readonly child: Child;
+  readonly position: number;
+  readonly call: OpenCall;
+  readonly actor: CallActor;
 }
 
 /**
@@ -20,8 +20,8 @@ export interface Seat {
  * ended, because XState copies the map of children on every spawn and remembers every distinct id.
  */
 export interface Window {
-  readonly queue: readonly Ticket[];
-  /** Tickets before this index have been spawned. */
+  readonly queue: readonly OpenCall[];
+  /** Calls before this index have been spawned. */
   readonly next: number;
   /** Only these hold a slot. */
   readonly active: readonly Seat[];
@@ -34,11 +34,11 @@ export interface Window {
   readonly woken: readonly Seat[];
 }
 
-export type Spawn = (ticket: Ticket, seat: number) => Child;
+export type Spawn = (call: OpenCall, seat: number) => CallActor;
 
 const NONE: readonly never[] = [];
 
-export const windowOf = (queue: readonly Ticket[]): Window => ({
+export const windowOf = (queue: readonly OpenCall[]): Window => ({
   queue,
   next: 0,
   active: NONE,
@@ -54,12 +54,12 @@ export const liveCount = ({ active, waiting, ready }: Window): number => active.
 
 export const seatsOf = ({ active, waiting, ready }: Window): readonly Seat[] => [...active, ...waiting, ...ready];
 
-const seatIn = (seats: readonly Seat[], id: string): Seat | undefined => seats.find(({ ticket }) => ticket.id === id);
+const seatIn = (seats: readonly Seat[], id: string): Seat | undefined => seats.find(({ call }) => call.id === id);
 
 export const seatOf = ({ active, waiting, ready }: Window, id: string): Seat | undefined =>
   seatIn(active, id) ?? seatIn(waiting, id) ?? seatIn(ready, id);
 
-export const queued = (window: Window): readonly Ticket[] => window.queue.slice(window.next);
+export const queued = (window: Window): readonly OpenCall[] => window.queue.slice(window.next);
 
 export const hasOneCall = (window: Window): boolean => window.next === window.queue.length && liveCount(window) === 1;
 
@@ -91,13 +91,13 @@ export function endWaiting(window: Window, id: string): Window {
   const { waiting, ready } = window;
   const seat = seatIn(waiting, id);
   if (seat === undefined) return window;
-  const index = ready.findLastIndex(({ place }) => place < seat.place) + 1;
+  const index = ready.findLastIndex(({ position }) => position < seat.position) + 1;
   return { ...window, waiting: without(waiting, seat.number), ready: ready.toSpliced(index, 0, seat) };
 }
 
-export const keepQueued = (window: Window, keep: (ticket: Ticket) => boolean): Window => ({
+export const keepQueued = (window: Window, keep: (call: OpenCall) => boolean): Window => ({
   ...window,
-  queue: window.queue.filter((ticket, place) => place < window.next || keep(ticket)),
+  queue: window.queue.filter((call, position) => position < window.next || keep(call)),
 });
 
 /**
@@ -116,12 +116,12 @@ export function fill(window: Window, concurrency: number, spawn: Spawn): Window 
   }
 
   for (let live = liveCount(window); active.length < concurrency && next < queue.length; live++) {
-    const ticket = queue[next] as Ticket;
+    const call = queue[next] as OpenCall;
     const other = active[0] ?? waiting[0];
-    if (other && (other.ticket.traits.exclusive || ticket.traits.exclusive)) break;
+    if (other && (other.call.traits.exclusive || call.traits.exclusive)) break;
     const number = vacant.at(-1) ?? live;
     if (vacant.length > 0) vacant = vacant.slice(0, -1);
-    active.push({ number, place: next, ticket, child: spawn(ticket, number) });
+    active.push({ number, position: next, call, actor: spawn(call, number) });
     next++;
   }
   return { queue, next, active, waiting, ready, vacant, woken };

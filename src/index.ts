@@ -1,6 +1,5 @@
 export type { Answer, Command, Decision, Outcome, Prompt, PromptPart, Status } from '../machines/domain.ts';
-export { type Agent, createAgent } from './agent/agent.ts';
-export type { AnswerOptions } from './agent/answer-stored.ts';
+export { createAgent } from './agent/agent.ts';
 export { forkState } from './agent/fork.ts';
 export {
   type AgentSpec,
@@ -14,18 +13,23 @@ export type { Json, JsonObject } from './base/json.ts';
 export type { Limits } from './base/limits.ts';
 export { optionalPeer } from './base/optional.ts';
 export { type Check, checkOptions, is, type Shape } from './base/options.ts';
+export type { Agent, AnswerOptions } from './define/agent.ts';
 export { askUser, type Question } from './define/ask-user.ts';
-export type { Bindings, Credential, Policy, PolicyAnswer, PolicyRequest } from './define/bindings.ts';
+export type { Bindings, Credential } from './define/bindings.ts';
 export {
+  type CallRequest,
   type Capability,
   type CapabilityConfig,
   type Contribution,
   capability,
   type Instructions,
+  type ModelReply,
   type ModelRequest,
+  type NextRequest,
   type Toolset,
   toolset,
 } from './define/capability.ts';
+export type { Effect, Policy, PolicyAnswer, PolicyRequest } from './define/check.ts';
 export type { AgentConfig } from './define/config.ts';
 export { type ContentPart, type ToolContent, toolContent } from './define/content.ts';
 export type {
@@ -43,23 +47,22 @@ export type { RunEvent } from './define/events.ts';
 export type { Permissions } from './define/permissions.ts';
 export { type Plugin, type PluginConfig, plugin, type Work } from './define/plugin.ts';
 export { providerTool } from './define/provider-tool.ts';
-export type { Infer, JsonSchema, Schema, StandardSchema } from './define/schema.ts';
+export type { CallResult, RunResult } from './define/result.ts';
+export type { Run, RunInput, RunOptions } from './define/run.ts';
+export type { Infer, Schema, StandardSchema } from './define/schema.ts';
 export { subagent } from './define/subagent.ts';
 export {
   clientTool,
-  type Effect,
   type Managed,
   type ResultOptions,
   type Tool,
   type ToolConfig,
   tool,
 } from './define/tool.ts';
+export type { JsonSchema } from './define/validation.ts';
 export type * from './define/web.ts';
 export type { Model, ModelSettings, ToolDeclaration } from './model/spec.ts';
-export type { Run } from './runtime/run/handle.ts';
-export type { RunInput, RunOptions } from './runtime/run/input.ts';
-export type { CallResult, RunResult } from './runtime/run/result.ts';
-export type { RowQuery, StoreBackend, ThreadRow, ThreadStatus, ThreadWrite } from './store/contract.ts';
+export type { KeyRange, RowQuery, StoreBackend, ThreadRow, ThreadStatus, ThreadWrite } from './store/contract.ts';
 export { memoryStore } from './store/memory.ts';
 export {
   createStore,
@@ -69,6 +72,8 @@ export {
   type ThreadQuery,
   type ThreadSummary,
 } from './store/store.ts';
+export type { JournalEntry } from './thread/facts.ts';
+export { foldJournal } from './thread/fold.ts';
 export type {
   AnswerRecord,
   CallRecord,
@@ -79,4 +84,4 @@ export type {
   Verdict,
 } from './thread/format.ts';
 export type { Message, ToolOutput } from './thread/messages.ts';
-export type { Pending, UnknownCall } from './thread/thread.ts';
+export type { Pending, UnknownCall } from './thread/view.ts';

@@ -1,12 +1,13 @@
 import { RunchartError } from '../base/errors.ts';
 import { frozenJson } from '../base/json.ts';
 import { checkOptions, is, type Shape } from '../base/options.ts';
+import type { Agent } from '../define/agent.ts';
 import { type AgentConfig, CONFIG_SHAPE } from '../define/config.ts';
 import { outputSpecOf } from '../define/output.ts';
 import { rulesOf } from '../define/permissions.ts';
-import type { JsonSchema } from '../define/schema.ts';
+import type { JsonSchema } from '../define/validation.ts';
 import type { Model } from '../model/spec.ts';
-import { type Agent, createAgent } from './agent.ts';
+import { createAgent } from './agent.ts';
 import { type CapabilityCatalog, readCapability } from './spec-capabilities.ts';
 import { checkKeywords } from './spec-output.ts';
 import { allowed, at, refuseAt } from './spec-path.ts';
@@ -30,7 +31,7 @@ export interface SpecOptions<Options = Record<string, unknown>> {
 export interface AgentSpec
   extends Omit<
     AgentConfig<unknown, JsonSchema>,
-    'model' | 'instructions' | 'capabilities' | 'validateOutput' | 'plugins' | 'store'
+    'model' | 'instructions' | 'capabilities' | 'validateOutput' | 'plugins' | 'store' | 'claim'
   > {
   readonly model: string;
   readonly instructions?: string;
@@ -39,7 +40,7 @@ export interface AgentSpec
 
 const MAX_SPEC_BYTES = 1024 * 1024;
 
-const { validateOutput: _code, plugins: _plugins, store: _store, ...DATA_SHAPE } = CONFIG_SHAPE;
+const { validateOutput: _code, plugins: _plugins, store: _store, claim: _claim, ...DATA_SHAPE } = CONFIG_SHAPE;
 const SPEC_SHAPE: Shape = {
   ...DATA_SHAPE,
   model: is.name,

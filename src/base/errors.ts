@@ -14,6 +14,7 @@ export type RefusalCode =
   | 'forbidden'
   | 'not_found'
   | 'calls_pending'
+  | 'prompt_refused'
   | 'policy_required'
   | 'store_required'
   | 'state_limit'

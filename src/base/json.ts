@@ -60,6 +60,10 @@ function portable(this: Record<string, unknown>, key: string, value: unknown): u
 /** JSON text of any value, keeping what `JSON.stringify` would drop or refuse: BigInt, NaN, Map and Set. */
 export const toJsonText = (value: unknown): string => wellFormedJson(value, portable);
 
+/** Any value as JSON gives it back. One that is plain JSON already is returned as it is. */
+export const asJson = (value: unknown): Json =>
+  jsonBound(value, FROZEN_DEPTH) < Infinity ? (value as Json) : JSON.parse(toJsonText(value));
+
 /** The same text for equal JSON values, whatever the order of their keys. */
 export function canonical(value: Json | undefined): string {
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);
@@ -68,6 +72,18 @@ export function canonical(value: Json | undefined): string {
   for (const key of Object.keys(value).sort())
     text += `${JSON.stringify(key)}:${canonical((value as JsonObject)[key])},`;
   return `{${text}}`;
+}
+
+/** Whether two JSON values are equal, whatever the order of their keys. It stops at the first difference. */
+export function isSameJson(a: unknown, b: unknown): boolean {
+  if (typeof a !== 'object' || typeof b !== 'object' || a === null || b === null) return a === b;
+  if (Array.isArray(a) !== Array.isArray(b)) return false;
+  let count = 0;
+  for (const key in a) {
+    if (!Object.hasOwn(b, key) || !isSameJson((a as JsonObject)[key], (b as JsonObject)[key])) return false;
+    count++;
+  }
+  return count === Object.keys(b).length;
 }
 
 export function nestsDeeperThan(value: unknown, depth: number): boolean {

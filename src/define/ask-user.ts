@@ -10,6 +10,7 @@ export interface Question {
 const base = clientTool({
   name: 'ask_user',
   description: 'Ask the user a question and wait for the answer. Offer choices whenever you can.',
+  idempotency: 'read-only',
   input: z.object({
     question: z.string().min(1),
     choices: z.array(z.string().min(1)).min(2).optional().describe('The answers that the user picks from.'),

@@ -1,30 +1,15 @@
-import type { Decision } from '../../machines/domain.ts';
 import type { Awaitable } from '../base/awaitable.ts';
 import { RunchartError } from '../base/errors.ts';
 import { frozenJson, type JsonObject } from '../base/json.ts';
 import { MAX_METADATA_BYTES } from '../base/limits.ts';
 import { checkOptions, is, type Shape } from '../base/options.ts';
 import { type Capability, madeBy } from './capability.ts';
+import type { Policy } from './check.ts';
 import type { CredentialValue, Identity, ToolContext } from './context.ts';
 import type { DocumentConverter } from './document-converter.ts';
 import type { Environment } from './environment.ts';
-import { type Effect, isTool, type Tool } from './tool.ts';
+import { isTool, type Tool } from './tool.ts';
 import type { Web } from './web.ts';
-
-export interface PolicyRequest {
-  readonly toolId: string;
-  /** The tool's name. */
-  readonly tool: string;
-  /** Validated and frozen: equal to what `execute` gets. */
-  readonly args: Record<string, unknown>;
-  readonly effects: readonly Effect[];
-  readonly resources: readonly string[];
-}
-
-export type PolicyAnswer = Decision | { readonly decision: Decision; readonly reason?: string | undefined };
-
-/** Decides on each managed call. If it throws, the call is denied. */
-export type Policy = (request: PolicyRequest, ctx: ToolContext) => Awaitable<PolicyAnswer>;
 
 export interface Credential {
   readonly value: CredentialValue;

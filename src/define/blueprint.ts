@@ -1,3 +1,4 @@
+import type { RunMachineInput } from '../../machines/run-setup.ts';
 import { RunchartError } from '../base/errors.ts';
 import { copyPlain } from '../base/json.ts';
 import { DEFAULT_LIMITS, type Limits, withDefaults } from '../base/limits.ts';
@@ -18,7 +19,7 @@ export interface Blueprint extends CatalogRules {
   readonly plugins: readonly Plugin[];
   readonly limits: Limits;
   readonly retries: { readonly tools: number; readonly output: number };
-  readonly recovery: { readonly attempts: number; readonly baseDelayMs: number };
+  readonly recovery: Pick<RunMachineInput, 'attempts' | 'baseDelayMs'>;
   readonly output: OutputSpec | undefined;
   readonly fixedGroups: readonly Group[];
   readonly fixedCatalog: Catalog;
@@ -123,6 +124,7 @@ export function buildBlueprint(config: AgentConfig): Blueprint {
     config.instructions,
     ...capabilities.flatMap((each) => [each, ...(each.toolsets ?? [])].map((source) => source.instructions)),
   ];
+  const { attempts, baseDelayMs = 500 } = config.recovery ?? {};
   const isFixed = !computesTools && instructions.every((text) => typeof text !== 'function');
 
   return {
@@ -133,7 +135,7 @@ export function buildBlueprint(config: AgentConfig): Blueprint {
     plugins,
     limits: withDefaults(DEFAULT_LIMITS, config.limits),
     retries: withDefaults({ tools: 5, output: 3 }, config.retries),
-    recovery: withDefaults({ attempts: 3, baseDelayMs: 500 }, config.recovery),
+    recovery: { attempts: { busy: attempts ?? 8, transient: attempts ?? 3 }, baseDelayMs },
     output,
     fixedGroups,
     fixedCatalog,

@@ -1,9 +1,11 @@
+import type { Prompt } from '../../machines/domain.ts';
 import type { Awaitable } from '../base/awaitable.ts';
 import { isObject, type Json } from '../base/json.ts';
 import { type Check, checkOptions, is } from '../base/options.ts';
-import type { ModelSettings, ToolDeclaration } from '../model/spec.ts';
+import type { Generation, Model, ModelSettings, ToolDeclaration } from '../model/spec.ts';
 import type { Message } from '../thread/messages.ts';
-import type { RunContext } from './context.ts';
+import type { PolicyRequest } from './check.ts';
+import type { RunContext, ToolContext } from './context.ts';
 import { isTool, type Tool } from './tool.ts';
 
 export type Instructions = string | ((ctx: RunContext) => Awaitable<string | undefined>);
@@ -27,13 +29,25 @@ export interface Contribution {
   readonly instructions?: Instructions;
 }
 
-/** One model request, as `prepareRequest` may change it. The Thread's history is not affected. */
+/** One model request, as `prepareRequest` and `wrapRequest` may change it. The Thread's history is not affected. */
 export interface ModelRequest {
+  model: Model;
   instructions: string;
   messages: Message[];
   /** A tool that is taken out cannot be called in this step. */
   tools: ToolDeclaration[];
   settings: ModelSettings;
+}
+
+/** A model's whole reply, in the form of the provider spec. */
+export type ModelReply = Pick<Generation, 'content'> & Partial<Generation>;
+
+/** Sends a request on. With `quiet`, its deltas are not shown to the Run's readers as they come. */
+export type NextRequest = (request: ModelRequest, options?: { readonly quiet?: boolean }) => Promise<ModelReply>;
+
+/** A call that has passed its checks and is about to run. */
+export interface CallRequest extends PolicyRequest {
+  readonly id: string;
 }
 
 export interface CapabilityConfig extends Contribution {
@@ -44,6 +58,23 @@ export interface CapabilityConfig extends Contribution {
   /** Change the request in place, or return the fields to replace. */
   // biome-ignore lint/suspicious/noConfusingVoidType: as above
   prepareRequest?(request: ModelRequest, ctx: RunContext): Awaitable<Partial<ModelRequest> | undefined | void>;
+  /** Sees a prompt before anything of it is kept. It may return another in its place, or throw to refuse it. */
+  // biome-ignore lint/suspicious/noConfusingVoidType: as above
+  preparePrompt?(prompt: Prompt, ctx: RunContext): Awaitable<Prompt | undefined | void>;
+  /**
+   * Runs around each try of a model request, and may change both the request and the reply.
+   *
+   * @example
+   * wrapRequest: (request, next) => next({ ...request, model: request.messages.length < 4 ? small : large }),
+   */
+  wrapRequest?(request: ModelRequest, next: NextRequest, ctx: RunContext): Awaitable<ModelReply>;
+  /**
+   * Runs around each try of any of the agent's tools that this process executes, after its checks and its intent.
+   *
+   * @example
+   * wrapCall: async (call, next) => withoutCardNumbers(await next()),
+   */
+  wrapCall?(call: CallRequest, next: () => Promise<unknown>, ctx: ToolContext): unknown;
   /** The version of what the capability keeps in `ctx.deps.state` (default 1), and how to read older ones. */
   readonly state?: { readonly version: number; migrate?(value: Json, savedVersion: number): Awaitable<unknown> };
 }
@@ -70,7 +101,10 @@ const CAPABILITY_SHAPE = {
   id: isId,
   ...CONTRIBUTION_SHAPE,
   forRun: is.function,
+  preparePrompt: is.function,
   prepareRequest: is.function,
+  wrapRequest: is.function,
+  wrapCall: is.function,
   state: { version: is.wholeNumber(1), migrate: is.function },
 };
 

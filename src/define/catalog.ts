@@ -2,9 +2,11 @@ import type { Traits } from '../../machines/domain.ts';
 import { RunchartError } from '../base/errors.ts';
 import { MAX_TOOLS } from '../base/limits.ts';
 import type { ToolDeclaration } from '../model/spec.ts';
+import type { Idempotency } from '../thread/format.ts';
 import type { Capability } from './capability.ts';
+import type { Effect } from './check.ts';
 import { type Rule, refuseRule, ruleFor } from './permissions.ts';
-import type { Effect, Tool } from './tool.ts';
+import type { Tool } from './tool.ts';
 
 /** A tool as one agent has it. */
 export interface Entry {
@@ -14,6 +16,8 @@ export interface Entry {
   /** `undefined` unless the tool is managed. */
   readonly effects: readonly Effect[] | undefined;
   readonly rule: Rule | undefined;
+  /** `read-only` for every tool that does not act, whether it says so or is managed and only reads. */
+  readonly idempotency: Idempotency;
   readonly traits: Traits;
 }
 
@@ -40,24 +44,25 @@ export interface CatalogRules {
 const DEFAULT_TIMEOUT_MS = 600_000;
 const DEFAULT_REDISPATCHES = 2;
 
-export const mayChangeThings = (effects: readonly Effect[] | undefined): boolean =>
-  effects?.some((effect) => effect !== 'read') ?? false;
+export const mayChangeThings = (effects: readonly Effect[]): boolean => effects.some((effect) => effect !== 'read');
 
 function traitsOf(tool: Tool, effects: readonly Effect[] | undefined): Traits {
   const { idempotency = 'none' } = tool;
   return {
     exclusive: tool.exclusive ?? false,
     onClient: tool.kind === 'client',
+    isSubagent: tool.kind === 'subagent',
     needsCredentials: Boolean(tool.managed?.credentials?.length),
-    acts: idempotency !== 'read-only',
-    throwIsUncertain: idempotency === 'key' || mayChangeThings(effects),
+    acts: idempotency !== 'read-only' && (effects === undefined || mayChangeThings(effects)),
     maxTries: idempotency === 'none' ? 1 : 1 + (tool.retries ?? DEFAULT_REDISPATCHES),
     timeoutMs: tool.timeoutMs ?? (tool.kind === 'subagent' ? Infinity : DEFAULT_TIMEOUT_MS),
   };
 }
 
-/** For a call that names no tool of ours. */
-export const NO_TRAITS: Traits = traitsOf({} as Tool, undefined);
+/** For a call that the provider runs once it is approved. */
+export const PROVIDER_TRAITS: Traits = traitsOf({} as Tool, undefined);
+/** For a call that names no tool of ours, and so will never run. */
+export const NO_TRAITS: Traits = { ...PROVIDER_TRAITS, acts: false };
 
 function refuse(problem: string): never {
   throw new RunchartError('invalid_definition', problem);
@@ -74,7 +79,9 @@ function entryOf(tool: Tool, group: Group, { rules, inherited, strict }: Catalog
   if (strict && !effects && tool.kind !== 'client' && tool.kind !== 'subagent') {
     refuse(`The agent is strict, and the tool '${tool.name}' is not managed. Give it \`managed: { id, effects }\`.`);
   }
-  return { tool, id, capability: group.capability, effects, rule, traits: traitsOf(tool, effects) };
+  const traits = traitsOf(tool, effects);
+  const idempotency = traits.acts ? (tool.idempotency ?? 'none') : 'read-only';
+  return { tool, id, capability: group.capability, effects, rule, idempotency, traits };
 }
 
 /** Adds groups of tools to a catalog, refusing any name or id that is already taken. */

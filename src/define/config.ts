@@ -3,6 +3,7 @@ import { isObject } from '../base/json.ts';
 import { LIMITS_SHAPE, type Limits } from '../base/limits.ts';
 import { type Check, is, type Shape } from '../base/options.ts';
 import type { Model, ModelSettings } from '../model/spec.ts';
+import type { Claim } from '../store/claim.ts';
 import type { Store } from '../store/store.ts';
 import { type Capability, type Instructions, madeBy } from './capability.ts';
 import type { RunContext } from './context.ts';
@@ -28,13 +29,24 @@ export interface AgentConfig<Output = unknown, OutputSchema extends Schema | und
   readonly strict?: boolean;
   /** Failing steps in a row that the model may correct: 5 for tools and 3 for output by default. */
   readonly retries?: { readonly tools?: number; readonly output?: number };
-  /** Tries of one model request, the first included (default 3), and the first wait between them (default 500). */
+  /**
+   * Tries of one model request, the first included, and the first wait between them (default 500). By default a
+   * request is tried 8 times if the provider is busy, and 3 times for any other passing trouble.
+   */
   readonly recovery?: { readonly attempts?: number; readonly baseDelayMs?: number };
   readonly limits?: Partial<Limits>;
   readonly store?: Store | undefined;
+  /**
+   * For an agent without a store whose pauses may be resumed by any process. It must give true the first time that
+   * anyone claims a key, and false ever after: one atomic insert in your own database.
+   *
+   * @example
+   * claim: async (key) => (await db.query('INSERT INTO claims VALUES ($1) ON CONFLICT DO NOTHING', [key])).rowCount === 1,
+   */
+  readonly claim?: Claim | undefined;
 }
 
-const isModel: Check = (model) =>
+export const isModel: Check = (model) =>
   isObject(model) &&
   ['v3', 'v4'].includes(model.specificationVersion as string) &&
   typeof (model.doGenerate ?? model.doStream) === 'function'
@@ -71,5 +83,6 @@ export const CONFIG_SHAPE: Shape = {
   retries: { tools: is.wholeNumber(0), output: is.wholeNumber(0) },
   recovery: { attempts: is.wholeNumber(1), baseDelayMs: is.wholeNumber(0) },
   limits: LIMITS_SHAPE,
+  claim: is.function,
   store: (store) => (isObject(store) && 'backend' in store ? undefined : 'a store, such as sqliteStore(path)'),
 };

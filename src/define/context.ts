@@ -1,10 +1,10 @@
+import type { Awaitable } from '../base/awaitable.ts';
 import type { Json, JsonObject } from '../base/json.ts';
 import type { Limits } from '../base/limits.ts';
 import type { Usage } from '../thread/format.ts';
 import type { Message } from '../thread/messages.ts';
 import type { DocumentConverter } from './document-converter.ts';
 import type { Environment } from './environment.ts';
-import type { Plugin } from './plugin.ts';
 import type { Web } from './web.ts';
 
 /**
@@ -34,7 +34,7 @@ export interface StateNamespace {
 
 export interface Plugins {
   /** This Run's instance of a plugin that the agent has. */
-  require<Instance>(plugin: Plugin<Instance>): Instance;
+  require<Instance>(plugin: { readonly id: string; forRun(...args: never[]): Awaitable<Instance> }): Instance;
 }
 
 /** What one Run depends on. The model never sees any of it. */
@@ -71,6 +71,8 @@ export interface Progress {
   readonly message?: string | undefined;
   readonly done?: number | undefined;
   readonly total?: number | undefined;
+  /** What a tool that is a generator has yielded. */
+  readonly value?: unknown;
 }
 
 export interface ToolContext extends RunContext {
@@ -85,4 +87,15 @@ export interface ToolContext extends RunContext {
   readonly credentials: { readonly [audience: string]: CredentialValue };
   /** Sends the host a `call-progress` event. */
   progress(progress: Progress): void;
+  /**
+   * Ends the turn after this step, with this output and no further request. It counts only if the call ends `ok`, and
+   * is validated like an output of the model's.
+   *
+   * @example
+   * execute({ team }, ctx) {
+   *   ctx.finish(`I have passed this on to ${team}.`);
+   *   return 'Handed over.';
+   * }
+   */
+  finish(output: unknown): void;
 }

@@ -3,11 +3,11 @@ import type { Transition } from '../../machines/transitions.ts';
 import type { RunchartError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { Source } from '../model/spec.ts';
-import type { CallResult, RunResult } from '../runtime/run/result.ts';
 import type { Usage, Verdict } from '../thread/format.ts';
 import type { AssistantPart, ProviderOptions, ToolOutput, UserPart } from '../thread/messages.ts';
-import type { Pending } from '../thread/thread.ts';
+import type { Pending } from '../thread/view.ts';
 import type { Progress } from './context.ts';
+import type { CallResult, RunResult } from './result.ts';
 
 /** What happens in a Run. `id` and `callId` are the ids of calls; `step` counts this Run's requests from 0. */
 export type RunEvent<Output = unknown> =

@@ -1,5 +1,33 @@
 import type { Ajv, ErrorObject, Options } from 'ajv';
-import type { JsonSchema, SchemaIssue, Validation } from './schema.ts';
+import { isObject } from '../base/json.ts';
+import type { JsonSchema, SchemaIssue, Validation } from './validation.ts';
+
+const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
+
+// The keywords of JSON Schema, draft-07 to 2020-12, by what their values hold.
+export const SCHEMAS =
+  words(`additionalItems additionalProperties allOf anyOf contains contentSchema else if items not oneOf
+  prefixItems propertyNames then unevaluatedItems unevaluatedProperties`);
+export const NAMED_SCHEMAS = words('$defs definitions dependentSchemas patternProperties properties');
+export const DATA =
+  words(`$anchor $comment $dynamicAnchor $dynamicRef $id $recursiveAnchor $recursiveRef $ref $schema const
+  contentEncoding contentMediaType default dependencies dependentRequired deprecated description enum examples
+  exclusiveMaximum exclusiveMinimum format maxContains maximum maxItems maxLength maxProperties minContains minimum
+  minItems minLength minProperties multipleOf nullable pattern readOnly required title type uniqueItems writeOnly`);
+
+/**
+ * JSON Schema ignores what it does not know, so another library's schema, or a bare list of fields, would be taken for
+ * one that lets everything through.
+ */
+export function checkKeywordsExist(schema: unknown): asserts schema is JsonSchema {
+  const prototype = isObject(schema) && Object.getPrototypeOf(schema);
+  const isPlain = prototype === null || (prototype && Object.getPrototypeOf(prototype) === null);
+  if (!isPlain || Object.values(schema as object).some((value) => typeof value === 'function'))
+    throw new Error('it is neither JSON Schema nor a Standard Schema');
+  const keys = Object.keys(schema as object).filter((key) => !key.startsWith('x-'));
+  if (keys.length > 0 && !keys.some((key) => SCHEMAS.has(key) || NAMED_SCHEMAS.has(key) || DATA.has(key)))
+    throw new Error(`'${keys[0]}' is not a keyword. Put fields under { type: 'object', properties }`);
+}
 
 const OPTIONS: Options = { strict: false, meta: false, validateSchema: false, allErrors: true, logger: false };
 

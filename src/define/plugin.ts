@@ -1,9 +1,9 @@
 import type { Awaitable } from '../base/awaitable.ts';
 import { checkOptions, is } from '../base/options.ts';
-import type { Run } from '../runtime/run/handle.ts';
 import { type Capability, isId } from './capability.ts';
 import type { Deps } from './context.ts';
 import type { RunEvent } from './events.ts';
+import type { Run } from './run.ts';
 
 /** A model request or a try of a tool, about to start. `runId` is a sub-agent's when the work is its own. */
 export type Work =

@@ -1,11 +1,11 @@
 import type { Awaitable } from '../base/awaitable.ts';
-import { messageOf, RunchartError } from '../base/errors.ts';
+import { RunchartError } from '../base/errors.ts';
 import { isObject, type JsonObject, toJsonText } from '../base/json.ts';
 import { is } from '../base/options.ts';
 import { hasFixedResult } from '../model/native-results.ts';
 import { ToolContent } from './content.ts';
 import type { ToolContext } from './context.ts';
-import { type Validator, validateOnly } from './schema.ts';
+import { type Validator, validateOnly, validateWithSdk } from './schema.ts';
 import { checkTool, EXECUTE_SHAPE, type ExecuteOptions, type Tool } from './tool.ts';
 
 /** What a provider package's tool factory returns, such as `anthropic.tools.webSearch_20250305()`. */
@@ -43,18 +43,10 @@ export interface ProviderToolConfig<Args, Output = unknown> extends ExecuteOptio
   execute?(args: Args, ctx: ToolContext): Awaitable<Output>;
 }
 
-interface SdkSchema {
-  validate?(value: unknown): Awaitable<{ success: true; value: unknown } | { success: false; error: unknown }>;
-}
-
 /** Provider packages wrap their schemas in a lazy form of their own. */
 function validateOf(given: unknown, what: string): Validator['validate'] {
   if (isObject(given) && '~standard' in given) return validateOnly(given, what);
-  const schema: SdkSchema | undefined = typeof given === 'function' ? given() : given;
-  return async (value) => {
-    const result = (await schema?.validate?.(value)) ?? { success: true, value };
-    return result.success ? { value: result.value } : { issues: [{ message: messageOf(result.error) }] };
-  };
+  return validateWithSdk(typeof given === 'function' ? given() : given);
 }
 
 const RUN_BY_PROVIDER =

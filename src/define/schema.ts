@@ -1,16 +1,9 @@
 import { z } from 'zod';
-import type { Awaitable } from '../base/awaitable.ts';
+import { type Awaitable, isThenable } from '../base/awaitable.ts';
 import { messageOf, RunchartError } from '../base/errors.ts';
 import { copyJson, isObject, type JsonObject } from '../base/json.ts';
-import { compileJsonSchema } from './json-schema.ts';
-
-export interface SchemaIssue {
-  readonly message: string;
-  readonly path?: ReadonlyArray<PropertyKey | { readonly key: PropertyKey }> | undefined;
-}
-
-export type Validation<Value = unknown> =
-  { readonly value: Value; readonly issues?: undefined } | { readonly issues: readonly SchemaIssue[] };
+import { checkKeywordsExist, compileJsonSchema } from './json-schema.ts';
+import type { JsonSchema, Validation } from './validation.ts';
 
 /** The part of https://standardschema.dev that runchart reads. Zod, ArkType and Valibot all implement it. */
 export interface StandardSchema<Output = unknown> {
@@ -22,16 +15,27 @@ export interface StandardSchema<Output = unknown> {
   };
 }
 
-export type JsonSchema = { readonly [keyword: string]: unknown };
+/** What `jsonSchema()` and `zodSchema()` of the AI SDK return. */
+export interface SdkSchema<Output = unknown> {
+  readonly _type: Output;
+  readonly jsonSchema: unknown;
+  readonly validate?:
+    | ((value: unknown) => Awaitable<{ success: true; value: unknown } | { success: false; error: unknown }>)
+    | undefined;
+}
 
-export type Schema = StandardSchema | JsonSchema;
+export type Schema = StandardSchema | SdkSchema | JsonSchema;
 
 /** The type that a schema validates to. Raw JSON Schema carries no type, and gives `Fallback`. */
 export type Infer<S, Fallback = unknown> = S extends { readonly '~standard': { readonly types?: infer Types } }
   ? NonNullable<Types> extends { readonly output: infer Output }
     ? Output
     : Fallback
-  : Fallback;
+  : S extends SdkSchema<infer Output>
+    ? unknown extends Output
+      ? Fallback
+      : Output
+    : Fallback;
 
 export interface Validator {
   readonly jsonSchema: JsonObject;
@@ -45,8 +49,25 @@ const isStandard = (schema: unknown): schema is StandardSchema =>
 
 const isZod = (schema: object): schema is z.core.$ZodType => '_zod' in schema;
 
+const isSdk = (schema: object): schema is SdkSchema => Symbol.for('vercel.ai.schema') in schema;
+
+function rawSchemaOf(schema: Exclude<Schema, StandardSchema>): JsonSchema {
+  const raw = isSdk(schema) ? schema.jsonSchema : schema;
+  if (isThenable(raw)) throw new Error('its JSON Schema is a promise. Await it first');
+  checkKeywordsExist(raw);
+  return raw;
+}
+
+/** The AI SDK's own `validate`, which may change the value. Without one, any value passes. */
+export const validateWithSdk =
+  (schema: Pick<SdkSchema, 'validate'> | undefined): Validate =>
+  async (value) => {
+    const result = (await schema?.validate?.(value)) ?? { success: true, value };
+    return result.success ? { value: result.value } : { issues: [{ message: messageOf(result.error) }] };
+  };
+
 function jsonSchemaOf(schema: Schema): JsonObject {
-  if (!isStandard(schema)) return copyJson(schema) as JsonObject;
+  if (!isStandard(schema)) return copyJson(rawSchemaOf(schema)) as JsonObject;
   if (isZod(schema)) return copyJson(z.toJSONSchema(schema, { io: 'input', target: 'draft-7' })) as JsonObject;
   const standard = schema['~standard'] as { vendor: string; jsonSchema?: { input(options: object): JsonObject } };
   if (standard.jsonSchema) return copyJson(standard.jsonSchema.input({ target: 'draft-07' }));
@@ -56,7 +77,8 @@ function jsonSchemaOf(schema: Schema): JsonObject {
 }
 
 function validateWith(schema: Schema): Validate {
-  if (!isStandard(schema)) return compileJsonSchema(schema);
+  if (!isStandard(schema))
+    return isSdk(schema) && schema.validate ? validateWithSdk(schema) : compileJsonSchema(rawSchemaOf(schema));
   if (!isZod(schema)) return (value) => schema['~standard'].validate(value);
   // Zod's standard `validate` first tries synchronously, so an async check runs twice and its first rejection is
   // unhandled.
@@ -92,14 +114,3 @@ export function validatorOf(schema: unknown, what: string): Validator {
 
 /** For a schema that no model sees, and that therefore need not be expressible as JSON Schema. */
 export const validateOnly = (schema: unknown, what: string): Validate => define(schema, what, validateWith);
-
-const MAX_ISSUES = 10;
-
-export function describeIssues(issues: readonly SchemaIssue[]): string {
-  const lines = issues.slice(0, MAX_ISSUES).map(({ path = [], message }) => {
-    const where = path.map((step) => String(typeof step === 'object' ? step.key : step)).join('.');
-    return (where ? `${where}: ${message}` : message).slice(0, 500);
-  });
-  if (issues.length > MAX_ISSUES) lines.push(`and ${issues.length - MAX_ISSUES} more`);
-  return lines.join('; ');
-}

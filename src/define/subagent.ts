@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Agent } from '../agent/agent.ts';
 import { is } from '../base/options.ts';
+import type { Agent } from './agent.ts';
 import { CALL_SHAPE, type CallOptions, checkTool, described, type Tool } from './tool.ts';
 
 export interface SubagentConfig extends CallOptions<{ prompt: string }> {

@@ -6,10 +6,10 @@ import { checkOptions, is, type Shape } from '../base/options.ts';
 import type { ToolDeclaration } from '../model/spec.ts';
 import type { Idempotency } from '../thread/format.ts';
 import { LEGAL_NAME, type ProviderOptions } from '../thread/messages.ts';
+import type { Effect, PolicyAnswer } from './check.ts';
 import type { ToolContext } from './context.ts';
-import { type Infer, type Schema, type Validation, type Validator, validateOnly, validatorOf } from './schema.ts';
-
-export type Effect = 'read' | 'write' | 'delete' | 'execute' | 'external';
+import { type Infer, type Schema, type Validator, validateOnly, validatorOf } from './schema.ts';
+import type { Validation } from './validation.ts';
 
 export interface Managed<Args = unknown> {
   /** The stable id that `permissions` and policies know the tool by. */
@@ -28,7 +28,7 @@ export interface ResultOptions {
 
 /** What every kind of tool that runchart dispatches can be given. */
 export interface CallOptions<Args = unknown> {
-  readonly permission?: Decision | { check(args: Args, ctx: ToolContext): Awaitable<Decision> }['check'];
+  readonly permission?: Decision | { check(args: Args, ctx: ToolContext): Awaitable<PolicyAnswer> }['check'];
   /** Runs alone, in the order that the model gave. */
   readonly exclusive?: boolean;
   /**
@@ -39,9 +39,15 @@ export interface CallOptions<Args = unknown> {
   readonly result?: ResultOptions;
 }
 
-export interface ExecuteOptions<Args = unknown> extends CallOptions<Args> {
+/** What runchart may assume when a call's outcome is unknown. Left out, it assumes the worst. */
+export interface RepeatOptions<Args = unknown> {
   /** `'read-only'` and `'key'` let runchart dispatch a call again when a try gave no answer. */
   readonly idempotency?: Idempotency;
+  /** Two calls with one key are the same action. While one of them is unknown, the other asks first. */
+  effectKey?(args: Args): string;
+}
+
+export interface ExecuteOptions<Args = unknown> extends CallOptions<Args>, RepeatOptions<Args> {
   readonly timeoutMs?: number;
   readonly managed?: Managed<Args>;
 }
@@ -57,10 +63,14 @@ interface Described<Input> {
 type ArgsOf<Input> = Infer<Input, Record<string, unknown>>;
 
 export interface ToolConfig<Input extends Schema, Output> extends Described<Input>, ExecuteOptions<ArgsOf<Input>> {
+  /** It may be a generator: what it yields is progress, and the last value is the result. */
   execute(args: ArgsOf<Input>, ctx: ToolContext): Awaitable<Output>;
 }
 
-export interface ClientToolConfig<Input extends Schema> extends Described<Input>, CallOptions<ArgsOf<Input>> {
+export interface ClientToolConfig<Input extends Schema>
+  extends Described<Input>,
+    CallOptions<ArgsOf<Input>>,
+    RepeatOptions<ArgsOf<Input>> {
   /** What a `resolve` answer must look like. */
   readonly output?: Schema;
 }
@@ -86,10 +96,12 @@ export const CALL_SHAPE: Shape = {
 
 const effect = is.oneOf('read', 'write', 'delete', 'execute', 'external');
 
+const REPEAT_SHAPE: Shape = { idempotency: is.oneOf('none', 'read-only', 'key'), effectKey: is.function };
+
 export const EXECUTE_SHAPE: Shape = {
   ...CALL_SHAPE,
+  ...REPEAT_SHAPE,
   execute: is.function,
-  idempotency: is.oneOf('none', 'read-only', 'key'),
   timeoutMs: is.wholeNumber(1),
   managed: is.object,
 };
@@ -103,7 +115,7 @@ const MANAGED_SHAPE: Shape = {
 
 const DESCRIBED: Shape = { name: is.string, description: is.string, input: is.anything, providerOptions: is.object };
 const TOOL_SHAPE: Shape = { ...DESCRIBED, ...EXECUTE_SHAPE };
-const CLIENT_SHAPE: Shape = { ...DESCRIBED, ...CALL_SHAPE, output: is.anything };
+const CLIENT_SHAPE: Shape = { ...DESCRIBED, ...CALL_SHAPE, ...REPEAT_SHAPE, output: is.anything };
 
 /** Checks what all tool definitions share. */
 export function checkTool(maker: string, config: { name: string }, shape: Shape, required: readonly string[]): void {

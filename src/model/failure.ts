@@ -9,6 +9,8 @@ export class UnfinishedReply extends Error {
 const TRANSIENT_TYPE =
   /overloaded|rate.?limit|server.?error|^api_error$|unavailable|timeout|^internal$|resource.exhausted|^E(CONNRESET|CONNREFUSED|PIPE|TIMEDOUT|AI_AGAIN)$|^UND_ERR_/i;
 
+const BUSY_TYPE = /overloaded|rate.?limit|unavailable|resource.exhausted/i;
+
 /** What the packages throw for a body or a stream that ended early. */
 const BROKEN_REPLY = /^AI_(JSONParse|InvalidResponseData|EmptyResponseBody)Error$/;
 
@@ -33,7 +35,7 @@ export function statusOf(error: unknown): number | undefined {
  * By the provider's flag, else the HTTP status, else the error's type. A failure after HTTP 200 carries that status
  * and a flag derived from it, which say nothing about the failure.
  */
-export function isTransient(error: unknown): boolean {
+function isTransient(error: unknown): boolean {
   const layers = [...layersOf(error)];
   // OpenAI reports an account without credit as a 429, which its package flags as retryable.
   if (layers.some(({ code }) => code === 'insufficient_quota')) return false;
@@ -62,10 +64,22 @@ export function retryAfterMs(error: unknown, now: number): number {
   return Math.max(0, waits.find((wait) => !Number.isNaN(wait)) ?? 0);
 }
 
-/** Google answers a bad key with a 400, and Anthropic an account without credit. */
-const ABOUT_THE_ACCOUNT = /api.?key|credit balance|billing|usage limit/i;
+/** A rate limit or an overload passes too, but takes longer to. */
+export function kindOf(error: unknown): 'busy' | 'transient' | 'permanent' {
+  if (!isTransient(error)) return 'permanent';
+  const saysBusy = [...layersOf(error)].some(({ type, code, status }) => BUSY_TYPE.test(`${type} ${code} ${status}`));
+  return saysBusy || [429, 503, 529].includes(statusOf(error) ?? 0) ? 'busy' : 'transient';
+}
 
-/** The provider, or its package, refused what was in the request rather than failing to answer it. */
-export const refusedContent = (error: unknown): boolean =>
-  ([400, 413, 415, 422].includes(statusOf(error) ?? 0) && !ABOUT_THE_ACCOUNT.test(messageOf(error))) ||
-  (error instanceof Error && /UnsupportedFunctionality|InvalidPrompt|InvalidDataContent/.test(error.name));
+const ABOUT_A_FILE =
+  /\b(files?|images?|pdfs?|documents?|media|mime|audio|video|attachments?)\b|\b(file|image|media|mime|inline)_?(data|url|type|id)|input_(file|image)/i;
+
+/** The provider, or its package, refused the request, and says that a file in it is the reason. */
+export function refusedFile(error: unknown): boolean {
+  const status = statusOf(error) ?? 0;
+  const isRefusal =
+    status === 400 ||
+    status === 422 ||
+    (error instanceof Error && /UnsupportedFunctionality|InvalidPrompt|InvalidDataContent/.test(error.name));
+  return status === 413 || status === 415 || (isRefusal && ABOUT_A_FILE.test(messageOf(error)));
+}

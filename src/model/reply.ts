@@ -1,21 +1,9 @@
-import type { Finish } from '../../machines/domain.ts';
 import { messageOf } from '../base/errors.ts';
 import { isObject, type Json, type JsonObject, jsonBound, nestsDeeperThan, wellFormedJson } from '../base/json.ts';
 import { MAX_ARGUMENT_BYTES, MAX_DEPTH } from '../base/limits.ts';
 import { type AssistantPart, type FilePart, LEGAL_NAME, type Message, toBase64 } from '../thread/messages.ts';
-import { UnfinishedReply } from './failure.ts';
-import type { Content, Generation } from './spec.ts';
-
-/** How a reply ended. One that did not end cleanly is an error, to be recovered from. */
-export function finishOf({ finishReason }: Generation, streamed: boolean): Finish {
-  const { unified, raw } = finishReason ?? {};
-  if (raw === 'pause_turn') return 'paused';
-  if (unified === 'length') return 'cutOff';
-  if (unified === 'content-filter') return 'filtered';
-  // A dropped stream shows as `other` with no raw reason. A whole JSON body cannot have been dropped.
-  if (unified === 'stop' || unified === 'tool-calls' || (unified === 'other' && (raw || !streamed))) return 'stop';
-  throw new UnfinishedReply(`the reply ended without finishing (${raw ?? unified ?? 'no finish reason'})`);
-}
+import { inexactNumberIn } from './numbers.ts';
+import type { Content } from './spec.ts';
 
 /** A private copy that is the same after a trip through JSON. */
 const stable = <Value>(value: Value): Value => JSON.parse(wellFormedJson(value));
@@ -45,6 +33,13 @@ export function parseArguments(text: unknown, maxBytes = MAX_ARGUMENT_BYTES): Ar
   if (nestsDeeperThan(value, MAX_DEPTH)) return refused(`they are nested deeper than the limit of ${MAX_DEPTH} levels`);
   // Lone surrogates, -0 and numbers out of range parse into something else than they would be saved as.
   return { input: stable(value as JsonObject) };
+}
+
+/** The model's arguments for a call that runchart runs, which must mean exactly what the model wrote. */
+export function parseExactly(text: unknown): Arguments {
+  const parsed = parseArguments(text);
+  const problem = parsed.problem ?? inexactNumberIn(typeof text === 'string' ? text : JSON.stringify(parsed.input));
+  return problem === undefined ? parsed : { input: {}, problem };
 }
 
 export function legalName(name: unknown): string {

@@ -8,7 +8,7 @@ export interface Listener {
   /** Set by the owner when it no longer wants the stream. */
   readonly stopped: boolean;
   heard(): void;
-  delta(type: 'text-delta' | 'reasoning-delta', text: string): void;
+  readonly delta: ((type: 'text-delta' | 'reasoning-delta', text: string) => void) | undefined;
 }
 
 /** Reads a provider's stream into `listener.generation`. An error part is thrown. */
@@ -38,7 +38,7 @@ export async function readStream(reader: ReadableStreamDefaultReader<StreamPart>
         if (part.providerMetadata) block.providerMetadata = part.providerMetadata;
         if (!part.delta) break;
         block.text += part.delta;
-        listener.delta(part.type, part.delta);
+        listener.delta?.(part.type, part.delta);
         break;
       }
       case 'text-start':

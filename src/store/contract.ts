@@ -1,9 +1,17 @@
 import type { Status } from '../../machines/domain.ts';
 import type { Awaitable } from '../base/awaitable.ts';
-import type { Part } from '../thread/parts.ts';
 
 /** A Thread is `running` while a Run holds its lease, and `crashed` once that lease has run out. */
 export type ThreadStatus = Status | 'running' | 'crashed';
+
+/** A store keeps a Thread as many JSON texts, each under a key of ASCII letters, digits and `/_-`. */
+export type Part = readonly [key: string, json: string];
+
+/** The keys from `from` up to but not including `to`, compared byte by byte. */
+export interface KeyRange {
+  readonly from: string;
+  readonly to: string;
+}
 
 export interface ThreadRow {
   readonly threadId: string;
@@ -31,6 +39,8 @@ export interface ThreadWrite {
   readonly summary: string;
   /** Parts to add, or to replace by key. */
   readonly parts: readonly Part[];
+  /** The keys of parts to remove. */
+  readonly drop: readonly string[];
 }
 
 export interface RowQuery {
@@ -46,10 +56,12 @@ export interface RowQuery {
  * formats are built on `write` being one atomic, durable compare-and-swap. `storeTests` checks an implementation.
  */
 export interface StoreBackend {
-  /** The row and all its parts, in any order, as of one moment. */
-  read(threadId: string): Awaitable<(ThreadRow & { readonly parts: readonly Part[] }) | undefined>;
+  /** The row and its parts in any order, as of one moment: those in `range`, or all if there is none. */
+  read(threadId: string, range?: KeyRange): Awaitable<(ThreadRow & { readonly parts: readonly Part[] }) | undefined>;
   /** Applies all of it and returns true, or none of it and returns false because `expected` did not hold. */
   write(change: ThreadWrite): Awaitable<boolean>;
+  /** Adds a part to a Thread that exists, unless it has that key. This ignores the fence, and leaves the row as it is. */
+  post(threadId: string, part: Part): Awaitable<void>;
   list(query: RowQuery): Awaitable<readonly ThreadRow[]>;
   delete(threadId: string): Awaitable<void>;
   close(): Awaitable<void>;

@@ -1,56 +1,148 @@
+import type { Status } from '../../machines/domain.ts';
 import { RunchartError } from '../base/errors.ts';
-import { takeChanges } from '../thread/parts.ts';
-import type { Thread } from '../thread/thread.ts';
-import type { ThreadWrite } from './contract.ts';
-import { inStore, type Store, type Summary } from './store.ts';
-
-type Status = ThreadWrite['status'];
+import { apply } from '../thread/apply.ts';
+import type { Fact, JournalEntry, Origin } from '../thread/facts.ts';
+import { FORMAT, FORMAT_VERSION, type ThreadState } from '../thread/format.ts';
+import type { CallRef, Thread } from '../thread/thread.ts';
+import { pendingIn, unknownCallsIn } from '../thread/view.ts';
+import type { Part, ThreadStatus, ThreadWrite } from './contract.ts';
+import { type Position, pageKey, pagesBetween, SNAPSHOT, type Snapshot, type Summary, storeFailed } from './layout.ts';
+import { conversionStamp, type Found, remember } from './read.ts';
+import type { Extent } from './recent.ts';
+import { conflict, type Session } from './session.ts';
+import { type Store, storedState } from './store.ts';
 
 export interface Holder {
-  /** Unique, and the start of every version that this holder writes. */
+  /** Unique. It is the `runId` of this holder's entries, and the start of every version that it writes. */
   readonly id: string;
   readonly agent: string;
   now(): number;
   /** Called when a write has taken the lease, as opposed to keeping it. */
   onTaken?(): void;
+  /** Called when a `save` has failed. */
+  onFault?(error: RunchartError): void;
+  /** Asked before the store first gets a pause that it has not been guarding. */
+  beforeImport?(waits: readonly CallRef[]): unknown;
 }
 
+/** Whether a Run with this id made a Thread's latest write. */
+export const wasWrittenBy = ({ version }: { readonly version: string }, runId: string | undefined): boolean =>
+  runId !== undefined && version.startsWith(`${runId}:`);
+
 /**
- * One Run's writes to its Thread. Each is a compare-and-swap on the version that the last one wrote, so after anyone
- * else has written or deleted the Thread, every write fails. Writes go one at a time, and all the saves that were
- * asked for in the meantime share the next commit.
+ * A session on a stored Thread. Each write appends the facts since the last, and is a compare-and-swap on the version
+ * that the last one wrote, so after anyone else has written or deleted the Thread, every write fails. Writes go one at
+ * a time, and all the saves that were asked for in the meantime share the next.
  */
-export class Lease {
+export class LeaseSession implements Session {
+  readonly thread: Thread;
+  readonly isGuarded = true;
   readonly #store: Store;
-  readonly #thread: Thread;
   readonly #holder: Holder;
+
+  // What the store has.
   #version: string | undefined;
-  #writes = 0;
-  #wanted: Status = 'running';
-  #written: Status | undefined;
-  #writtenHead = '';
+  #position: Position;
+  #extent: Extent;
+  #written: ThreadStatus | undefined;
   #heldUntil = 0;
-  #lost: RunchartError | undefined;
+
+  // What the next write brings.
+  #unwritten: { readonly at: number; readonly runId: string; readonly fact: Fact | Origin }[] = [];
+  #drop: readonly string[];
+  #wanted: ThreadStatus = 'running';
+
+  #writes = 0;
   #last: Promise<unknown> = Promise.resolve();
   #next: Promise<void> | undefined;
+  #isEnding = false;
+  #fenced: RunchartError | undefined;
+  #asFound: ThreadState | undefined;
 
-  constructor(store: Store, thread: Thread, version: string | undefined, holder: Holder) {
+  /** Without `found`, the store does not have the Thread yet. Whoever makes a session acts on the mail in `found`. */
+  constructor(store: Store, thread: Thread, found: Found | undefined, holder: Holder) {
+    this.thread = thread;
     this.#store = store;
-    this.#thread = thread;
-    this.#version = version;
     this.#holder = holder;
+    this.#version = found?.row.version;
+    this.#position = found?.position ?? { seq: 0, journalId: holder.id };
+    this.#extent = { snapshot: found?.snapshot ?? 0, tail: found?.tail ?? 0 };
+    this.#drop = found ? [...found.obsolete, ...found.mail.map(([key]) => key)] : [];
+    if (found?.position) return;
+    const isNew = thread.revision === 0 && thread.root.messages.length === 0;
+    const fact: Origin =
+      isNew && !found ? { type: 'created', threadId: thread.id } : { type: 'imported', state: thread.export() };
+    this.#unwritten.push({ ...(found ? conversionStamp(found) : { at: holder.now(), runId: holder.id }), fact });
   }
 
-  /**
-   * Whether nobody else can have taken the Thread yet. A process that was frozen after its last write finds this
-   * false, and must write again before it starts anything.
-   */
+  /** A process that was frozen after its last write finds this false, and must write again before it starts anything. */
   get isHeld(): boolean {
-    return this.#written === 'running' && this.#lost === undefined && this.#holder.now() < this.#heldUntil;
+    return this.#written === 'running' && this.#fenced === undefined && this.#holder.now() < this.#heldUntil;
   }
 
-  /** Writes what has changed. Any status but `running` gives up the lease; with none, it stays as it is. */
-  save(status = this.#wanted): Promise<void> {
+  get isLost(): boolean {
+    return this.#asFound !== undefined;
+  }
+
+  record(fact: Fact): void {
+    apply(this.thread, fact);
+    // A capability that sets its state many times between two writes costs the journal only the last value.
+    const last = this.#unwritten.at(-1)?.fact;
+    if (
+      fact.type === 'state' &&
+      last?.type === 'state' &&
+      last.in === fact.in &&
+      last.namespace.id === fact.namespace.id
+    )
+      this.#unwritten.pop();
+    this.#unwritten.push({ at: this.#holder.now(), runId: this.#holder.id, fact });
+  }
+
+  async take(waits: readonly CallRef[], change: () => void): Promise<void> {
+    const before = this.isHeld ? undefined : this.#export();
+    const importing = this.#version === undefined ? this.#holder.beforeImport?.(waits) : undefined;
+    try {
+      if (importing) await importing;
+      change();
+      await this.#save('running');
+    } catch (error) {
+      this.#asFound ??= before;
+      throw error;
+    }
+  }
+
+  giveUp(): void {
+    this.record({ type: 'resumed' });
+  }
+
+  save(status?: 'running' | 'suspended'): Promise<boolean> | undefined {
+    if (this.#isEnding) return undefined;
+    return this.#save(status).then(
+      () => true,
+      (error) => {
+        this.#holder.onFault?.(error);
+        return false;
+      },
+    );
+  }
+
+  /** `crashed` leaves a Thread that was found so as it was. */
+  end(status: Status | 'crashed'): Promise<void> {
+    this.#isEnding = true;
+    return this.#save(status);
+  }
+
+  state(): ThreadState {
+    if (this.#asFound) return this.#asFound;
+    const state = this.#export();
+    return this.#isEnding && this.#unwritten.length > 0 ? Object.assign(state, { unsaved: this.#holder.id }) : state;
+  }
+
+  #export(): ThreadState {
+    return this.#version === undefined ? this.thread.export() : storedState(this.thread);
+  }
+
+  #save(status = this.#wanted): Promise<void> {
     this.#wanted = status;
     if (this.#next === undefined) {
       this.#next = this.#last.then(() => this.#write());
@@ -59,64 +151,88 @@ export class Lease {
     return this.#next;
   }
 
-  renew(): Promise<void> | undefined {
-    return this.#wanted === 'running' ? this.save('running') : undefined;
+  /** The snapshot is renewed at rest, once the entries after it are half its size. So it costs each entry a constant. */
+  #partsFor(entries: readonly JournalEntry[], seq: number, isResting: boolean): { parts: Part[]; extent: Extent } {
+    const parts: Part[] = entries.length > 0 ? [[pageKey(seq), JSON.stringify(entries)]] : [];
+    const extent = { snapshot: this.#extent.snapshot, tail: this.#extent.tail + (parts[0]?.[1].length ?? 0) };
+    const head = { format: FORMAT, version: FORMAT_VERSION } as const;
+    if (isResting && 2 * extent.tail > extent.snapshot) {
+      const json = JSON.stringify({ ...head, seq, state: this.thread.export() } satisfies Snapshot);
+      return { parts: [...parts, [SNAPSHOT, json]], extent: { snapshot: json.length, tail: 0 } };
+    }
+    if (this.#position.seq === 0) parts.push([SNAPSHOT, JSON.stringify({ ...head, seq: 0 } satisfies Snapshot)]);
+    return { parts, extent };
   }
 
   async #write(): Promise<void> {
     this.#next = undefined;
-    if (this.#lost) throw this.#lost;
-    const thread = this.#thread;
+    if (this.#fenced) throw this.#fenced;
+    if (this.#asFound) throw conflict(this.thread.id);
+    const { thread } = this;
+    const { backend, leaseMs } = this.#store;
     const status = this.#wanted;
-    const { parts, undo } = takeChanges(thread);
-    const head = JSON.stringify(thread.head());
-    if (head !== this.#writtenHead) parts.push(['thread', head]);
-    if (parts.length === 0 && status !== 'running' && status === this.#written) return;
+    const facts = this.#unwritten;
+    if (facts.length === 0 && status !== 'running' && status === this.#written) return;
 
-    const summary: Summary = {
+    this.#unwritten = [];
+    const { seq: after, journalId } = this.#position;
+    const entries = facts.map(({ at, runId, fact }, index) => ({ seq: after + index + 1, at, runId, ...fact }));
+    const position = { seq: after + entries.length, journalId };
+    const { parts, extent } = this.#partsFor(entries, position.seq, status !== 'running');
+    const summary: Summary & Position = {
       agent: this.#holder.agent,
       usage: thread.usage,
-      pending: status === 'running' ? [] : thread.pending(),
-      unknownCount: thread.unknownPlaces().length,
+      pending: status === 'running' ? [] : pendingIn(thread),
+      unknownCount: unknownCallsIn(thread).length,
+      ...position,
     };
-    const { leaseMs, backend } = this.#store;
-    const version = `${this.#holder.id}:${++this.#writes}`;
-    const change = {
+    const change: ThreadWrite = {
       threadId: thread.id,
       expected: this.#version,
-      version,
+      version: `${this.#holder.id}:${++this.#writes}`,
       owner: thread.owner,
-      status,
-      leaseMs,
+      status: status === 'crashed' ? 'running' : status,
+      leaseMs: status === 'crashed' ? 0 : leaseMs,
+      summary: JSON.stringify(summary),
       parts,
+      drop: this.#drop,
     };
     const startedAt = this.#holder.now();
     const wasRunning = this.#written === 'running';
-    const written = await inStore(`save Thread '${thread.id}'`, () =>
-      backend.write({ ...change, summary: JSON.stringify(summary) }),
-    ).catch((error) => {
-      undo();
-      throw error;
-    });
-    if (!written) {
-      this.#lost = wasRunning
-        ? new RunchartError(
-            'lease_lost',
-            `This Run lost Thread '${thread.id}': another Run took it over, or it was deleted. Nothing more was started.`,
-          )
-        : conflict(thread.id);
-      throw this.#lost;
+    const failure = await this.#commit(change, entries.length > 0 ? position.seq : undefined, wasRunning);
+    if (failure) {
+      this.#unwritten = facts.concat(this.#unwritten);
+      throw failure;
     }
-    this.#version = version;
+    this.#version = change.version;
+    this.#position = position;
+    this.#extent = extent;
+    this.#drop = [];
     this.#written = status;
-    this.#writtenHead = head;
     this.#heldUntil = startedAt + leaseMs;
     if (status === 'running' && !wasRunning) this.#holder.onTaken?.();
+    if (status !== 'running' && this.#unwritten.length === 0) remember(backend, thread, position, extent);
+  }
+
+  /**
+   * Sends a write, and returns why it failed if it did. A write can commit and lose its reply, and by the time that it
+   * is sent again someone may have built on it. So before a failure is believed, the journal is asked for the page.
+   */
+  async #commit(change: ThreadWrite, seq: number | undefined, wasRunning: boolean): Promise<RunchartError | undefined> {
+    const { backend } = this.#store;
+    const { threadId, parts } = change;
+    let failure: RunchartError | undefined;
+    try {
+      if (await backend.write(change)) return undefined;
+    } catch (error) {
+      failure = storeFailed(`save Thread '${threadId}'`, error);
+    }
+    const read = async () => (seq === undefined ? undefined : backend.read(threadId, pagesBetween(seq - 1, seq)));
+    const found = await read().catch(() => undefined);
+    if (found?.parts.some(([, json]) => json === parts[0]?.[1])) return undefined;
+    if (failure) return failure;
+    const lost = `This Run lost Thread '${threadId}': another Run took it over, or it was deleted. Nothing more was started.`;
+    this.#fenced = wasRunning ? new RunchartError('lease_lost', lost) : conflict(threadId);
+    return this.#fenced;
   }
 }
-
-export const conflict = (threadId: string): RunchartError =>
-  new RunchartError(
-    'conflict',
-    `Thread '${threadId}' has been resumed or changed by someone else, so nothing was run and no answer was used. Read its latest state, and answer again if the call still waits.`,
-  );

@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 
 const digestOf = (key: string): number => 1 + Number.parseInt(hash('sha256', key).slice(0, 12), 16);
 
@@ -7,6 +7,8 @@ const digestOf = (key: string): number => 1 + Number.parseInt(hash('sha256', key
  * fixed tables, and forgets the older table when the newer one is half full. A digest that collides can only refuse.
  */
 export class Ledger {
+  /** Saved with a pause, to tell whether the process that resumes it is the one that would remember. */
+  readonly id: string = randomUUID();
   readonly #slots: number;
   #tables: Float64Array[] = [];
   #count = 0;
@@ -37,16 +39,6 @@ export class Ledger {
       this.#count++;
     }
     return true;
-  }
-
-  /** Forgets keys whose claim came to nothing. Their slots stay taken, so that later keys are still found. */
-  release(keys: readonly string[]): void {
-    for (const digest of keys.map(digestOf)) {
-      for (const table of this.#tables) {
-        const slot = this.#slotOf(table, digest);
-        if (table[slot] === digest) table[slot] = -1;
-      }
-    }
   }
 
   #slotOf(table: Float64Array, digest: number): number {

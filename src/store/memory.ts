@@ -18,19 +18,25 @@ export function memoryBackend(now: () => number = Date.now): StoreBackend {
     row.status === 'running' && leaseUntil <= now() ? { ...row, status: 'crashed' } : row;
 
   return {
-    read(threadId) {
+    read(threadId, range) {
       const kept = threads.get(threadId);
-      return kept && { ...rowOf(kept), parts: [...kept.parts] };
+      const parts = [...(kept?.parts ?? [])].filter(([key]) => !range || (key >= range.from && key < range.to));
+      return kept && { ...rowOf(kept), parts };
     },
-    write({ threadId, expected, version, owner, status, leaseMs, summary, parts }) {
+    write({ threadId, expected, version, owner, status, leaseMs, summary, parts, drop }) {
       const old = threads.get(threadId);
       if (old?.row.version !== expected) return false;
       const updatedAt = now();
       const row = { threadId, owner, status, version, summary, updatedAt, createdAt: old?.row.createdAt ?? updatedAt };
       const kept = { row, leaseUntil: updatedAt + leaseMs, parts: old?.parts ?? new Map<string, string>() };
       for (const [key, json] of parts) kept.parts.set(key, json);
+      for (const key of drop) kept.parts.delete(key);
       threads.set(threadId, kept);
       return true;
+    },
+    post(threadId, [key, json]) {
+      const parts = threads.get(threadId)?.parts;
+      if (!parts?.has(key)) parts?.set(key, json);
     },
     list: ({ owner, status, after, limit }) =>
       [...threads.values()]

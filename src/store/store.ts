@@ -1,21 +1,13 @@
-import type { Awaitable } from '../base/awaitable.ts';
-import { asError, RunchartError } from '../base/errors.ts';
+import { RunchartError } from '../base/errors.ts';
 import { checkOptions, is } from '../base/options.ts';
-import type { ThreadState, Usage } from '../thread/format.ts';
-import { assembleState } from '../thread/parts.ts';
-import { damaged } from '../thread/read-state.ts';
-import { type Pending, Thread, type UnknownCall } from '../thread/thread.ts';
+import type { JournalEntry } from '../thread/facts.ts';
+import type { ThreadState } from '../thread/format.ts';
+import type { Thread } from '../thread/thread.ts';
+import { pendingIn, type UnknownCall, unknownIn } from '../thread/view.ts';
 import type { RowQuery, StoreBackend, ThreadRow, ThreadStatus } from './contract.ts';
-
-export interface Summary {
-  /** The name of the agent that last wrote the Thread. */
-  readonly agent: string;
-  readonly usage: Usage;
-  /** What waits for an answer. `list` has it only for Threads that no Run holds. */
-  readonly pending: readonly Pending[];
-  /** How many calls have an outcome that is still unknown. */
-  readonly unknownCount: number;
-}
+import { inStore, type Summary, summaryIn } from './layout.ts';
+import { readJournal, readThread } from './read.ts';
+import { recentOf } from './recent.ts';
 
 export interface ThreadSummary extends Summary, Omit<ThreadRow, 'summary' | 'version'> {}
 
@@ -25,7 +17,8 @@ export interface StoredThread extends ThreadSummary {
 }
 
 export interface ThreadQuery {
-  readonly owner?: string | undefined;
+  /** Leave the key out to list every owner's Threads. `undefined` is refused, since it is usually a missing tenant. */
+  readonly owner?: string;
   /** `'suspended'` finds what waits for an answer or a resume, and `'crashed'` the Runs that died. */
   readonly status?: ThreadStatus | undefined;
   readonly cursor?: string | undefined;
@@ -44,37 +37,26 @@ export interface Store {
   get(threadId: string): Promise<StoredThread | undefined>;
   /** Newest first. Pass `cursor` back for the next page; it is `undefined` on the last. */
   list(query?: ThreadQuery): Promise<{ threads: ThreadSummary[]; cursor: string | undefined }>;
-  /** A Run that is working on the Thread starts nothing more. */
+  /**
+   * Everything that has happened to a Thread, in order, from the entry after number `after`.
+   *
+   * @example
+   * for await (const entry of store.journal('order-17')) {
+   *   if (entry.type === 'answer') console.log(entry.answer.by, entry.answer.type, new Date(entry.at));
+   * }
+   */
+  journal(threadId: string, options?: { readonly after?: number | undefined }): AsyncIterable<JournalEntry>;
+  /** Removes the Thread and its journal. A Run that is working on it starts nothing more. */
   delete(threadId: string): Promise<void>;
   close(): Promise<void>;
 }
 
-/** Gives whatever a backend throws a stable code. */
-export async function inStore<Value>(doing: string, work: () => Awaitable<Value>): Promise<Value> {
-  try {
-    return await work();
-  } catch (error) {
-    throw asError(error, 'store_failed', `The store could not ${doing}`);
-  }
-}
+export const storedState = (thread: Thread): ThreadState => Object.assign(thread.export(), { stored: true });
 
-export async function readThread(
-  store: Store,
-  threadId: string,
-): Promise<{ row: ThreadRow; thread: Thread } | undefined> {
-  const row = await inStore(`read Thread '${threadId}'`, () => store.backend.read(threadId));
-  if (row === undefined) return undefined;
-  const { state, bytes } = assembleState(row.parts);
-  if (state.threadId !== threadId) damaged(`it is stored as '${threadId}' but belongs to '${state.threadId}'`);
-  return { row, thread: new Thread(threadId, true, state, bytes) };
-}
-
-function summaryOf({ threadId, owner, status, createdAt, updatedAt, summary }: ThreadRow): ThreadSummary {
-  try {
-    return { ...(JSON.parse(summary) as Summary), threadId, owner, status, createdAt, updatedAt };
-  } catch {
-    return damaged(`the stored summary of '${threadId}' is not JSON`);
-  }
+function summaryOf(row: ThreadRow): ThreadSummary {
+  const { threadId, owner, status, createdAt, updatedAt } = row;
+  const { agent, usage, pending, unknownCount } = summaryIn(row);
+  return { agent, usage, pending, unknownCount, threadId, owner, status, createdAt, updatedAt };
 }
 
 function afterCursor(cursor: string | undefined): RowQuery['after'] {
@@ -100,29 +82,40 @@ export function createStore(backend: StoreBackend, options: StoreOptions = {}): 
   checkOptions('invalid_definition', 'store options', options, {
     leaseMs: (value) => is.wholeNumber(30)(value === Infinity ? 0 : value),
   });
-  const store: Store = {
+  return {
     leaseMs: options.leaseMs ?? 30_000,
     backend,
     async get(threadId) {
       checkId(threadId);
-      const found = await readThread(store, threadId);
+      const found = await readThread(backend, threadId);
       if (found === undefined) return undefined;
       const { row, thread } = found;
-      return { ...summaryOf(row), pending: thread.pending(), unknown: thread.unknown(), state: thread.export() };
+      return { ...summaryOf(row), pending: pendingIn(thread), unknown: unknownIn(thread), state: storedState(thread) };
     },
     async list(query = {}) {
       checkOptions('invalid_input', 'list()', query, QUERY_SHAPE);
+      if ('owner' in query && query.owner === undefined) {
+        throw new RunchartError(
+          'forbidden',
+          "list() was given `owner: undefined`, a caller with no owner. Pass the caller's owner, or leave the key out to list every owner's Threads.",
+        );
+      }
       const limit = Math.min(query.limit ?? 100, Number.MAX_SAFE_INTEGER - 1);
       const rowQuery = { owner: query.owner, status: query.status, after: afterCursor(query.cursor), limit: limit + 1 };
       const rows = await inStore('list Threads', () => backend.list(rowQuery));
       const last = rows.length > limit ? rows[limit - 1] : undefined;
       return { threads: rows.slice(0, limit).map(summaryOf), cursor: last && `${last.createdAt}:${last.threadId}` };
     },
+    async *journal(threadId, options = {}) {
+      checkId(threadId);
+      checkOptions('invalid_input', 'journal()', options, { after: is.wholeNumber(0) });
+      yield* readJournal(backend, threadId, options.after ?? 0);
+    },
     async delete(threadId) {
       checkId(threadId);
       await inStore(`delete Thread '${threadId}'`, () => backend.delete(threadId));
+      recentOf(backend).forget(threadId);
     },
     close: () => inStore('close', () => backend.close()),
   };
-  return store;
 }

@@ -1,5 +1,5 @@
-import type { Agent } from '../agent/agent.ts';
 import { checkOptions, is } from '../base/options.ts';
+import type { Agent } from '../define/agent.ts';
 import { type Blueprint, blueprintFor } from '../define/blueprint.ts';
 import { COMMIT } from './explorer/choices.ts';
 import { coveringPaths, shortestPaths, waysOut } from './explorer/paths.ts';

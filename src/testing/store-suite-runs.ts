@@ -3,6 +3,7 @@ import { createAgent } from '../agent/agent.ts';
 import { capability } from '../define/capability.ts';
 import { tool } from '../define/tool.ts';
 import type { Store } from '../store/store.ts';
+import { foldJournal } from '../thread/fold.ts';
 import { functionModel } from './function-model.ts';
 
 const THREAD = { threadId: 't', owner: 'acme' };
@@ -48,6 +49,22 @@ export const RUN_CHECKS: Record<string, (store: Store) => Promise<void>> = {
     const result = await agent.run({ answers: [] }, THREAD);
     assert.deepEqual([result.output, paid], ['Done.', [0, 1]]);
     assert.deepEqual((await store.get('t'))?.state, JSON.parse(JSON.stringify(result.state)));
+  },
+
+  async 'keeps a journal that only grows, and that folds to the Thread'(store) {
+    const { agent, answers } = await pausedPayer(store);
+    const entriesAfter = async (after?: number) => {
+      const entries = [];
+      for await (const entry of store.journal('t', { after })) entries.push(entry);
+      return entries;
+    };
+    const before = await entriesAfter();
+    await agent.run({ answers }, THREAD);
+    const whole = await entriesAfter();
+    assert.deepEqual(whole, [...before, ...(await entriesAfter(before.length))]);
+    assert.deepEqual(foldJournal(whole), (await store.get('t'))?.state);
+    await store.delete('t');
+    assert.deepEqual(await entriesAfter(), []);
   },
 
   async 'runs an approval once when eight Runs resume it together'(store) {

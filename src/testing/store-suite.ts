@@ -2,9 +2,8 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Awaitable } from '../base/awaitable.ts';
-import type { RowQuery, StoreBackend, ThreadStatus, ThreadWrite } from '../store/contract.ts';
+import type { Part, RowQuery, StoreBackend, ThreadStatus, ThreadWrite } from '../store/contract.ts';
 import type { Store } from '../store/store.ts';
-import type { Part } from '../thread/parts.ts';
 import { RUN_CHECKS } from './store-suite-runs.ts';
 
 export interface StoreTest {
@@ -24,6 +23,7 @@ const change = (threadId: string, fields: Partial<ThreadWrite> = {}): ThreadWrit
   leaseMs: HOUR,
   summary: '{}',
   parts: [],
+  drop: [],
   ...fields,
 });
 
@@ -76,6 +76,32 @@ const BACKEND_CHECKS: Record<string, (backend: StoreBackend) => Promise<void>> =
     assert.ok(first && second && second.updatedAt > first.updatedAt, 'updatedAt must move on.');
     assert.deepEqual([second.createdAt, second.owner, second.status], [first.createdAt, 'acme', 'failed']);
     assert.deepEqual(second.parts.toSorted(), toParts({ a: '1', b: '3', c: '4' }));
+  },
+
+  async 'reads a range of keys, compared byte by byte'(backend) {
+    await put(backend, 't', { parts: toParts({ 'a/1': '1', 'a/2': '2', 'a/3': '3', B: '4', a_: '5' }) });
+    const keysIn = async (from: string, to: string) =>
+      (await backend.read('t', { from, to }))?.parts.map(([key]) => key).sort();
+    assert.deepEqual(await keysIn('a/2', 'a/3'), ['a/2']);
+    assert.deepEqual(await keysIn('a/2', '~'), ['a/2', 'a/3', 'a_']);
+    assert.deepEqual(await keysIn('x', 'y'), [], 'A Thread with no part in the range must still give its row.');
+  },
+
+  async 'drops parts with a write, and only with one that succeeds'(backend) {
+    const expected = await put(backend, 't', { parts: toParts({ a: '1', b: '2' }) });
+    await put(backend, 'other', { parts: toParts({ a: '3' }) });
+    assert.equal(await backend.write(change('t', { expected: 'stale', drop: ['b'] })), false);
+    await put(backend, 't', { expected, drop: ['a', 'never there'] });
+    assert.deepEqual([await partsOf(backend, 't'), await partsOf(backend, 'other')], [{ b: '2' }, { a: '3' }]);
+  },
+
+  async 'takes a posted part once, past the fence, for a Thread that exists'(backend) {
+    const expected = await put(backend, 't', { status: 'running' });
+    await backend.post('t', ['mail/a', '1']);
+    await backend.post('t', ['mail/a', '2']);
+    await backend.post('missing', ['mail/a', '1']);
+    await put(backend, 't', { expected });
+    assert.deepEqual([await partsOf(backend, 't'), await backend.read('missing')], [{ 'mail/a': '1' }, undefined]);
   },
 
   async 'changes nothing unless the expected version holds'(backend) {

@@ -1,6 +1,6 @@
 import type { Arbitrary, GeneratorValue } from 'fast-check';
-import type { Agent } from '../agent/agent.ts';
 import { checkOptions, is } from '../base/options.ts';
+import type { Agent } from '../define/agent.ts';
 import { blueprintFor } from '../define/blueprint.ts';
 import { arbitraryOf } from './explorer/arbitrary.ts';
 import { type Choice, costOf } from './explorer/choices.ts';

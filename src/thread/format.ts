@@ -3,7 +3,7 @@ import type { Json, JsonObject } from '../base/json.ts';
 import type { Message, ToolOutput, UserPart } from './messages.ts';
 
 export const FORMAT = 'runchart.thread';
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 export interface Usage {
   readonly requests: number;
@@ -27,8 +27,8 @@ export type Idempotency = 'none' | 'read-only' | 'key';
 export interface Verdict {
   readonly decision: Decision;
   /**
-   * `permission` is the tool's own, `rule` is the agent's `permissions`, `repeat` is an earlier equal call whose
-   * outcome is unknown, and `default` is what happens when nothing else has a say.
+   * `permission` is the tool's own, and `rule` is the agent's `permissions`. `repeat` is an earlier call that may have
+   * been the same action, and `default` is what happens when nothing else has a say.
    */
   readonly by: 'default' | 'permission' | 'rule' | 'resources' | 'policy' | 'reviewer' | 'repeat' | 'provider';
   readonly reason?: string | undefined;
@@ -51,42 +51,47 @@ export interface SavedAnswer extends AnswerRecord {
   readonly content?: readonly UserPart[] | undefined;
 }
 
-export interface Waiting {
-  readonly for: 'approval' | 'client' | 'subagent';
+/** What a person is shown of a call, and so what their approval is for. */
+export interface Shown {
+  /** The validated arguments, where they differ from those that were written. */
+  readonly args?: JsonObject | undefined;
+  /** For a managed tool. */
+  readonly resources?: readonly string[] | undefined;
+  /** One for each check that asked: its `code`, or else its reason. */
+  readonly objections: readonly string[];
+}
+
+interface WaitOf<Reason> {
+  readonly for: Reason;
   readonly since: number;
-  readonly expiresAt?: number | undefined;
-  /** The validated arguments, where defaults or stripped keys make them differ from what the model sent. */
-  readonly shown?: JsonObject | undefined;
+  /** Set when the call waits again. An answer must then name this id, and not the call's own. */
+  readonly id?: string | undefined;
+  readonly reason?: string | undefined;
   readonly answer?: SavedAnswer | undefined;
 }
 
-/** What the Thread knows about a call. Its arguments stay in the message that `message` and `part` point to. */
-export interface CallRecord {
-  readonly id: string;
-  readonly tool: string;
-  readonly toolId: string;
-  readonly message: number;
-  readonly part: number;
-  /** Why it cannot run, known from the reply alone. */
-  readonly problem?: { readonly code: 'invalid_arguments' | 'unknown_tool' | 'call_refused'; readonly message: string };
-  /** Set when the provider runs the call and asked for approval. */
-  readonly approvalId?: string;
-  readonly verdict?: Verdict | undefined;
-  readonly waiting?: Waiting | undefined;
+export interface ApprovalWait extends WaitOf<'approval'> {
+  readonly shown: Shown;
+  readonly expiresAt?: number | undefined;
   /** It paused while a policy was bound, so it does not resume without one. */
   readonly underPolicy?: boolean | undefined;
-  readonly approved?: boolean | undefined;
-  /** The arguments that the approver put in place of the model's. */
-  readonly edit?: JsonObject | undefined;
-  readonly answers?: readonly AnswerRecord[] | undefined;
-  /** The intent: written before a try starts. */
-  readonly started?: { readonly tries: number; readonly idempotency: Idempotency; readonly key?: string } | undefined;
-  readonly outcome?: Outcome | undefined;
-  /** An unknown outcome that the host, or a repeat under the same key, has since cleared up. */
-  readonly settled?: boolean | undefined;
-  /** The model's mistake: it counts against `retries`. Like `result`, it is dropped when the step closes. */
-  readonly correctable?: boolean | undefined;
-  readonly result?: BoundedResult | undefined;
+}
+
+export interface ClientWait extends WaitOf<'client'> {
+  readonly shown: Shown;
+}
+
+export type Wait = ApprovalWait | ClientWait | WaitOf<'subagent'>;
+
+/** That a try was about to start. It is written first, so that no crash can hide an effect. */
+export interface Intent {
+  readonly tries: number;
+  /** `read-only` for every tool that does not act. */
+  readonly idempotency: Idempotency;
+  /** Set when the call took over the key of an earlier, equal one. */
+  readonly key?: string | undefined;
+  /** Kept until the outcome is certain. */
+  readonly resources?: readonly string[] | undefined;
 }
 
 export interface BoundedResult {
@@ -96,6 +101,67 @@ export interface BoundedResult {
   /** Bytes of text before it was cut, if it was. */
   readonly cutFrom?: number;
 }
+
+/** Why a call cannot run, known from the reply alone. */
+export interface Problem {
+  readonly code: 'invalid_arguments' | 'unknown_tool' | 'call_refused';
+  readonly message: string;
+}
+
+/** What the Thread knows about a call in every phase. */
+export interface CallCore {
+  readonly id: string;
+  readonly tool: string;
+  readonly toolId: string;
+  /** The number of the message, and of its part, that holds the model's arguments. */
+  readonly message: number;
+  readonly part: number;
+  /** Set when the provider runs the call and asked for approval. */
+  readonly approvalId?: string | undefined;
+  readonly verdict?: Verdict | undefined;
+  /** The arguments that an approver put in place of the model's. */
+  readonly edit?: JsonObject | undefined;
+  readonly answers?: readonly AnswerRecord[] | undefined;
+  readonly started?: Intent | undefined;
+}
+
+/** A call that is queued, being checked or running. */
+export interface ActiveCall extends CallCore {
+  readonly phase: 'active';
+  readonly outcome?: undefined;
+  readonly problem?: Problem | undefined;
+  /** The wait that a person ended by approving it. */
+  readonly approval?: ApprovalWait | undefined;
+}
+
+export interface WaitingCall extends CallCore {
+  readonly phase: 'waiting';
+  readonly outcome?: undefined;
+  readonly waiting: Wait;
+  readonly approval?: ApprovalWait | undefined;
+}
+
+/** What an ended call holds only until its step closes, when the result moves into history. */
+export interface StepResult extends BoundedResult {
+  /** The model's mistake: it counts against `retries`. */
+  readonly correctable?: boolean | undefined;
+  /** What the tool gave to `ctx.finish`. */
+  readonly finish?: { readonly value: Json } | undefined;
+}
+
+export interface EndedCall extends CallCore {
+  readonly phase: 'ended';
+  readonly outcome: Outcome;
+  readonly result?: StepResult | undefined;
+  /** A sub-agent that did not finish, although something inside it acted. */
+  readonly partial?: boolean | undefined;
+  /** An unknown outcome that has since been cleared up: by the host, a late result, or a repeat under the same key. */
+  readonly settled?: boolean | undefined;
+  /** A person has approved a call that may repeat this one, so it causes no more asking. */
+  readonly acknowledged?: boolean | undefined;
+}
+
+export type CallRecord = ActiveCall | WaitingCall | EndedCall;
 
 /** What counts from one prompt to its answer. */
 export interface Turn {
@@ -108,44 +174,63 @@ export interface Turn {
 
 export const NEW_TURN: Turn = Object.freeze({ usage: NO_USAGE, failingSteps: 0, failingTools: [], failingOutputs: 0 });
 
-export interface TranscriptHead {
-  readonly turn: Turn;
-  /** Calls from this index on belong to a step whose results are not yet in `messages`. */
-  readonly openFrom: number;
-  /** Prompts and notes that wait for the next request. */
-  readonly inbox: readonly UserPart[];
-  /** Set once the turn has its output: the index of the message that holds it, or -1 for an empty reply. */
-  readonly outputAt?: number | undefined;
-}
-
 export interface Namespace {
   readonly id: string;
   readonly version: number;
   readonly value: Json;
 }
 
-/** The conversation of one agent: the Thread's own, or a sub-agent's. */
-export interface TranscriptState extends TranscriptHead {
-  readonly messages: readonly Message[];
-  readonly calls: readonly CallRecord[];
-  readonly namespaces: readonly Namespace[];
+/** Says what some parts of a user message are. Parts without a mark are prompts that have no id. */
+export interface Mark {
+  /** Left out while the parts are still in the inbox. */
+  readonly message?: number | undefined;
+  readonly start: number;
+  readonly end: number;
+  /** The id of a prompt. A mark without one is a note that runchart wrote for the model. */
+  readonly promptId?: string | undefined;
 }
 
-export interface ThreadHead {
+/** Something that history keeps and that requests leave out. */
+export type Withheld =
+  /** The model refused them. */
+  | { readonly what: 'files'; readonly message: number; readonly model: string }
+  /** The provider may have acted on them already, and would act again. */
+  | { readonly what: 'approvals'; readonly message: number };
+
+/** Where a turn's output is: in a reply (-1 for an empty one), or in what a tool gave to `ctx.finish`. */
+export type OutputSource = { readonly message: number } | { readonly value: Json };
+
+/** The conversation of one agent: the Thread's own, or a sub-agent's. A message's number is its place in `messages`. */
+export interface TranscriptState {
+  readonly turn: Turn;
+  readonly messages: readonly Message[];
+  readonly calls: readonly CallRecord[];
+  /** Calls from this index on belong to a step whose results are not yet in `messages`. */
+  readonly openFrom: number;
+  /** Prompts and notes that wait for the next request. */
+  readonly inbox: readonly UserPart[];
+  readonly marks: readonly Mark[];
+  readonly withheld: readonly Withheld[];
+  readonly namespaces: readonly Namespace[];
+  readonly output?: OutputSource | undefined;
+}
+
+/** One conversation as plain, versioned JSON. It is data, never authority. */
+export interface ThreadState extends TranscriptState {
   readonly format: typeof FORMAT;
   readonly version: typeof FORMAT_VERSION;
   readonly threadId: string;
   readonly owner?: string | undefined;
-  /** Goes up with every Run and every answer. */
+  /** Goes up with every Run, and whenever a live Run takes up a pause. */
   readonly revision: number;
-  /** A store has this Thread, and decides whether a pause in it has been resumed. */
-  readonly stored?: boolean | undefined;
   /** The total over all Runs, sub-agents included. */
   readonly usage: Usage;
-}
-
-/** One conversation as plain, versioned JSON. It is data, never authority. */
-export interface ThreadState extends ThreadHead, TranscriptState {
   /** By the id of the call that started the sub-agent. */
   readonly subagents: { readonly [callId: string]: TranscriptState };
+  /** A store has this Thread, and decides whether a pause in it has been resumed. */
+  readonly stored?: boolean | undefined;
+  /** The id of a Run that could not save its ending. This state may hold results that the store lacks. */
+  readonly unsaved?: string | undefined;
+  /** For a pause that no store has: the process that made it, which alone remembers whether it has been resumed. */
+  readonly pausedIn?: string | undefined;
 }

@@ -2,10 +2,12 @@ import type { z } from 'zod';
 import { isA, messageOf, RunchartError } from '../base/errors.ts';
 import { copyPlain, isObject, jsonBound, wellFormedJson } from '../base/json.ts';
 import { MAX_STATE_BYTES, MAX_STATE_DEPTH } from '../base/limits.ts';
-import { callIdFits } from './call-id.ts';
+import { sealFits, waitContent } from './call-id.ts';
 import { type CallRecord, FORMAT, FORMAT_VERSION, type ThreadState, type TranscriptState } from './format.ts';
 import { isLocalCall, LEGAL_ID, LEGAL_NAME, type Message, type ToolCallPart } from './messages.ts';
+import { fromVersion1 } from './migrate.ts';
 import { stateSchema } from './schema.ts';
+import { waitOf } from './thread.ts';
 
 export interface SizedState {
   readonly state: ThreadState;
@@ -51,31 +53,38 @@ function checkHistory({ messages, calls, openFrom }: TranscriptState, at: string
   if (unanswered.length > 0 && openFrom >= calls.length) damaged(`the last of ${at}messages has calls without results`);
 }
 
+function checkSeals(threadId: string, call: CallRecord, { input }: ToolCallPart): void {
+  const wait = waitOf(call);
+  const waitFits =
+    wait?.id === undefined ||
+    (wait.for !== 'subagent' && sealFits(wait.id, threadId, call, waitContent(call, wait.shown)));
+  if (waitFits && sealFits(call.id, threadId, call, input)) return;
+  throw new RunchartError(
+    'unknown_call',
+    `The call ${call.id} to '${call.tool}' was altered after it was saved, so nothing was run. Resume from the state as it was saved.`,
+  );
+}
+
 function checkCalls(state: ThreadState, transcript: TranscriptState, at: string, ids: Set<string>): void {
-  const { messages, calls, openFrom, outputAt = -1 } = transcript;
+  const { messages, calls, openFrom, output } = transcript;
   if (openFrom > calls.length) damaged(`${at}openFrom is past the last call`);
-  if (outputAt >= 0 && messages[outputAt]?.role !== 'assistant') damaged(`${at}outputAt does not point to a reply`);
-  for (const [index, call] of calls.entries()) {
+  if (output && 'message' in output && output.message >= 0 && messages[output.message]?.role !== 'assistant')
+    damaged(`${at}output does not point to a reply`);
+  for (let index = 0; index < calls.length; index++) {
+    const call = calls[index] as CallRecord;
     const part = messages[call.message]?.content[call.part];
     if (part?.type !== 'tool-call' || ids.has(call.id)) damaged(`${at}calls.${index} is repeated or points to no call`);
     ids.add(call.id);
-    const previous = calls[index - 1];
-    const inOpenStep =
-      call.message === messages.length - 1 && (index === openFrom || call.part > (previous?.part ?? 0));
     const consistent =
       index < openFrom
-        ? call.outcome !== undefined
-        : inOpenStep &&
-          (call.outcome === undefined) === (call.result === undefined) &&
+        ? call.phase === 'ended'
+        : call.message === messages.length - 1 &&
+          (index === openFrom || call.part > (calls[index - 1] as CallRecord).part) &&
+          (call.phase !== 'ended' || call.result !== undefined) &&
           isLocalCall(part) === (call.approvalId === undefined) &&
-          (call.waiting?.for !== 'subagent' || Object.hasOwn(state.subagents, call.id));
-    if (!consistent || (call.outcome && call.waiting)) damaged(`${at}calls.${index} does not fit its step`);
-    if (call.outcome === undefined && !callIdFits(call.id, state.threadId, call.toolId, call.tool, part.input)) {
-      throw new RunchartError(
-        'unknown_call',
-        `The call ${call.id} to '${call.tool}' was altered after it was saved, so nothing was run. Resume from the state as it was saved.`,
-      );
-    }
+          (waitOf(call)?.for !== 'subagent' || Object.hasOwn(state.subagents, call.id));
+    if (!consistent) damaged(`${at}calls.${index} does not fit its step`);
+    if (call.phase !== 'ended') checkSeals(state.threadId, call, part);
   }
 }
 
@@ -92,21 +101,37 @@ export function checkExtent(value: unknown, left = MAX_STATE_BYTES, depth = MAX_
   return rest;
 }
 
-/** Checks a state that has just been parsed from JSON, that nobody else holds, and whose extent is known. */
-export function checkState(value: unknown, bytes: number): SizedState {
+/** Refuses what is not runchart's, or is of a version that this code does not know. */
+export function checkVersion(value: unknown): 1 | typeof FORMAT_VERSION {
   if (!isObject(value) || value.format !== FORMAT) {
     throw new RunchartError(
       'invalid_state',
       "This is not a runchart state. Pass a result's `state`, parsed if you saved it as text.",
     );
   }
-  if (typeof value.version === 'number' && value.version > FORMAT_VERSION) {
+  const { version } = value;
+  if (typeof version === 'number' && version > FORMAT_VERSION) {
     throw new RunchartError(
       'invalid_state',
-      `The state has format version ${value.version}, and this runchart reads up to ${FORMAT_VERSION}. Upgrade runchart.`,
+      `The state has format version ${version}, and this runchart reads up to ${FORMAT_VERSION}. Upgrade runchart.`,
     );
   }
-  if (value.version !== FORMAT_VERSION) damaged('it has no valid version');
+  return version === 1 || version === FORMAT_VERSION ? version : damaged('it has no valid version');
+}
+
+function migrated(value: unknown): SizedState {
+  let text: string;
+  try {
+    text = fromVersion1(value);
+  } catch (error) {
+    damaged(`it is not a whole state of version 1 (${messageOf(error)})`);
+  }
+  return checkState(JSON.parse(text), Buffer.byteLength(text));
+}
+
+/** Checks a state that has just been parsed from JSON, that nobody else holds, and whose extent is known. */
+export function checkState(value: unknown, bytes: number): SizedState {
+  if (checkVersion(value) === 1) return migrated(value);
   schema ??= stateSchema();
   const issue = schema.safeParse(value).error?.issues[0];
   if (issue) damaged(`${issue.path.join('.')}: ${issue.message}`);
@@ -128,12 +153,15 @@ export function checkState(value: unknown, bytes: number): SizedState {
  * an approval into it, so only a store is believed about those.
  */
 function withoutAuthority(call: CallRecord): CallRecord {
-  const { approved: _, edit, waiting, started, ...rest } = call;
-  if (call.outcome || waiting?.for === 'client') return call;
-  if (edit && started) return { ...rest, edit, started: { tries: started.tries, idempotency: 'none' } };
-  if (waiting?.answer?.type !== 'approve') return { ...rest, ...(waiting && { waiting }), ...(started && { started }) };
-  const { answer: _answer, ...unanswered } = waiting;
-  return { ...rest, waiting: unanswered, ...(started && { started }) };
+  const wait = waitOf(call);
+  if (call.phase === 'ended' || wait?.for === 'client') return call;
+  const { approval: _, edit, ...rest } = call;
+  // The id of a second wait is sealed with the edit that led to it.
+  const kept = edit && wait?.id !== undefined ? { ...rest, edit } : rest;
+  if (edit && call.started && !wait) return { ...rest, edit, started: { ...call.started, idempotency: 'none' } };
+  if (wait?.answer?.type !== 'approve') return kept;
+  const { answer: _answer, ...waiting } = wait;
+  return { ...kept, phase: 'waiting', waiting };
 }
 
 /** A private copy of a value as JSON would give it back, and at least the size of that JSON. */

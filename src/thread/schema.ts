@@ -52,38 +52,66 @@ export function stateSchema(): z.ZodType {
     args: object.optional(),
     content: userParts.optional(),
   });
-  const call = z.object({
+  const strings = z.array(string);
+  const shown = z.object({ args: object.optional(), resources: strings.optional(), objections: strings });
+  const wait = { since: z.number(), id: maybeString, reason: maybeString, answer: answer.optional() };
+  const approvalWait = z.object({
+    for: z.literal('approval'),
+    ...wait,
+    shown,
+    expiresAt: z.number().optional(),
+    underPolicy: flag,
+  });
+  const core = {
     id: string.regex(LEGAL_ID).startsWith('call_'),
     tool: string,
     toolId: string,
     message: count,
     part: count,
-    problem: z
-      .object({ code: z.enum(['invalid_arguments', 'unknown_tool', 'call_refused']), message: string })
-      .optional(),
     approvalId: maybeString,
     verdict: z.object({ decision: z.enum(['allow', 'ask', 'deny']), by: string, reason: maybeString }).optional(),
-    waiting: z
-      .object({
-        for: z.enum(['approval', 'client', 'subagent']),
-        since: z.number(),
-        expiresAt: z.number().optional(),
-        shown: object.optional(),
-        answer: answer.optional(),
-      })
-      .optional(),
-    underPolicy: flag,
-    approved: flag,
     edit: object.optional(),
     answers: z.array(answer).optional(),
     started: z
-      .object({ tries: z.int().positive(), idempotency: z.enum(['none', 'read-only', 'key']), key: maybeString })
+      .object({
+        tries: z.int().positive(),
+        idempotency: z.enum(['none', 'read-only', 'key']),
+        key: maybeString,
+        resources: strings.optional(),
+      })
       .optional(),
-    outcome: z.enum(['ok', 'failed', 'denied', 'cancelled', 'unknown']).optional(),
-    settled: flag,
-    correctable: flag,
-    result: z.object({ output, bytes: count, cutFrom: count.optional() }).optional(),
-  });
+  };
+  const open = { ...core, outcome: z.undefined().optional(), approval: approvalWait.optional() };
+  const value = z.object({ value: json });
+  const call = z.discriminatedUnion('phase', [
+    z.object({
+      phase: z.literal('active'),
+      ...open,
+      problem: z
+        .object({ code: z.enum(['invalid_arguments', 'unknown_tool', 'call_refused']), message: string })
+        .optional(),
+    }),
+    z.object({
+      phase: z.literal('waiting'),
+      ...open,
+      waiting: z.discriminatedUnion('for', [
+        approvalWait,
+        z.object({ for: z.literal('client'), ...wait, shown }),
+        z.object({ for: z.literal('subagent'), ...wait }),
+      ]),
+    }),
+    z.object({
+      phase: z.literal('ended'),
+      ...core,
+      outcome: z.enum(['ok', 'failed', 'denied', 'cancelled', 'unknown']),
+      result: z
+        .object({ output, bytes: count, cutFrom: count.optional(), correctable: flag, finish: value.optional() })
+        .optional(),
+      partial: flag,
+      settled: flag,
+      acknowledged: flag,
+    }),
+  ]);
 
   const transcript = z.object({
     turn: z.object({
@@ -92,20 +120,24 @@ export function stateSchema(): z.ZodType {
       failingTools: z.array(z.tuple([string, count])),
       failingOutputs: count,
     }),
-    openFrom: count,
-    inbox: userParts,
-    outputAt: z.int().min(-1).optional(),
     messages: z.array(message),
     calls: z.array(call),
+    openFrom: count,
+    inbox: userParts,
+    marks: z.array(z.object({ message: count.optional(), start: count, end: count, promptId: maybeString })),
+    withheld: z.array(z.object({ what: z.enum(['files', 'approvals']), message: count, model: maybeString })),
     namespaces: z.array(z.object({ id: string, version: count, value: json })),
+    output: z.union([z.strictObject({ message: z.int().min(-1) }), z.strictObject({ value: json })]).optional(),
   });
 
   return transcript.extend({
     threadId: string.min(1),
     owner: maybeString,
     revision: count,
-    stored: flag,
     usage,
     subagents: z.record(string, transcript),
+    stored: flag,
+    unsaved: maybeString,
+    pausedIn: maybeString,
   });
 }

@@ -1,6 +1,6 @@
 import { jsonBound, jsonBytes } from '../base/json.ts';
 import { MAX_STATE_BYTES, MAX_STATE_DEPTH } from '../base/limits.ts';
-import type { Transcript } from './transcript.ts';
+import type { TranscriptState } from './format.ts';
 
 /** Kept free, so that a step which is open when the Thread fills up can always be closed. */
 const RESERVE_BYTES = 4 * 1024 * 1024;
@@ -8,7 +8,11 @@ const USABLE_BYTES = MAX_STATE_BYTES - RESERVE_BYTES;
 /** More than a Thread's own fields take, with an id and an owner of the greatest length. */
 const HEAD_BYTES = 8192;
 /** More than a transcript takes around its lists, however far its counts go. */
-const TRANSCRIPT_BYTES = 320;
+const TRANSCRIPT_BYTES = 340;
+
+interface Measured {
+  transcripts(): TranscriptState[];
+}
 
 function estimate(value: unknown): number {
   const bound = jsonBound(value, MAX_STATE_DEPTH);
@@ -20,11 +24,11 @@ function estimate(value: unknown): number {
  * low and writes no JSON. Before that would refuse anything, the Thread is measured, and so is each later change.
  */
 export class Size {
-  readonly #thread: { transcripts(): Transcript[] };
+  readonly #thread: Measured;
   #bytes: number;
   #isExact = false;
 
-  constructor(thread: { transcripts(): Transcript[] }, atMost: number) {
+  constructor(thread: Measured, atMost: number) {
     this.#thread = thread;
     this.#bytes = atMost + HEAD_BYTES;
   }
@@ -34,12 +38,18 @@ export class Size {
     if (!this.#isExact) {
       this.#isExact = true;
       this.#bytes = HEAD_BYTES;
-      for (const { turn, inbox, messages, calls, namespaces } of this.#thread.transcripts()) {
+      for (const { turn, output, inbox, withheld, messages, calls, marks, namespaces } of this.#thread.transcripts()) {
         this.addTranscript();
-        for (const item of [turn.failingTools, inbox, ...messages, ...calls, ...namespaces]) this.add(item);
+        for (const item of [turn.failingTools, output, inbox, withheld, ...messages, ...calls, ...marks, ...namespaces])
+          if (item) this.add(item);
       }
     }
     return USABLE_BYTES - this.#bytes;
+  }
+
+  /** At least the size of the Thread's JSON. */
+  get atMost(): number {
+    return this.#bytes - HEAD_BYTES;
   }
 
   hasRoom(bytes: number): boolean {
@@ -51,8 +61,12 @@ export class Size {
     return this.#bytes + estimate(value) + spare <= USABLE_BYTES || this.hasRoom(jsonBytes(value) + spare);
   }
 
-  add(value: unknown, replaced?: unknown): void {
-    if (!this.#isExact) this.#bytes += estimate(value) + 1;
+  /**
+   * Counts a value that has entered the Thread, perhaps in the place of another. A caller that knows how much it can
+   * have added at most says so, which saves the estimate a walk.
+   */
+  add(value: unknown, replaced?: unknown, atMost?: number): void {
+    if (!this.#isExact) this.#bytes += atMost ?? estimate(value) + 1;
     else this.#bytes += jsonBytes(value) + (replaced === undefined ? 1 : -jsonBytes(replaced));
   }
 

@@ -1,69 +1,26 @@
-import type { Outcome } from '../../machines/domain.ts';
-import type { BoundedResult, CallRecord, Turn } from './format.ts';
-import { type AssistantMessage, isLocalCall, type ToolMessage, type ToolResultPart, textPart } from './messages.ts';
-import { cut, cutText, fairShare, outputText, textResult } from './results.ts';
-import type { Place, Thread } from './thread.ts';
-import type { Transcript } from './transcript.ts';
+import { isSameJson } from '../base/json.ts';
+import type { Fact, TranscriptFact } from './facts.ts';
+import type { CallRecord, EndedCall, StepResult } from './format.ts';
+import { isLocalCall, type Message, type ToolOutput } from './messages.ts';
+import { cut, cutText, fairShare, textResult } from './results.ts';
+import { argsAt, type CallRef, hasOpenStep, partOf, recordAt, type Thread, type Transcript } from './thread.ts';
+import { outputAt } from './view.ts';
 
-export const notRun = (why: string, subagent?: Transcript): string =>
-  subagent ? `The sub-agent was stopped: ${why}.${doneBy(subagent)}` : `The call was not run: ${why}.`;
-
-export const mayHaveRun = (what = 'It was interrupted.', subagent?: Transcript): string =>
-  `The outcome of this call is unknown. ${what} It may have taken effect. Do not assume that it failed, and check before you repeat it.${doneBy(subagent)}`;
-
-const EARLY_OUTPUT =
-  'This output was not accepted, because the same reply made other calls. Read their results, then give the output again.';
-
-/** What a sub-agent did before it stopped, for a model that will never see its transcript. */
-export function doneBy(subagent: Transcript | undefined): string {
-  const done = subagent?.calls.filter(({ outcome }) => outcome === 'ok' || outcome === 'unknown') ?? [];
-  if (done.length === 0) return '';
-  const list = done.slice(-20).map(({ tool, outcome }) => `${tool} (${outcome})`);
-  return ` By then the sub-agent had made ${done.length} calls, ending with: ${list.join(', ')}.`;
+/** Something that facts can be added to. */
+export interface Recorder {
+  readonly thread: Thread;
+  record(fact: Fact): void;
 }
 
-export function endCall(
-  { transcript, index }: Place,
-  outcome: Outcome,
-  result: BoundedResult,
-  more?: Partial<CallRecord>,
-): void {
-  const record = transcript.call(index);
-  if (record.waiting || more) transcript.updateCall(index, { ...more, outcome, result, waiting: undefined });
-  else transcript.setCall(index, Object.assign({}, record, { outcome, result }));
+/** Records a fact of one transcript, under the sub-agent's call if it is a sub-agent's. */
+export function recordIn(recorder: Recorder, { parent }: Transcript, fact: TranscriptFact): void {
+  recorder.record(parent ? { ...fact, in: recordAt(parent).id } : fact);
 }
 
-/** Ends a call that no actor is working on, and whatever its sub-agent left open. */
-export function abandonCall(thread: Thread, place: Place, why: string): void {
-  const record = place.transcript.call(place.index);
-  const subagent = thread.subagent(record.id);
-  if (subagent) abandonStep(thread, subagent, why);
-  if (record.started || (subagent && !record.waiting)) {
-    endCall(place, 'unknown', textResult('error-text', mayHaveRun(undefined, subagent)));
-  } else endCall(place, 'cancelled', textResult('error-text', notRun(why, subagent)));
-}
-
-export function abandonStep(thread: Thread, transcript: Transcript, why: string, budget = Infinity): void {
-  for (const index of transcript.openCalls()) abandonCall(thread, { transcript, index }, why);
-  closeStep(transcript, budget);
-}
-
-function countFailures(turn: Turn, records: readonly CallRecord[]): Turn {
-  const failing = records.filter((record) => record.correctable);
-  if (failing.length === 0) return turn.failingSteps === 0 ? turn : { ...turn, failingSteps: 0, failingTools: [] };
-  const before = new Map(turn.failingTools);
-  const names = new Set(failing.map((record) => record.tool));
-  return {
-    ...turn,
-    failingSteps: turn.failingSteps + 1,
-    failingTools: [...names].map((name) => [name, (before.get(name) ?? 0) + 1]),
-  };
-}
-
-export const resultPart = (
-  { toolCallId, toolName }: { toolCallId: string; toolName: string },
-  { output }: BoundedResult,
-): ToolResultPart => ({ type: 'tool-result', toolCallId, toolName, output });
+const EARLY_OUTPUT = textResult(
+  'error-text',
+  'This output was not accepted, because the same reply made other calls. Read their results, then give the output again.',
+).output;
 
 function editNote(record: CallRecord, toolCallId: string): string {
   const args = JSON.stringify(record.edit);
@@ -72,39 +29,72 @@ function editNote(record: CallRecord, toolCallId: string): string {
   return `[The approver edited the arguments of your call to ${record.tool} (${toolCallId}). They became: ${shown}]`;
 }
 
-/** Once every call of the open step has ended: moves their results into one message, in call order. */
-export function closeStep(transcript: Transcript, budget: number): void {
-  if (!transcript.hasOpenStep) return;
-  const { openFrom } = transcript;
-  const records = transcript.calls.slice(openFrom);
+/**
+ * Once every call of the open step has ended: records its end, with the results cut to fit `budget` together. With
+ * `mayFinish`, the first output that a tool gave to `ctx.finish` becomes the turn's.
+ */
+export function closeStep(recorder: Recorder, transcript: Transcript, budget: number, mayFinish = false): void {
+  if (!hasOpenStep(transcript)) return;
+  const records = transcript.calls.slice(transcript.openFrom) as (EndedCall & { result: StepResult })[];
   const share = fairShare(
-    records.map((record) => (record.result as BoundedResult).bytes),
+    records.map(({ result }) => result.bytes),
     budget,
   );
-  const reply = transcript.messages[(records[0] as CallRecord).message] as AssistantMessage;
-  const content: ToolMessage['content'][number][] = [];
-
+  const outputs: [toolCallId: string, ToolOutput][] = [];
+  let finish: StepResult['finish'];
   let next = 0;
-  for (let index = 0; index < reply.content.length; index++) {
-    const part = reply.content[index];
+  const parts = (transcript.messages.at(-1) as Message).content;
+  for (let at = 0; at < parts.length; at++) {
+    const part = parts[at];
     if (part?.type !== 'tool-call') continue;
     const record = records[next];
-    if (record?.part !== index) {
-      if (isLocalCall(part)) content.push(resultPart(part, textResult('error-text', EARLY_OUTPUT)));
+    if (record?.part !== at) {
+      if (isLocalCall(part)) outputs.push([part.toolCallId, EARLY_OUTPUT]);
       continue;
     }
-    const { result, correctable: _, ...kept } = record;
-    const bounded = cut(result as BoundedResult, share);
-    if (record.approvalId === undefined) content.push(resultPart(part, bounded));
-    else {
-      const approved = record.outcome === 'ok';
-      const reason = approved ? undefined : { reason: outputText(bounded.output) };
-      content.push({ type: 'tool-approval-response', approvalId: record.approvalId, approved, ...reason });
-    }
-    if (record.edit) transcript.post([textPart(editNote(record, part.toolCallId))]);
-    transcript.setCall(openFrom + next++, kept);
+    next++;
+    if (mayFinish) finish ??= record.result.finish;
+    if (record.result.bytes > share) outputs.push([part.toolCallId, cut(record.result, share).output]);
+    if (record.edit) recordIn(recorder, transcript, { type: 'note', text: editNote(record, part.toolCallId) });
   }
-
-  transcript.addMessage({ role: 'tool', content });
-  transcript.updateHead({ openFrom: transcript.calls.length, turn: countFailures(transcript.turn, records) });
+  const fact = { type: 'step-end' } as const;
+  recordIn(
+    recorder,
+    transcript,
+    Object.assign(fact, outputs.length > 0 && { outputs: Object.fromEntries(outputs) }, finish && { finish }),
+  );
 }
+
+/** How many equal calls in a row, with equal results, the model is told of. */
+const LOOP_LENGTH = 4;
+
+const isRerun = (a: CallRef, b: CallRef): boolean =>
+  recordAt(a).tool === recordAt(b).tool && isSameJson(argsAt(a), argsAt(b)) && isSameJson(outputAt(a), outputAt(b));
+
+/**
+ * The calls of the step that has just closed which are the fourth of their kind in a row: one after the other, or at
+ * the same place in each of four steps. Only this turn counts, since a new prompt may well ask for the same again.
+ */
+export function loopsIn(transcript: Transcript, stepFrom: number): CallRecord[] {
+  const { calls, turn } = transcript;
+  const first = Math.max(0, calls.length - turn.usage.toolCalls);
+  const streak = (index: number, stride: number): number => {
+    let length = 1;
+    for (let before = index - stride; before >= first && length <= LOOP_LENGTH; before -= stride, length++) {
+      if (!isRerun({ transcript, index }, { transcript, index: before })) break;
+    }
+    return length;
+  };
+  const found: CallRecord[] = [];
+  const stepLength = calls.length - stepFrom;
+  for (let index = Math.max(stepFrom, first + LOOP_LENGTH - 1); index < calls.length; index++) {
+    const inARow = streak(index, 1);
+    const isFourth =
+      inARow > 1 || stepLength === 1 ? inARow === LOOP_LENGTH : streak(index, stepLength) === LOOP_LENGTH;
+    if (isFourth) found.push(calls[index] as CallRecord);
+  }
+  return found;
+}
+
+export const loopNote = (transcript: Transcript, record: CallRecord): string =>
+  `[You have now made the same call to ${record.tool} (${partOf(transcript, record).toolCallId}) ${LOOP_LENGTH} times in a row, with the same result. Do not repeat it: do something else, or give your answer.]`;

@@ -1,182 +1,174 @@
-import { copyPlain, type JsonObject } from '../base/json.ts';
+import type { JsonObject } from '../base/json.ts';
 import {
   type CallRecord,
   FORMAT,
   FORMAT_VERSION,
+  NEW_TURN,
   NO_USAGE,
-  type ThreadHead,
   type ThreadState,
   type TranscriptState,
   type Usage,
+  type Wait,
 } from './format.ts';
+import type { ToolCallPart } from './messages.ts';
 import { Size } from './size.ts';
-import { type Journal, Transcript } from './transcript.ts';
 
-/** A call that waits for an answer. */
-export interface Pending {
-  readonly id: string;
-  readonly kind: 'approval' | 'client';
-  readonly tool: string;
-  readonly toolId: string;
-  readonly args: JsonObject;
-  readonly reason?: string;
-  /** Milliseconds since the epoch, as is `expiresAt`. */
-  readonly createdAt: number;
-  readonly expiresAt?: number;
+/** One agent's conversation in a Thread that is open. */
+export interface Transcript extends TranscriptState {
+  /** The call whose sub-agent this is; `undefined` for the Thread's own transcript. */
+  readonly parent: CallRef | undefined;
 }
 
-/** A call that may or may not have had its effect. */
-export interface UnknownCall {
-  readonly id: string;
-  readonly tool: string;
-  readonly toolId: string;
-  readonly args: JsonObject;
-  readonly idempotencyKey: string;
-}
-
-export interface Place {
+/** Points to a call, whose record is replaced as it goes from phase to phase. */
+export interface CallRef {
   readonly transcript: Transcript;
   readonly index: number;
 }
 
-export const recordAt = ({ transcript, index }: Place): CallRecord => transcript.call(index);
+export const recordAt = ({ transcript, index }: CallRef): CallRecord => transcript.calls[index] as CallRecord;
 
-/** A Thread while a Run works on it: its own transcript and those of its sub-agents. */
-export class Thread implements Journal {
+export const waitOf = (record: CallRecord): Wait | undefined =>
+  record.phase === 'waiting' ? record.waiting : undefined;
+
+export const partOf = ({ messages }: TranscriptState, { message, part }: CallRecord): ToolCallPart =>
+  messages[message]?.content[part] as ToolCallPart;
+
+/** The arguments that stand for a call: the approver's if they were edited, else the model's. */
+export function argsAt(ref: CallRef): JsonObject {
+  const record = recordAt(ref);
+  return record.edit ?? partOf(ref.transcript, record).input;
+}
+
+export const hasOpenStep = ({ openFrom, calls }: TranscriptState): boolean => openFrom < calls.length;
+
+/** The calls of a transcript that have not ended, in the model's order. */
+export function openCallsOf(transcript: Transcript): CallRef[] {
+  const open: CallRef[] = [];
+  for (let index = transcript.openFrom; index < transcript.calls.length; index++) {
+    if (transcript.calls[index]?.phase !== 'ended') open.push({ transcript, index });
+  }
+  return open;
+}
+
+/** The calls that lead to a call: the Thread's own first, then down through sub-agents to the call itself. */
+export const pathTo = (ref: CallRef): CallRef[] =>
+  ref.transcript.parent ? [...pathTo(ref.transcript.parent), ref] : [ref];
+
+export const isUnknown = (record: CallRecord): boolean => record.outcome === 'unknown' && !record.settled;
+
+/** Whether a later call could repeat something that this one did, without the model knowing of it. */
+export const isInDoubt = (record: CallRecord): boolean =>
+  record.phase === 'ended' &&
+  (isUnknown(record) || (record.partial === true && !record.acknowledged && !record.settled));
+
+const NONE: readonly never[] = Object.freeze([]);
+
+export const transcriptOf = (parent: CallRef | undefined, state?: TranscriptState): Transcript => ({
+  parent,
+  turn: state?.turn ?? NEW_TURN,
+  messages: state?.messages.slice() ?? [],
+  calls: state?.calls.slice() ?? [],
+  openFrom: state?.openFrom ?? 0,
+  inbox: state?.inbox ?? NONE,
+  marks: state?.marks.slice() ?? [],
+  withheld: state?.withheld ?? NONE,
+  namespaces: state?.namespaces ?? NONE,
+  output: state?.output,
+});
+
+function exportTranscript(transcript: Transcript): TranscriptState {
+  const { turn, messages, calls, openFrom, inbox, marks, withheld, namespaces, output } = transcript;
+  const state = {
+    turn,
+    messages: messages.slice(),
+    calls: calls.slice(),
+    openFrom,
+    inbox: inbox.slice(),
+    marks: marks.slice(),
+    withheld: withheld.slice(),
+    namespaces: namespaces.slice(),
+  };
+  return output ? Object.assign(state, { output }) : state;
+}
+
+/**
+ * A Thread that is open. Only `apply` changes it, and that replaces messages and records instead of changing them, so
+ * exported states and sent requests share them without copying.
+ */
+export class Thread {
   readonly id: string;
+  readonly owner: string | undefined;
+  readonly revision: number;
+  readonly usage: Usage;
   readonly root: Transcript;
-  readonly changes: Map<string, unknown> | undefined;
-  owner: string | undefined;
-  revision: number;
-  usage: Usage;
   readonly size: Size;
-  #subagents: Map<string, Transcript> | undefined;
-  #unknown: Map<string, Place> | undefined;
-  /** By call id, from the first `find` on. */
-  #places: Map<string, Place> | undefined;
+  /** By the id of the call that started each. */
+  readonly subagents: ReadonlyMap<string, Transcript> | undefined;
+  /** The calls of every open step, by their ids and by the ids of their waits. */
+  readonly open: ReadonlyMap<string, CallRef>;
+  /** The calls that are in doubt, sub-agents' included, so that starting a sub-agent again does not get round them. */
+  readonly doubts: ReadonlyMap<string, CallRef> | undefined;
 
-  constructor(id: string, stored: boolean, state?: ThreadState, bytes = 0) {
+  /** `bytes` is at least the size of the state's JSON. */
+  constructor(id: string, state?: ThreadState, bytes = 0) {
     this.id = id;
     this.owner = state?.owner;
     this.revision = state?.revision ?? 0;
     this.usage = state?.usage ?? NO_USAGE;
+    this.root = transcriptOf(undefined, state);
     this.size = new Size(this, bytes);
-    this.changes = stored ? new Map() : undefined;
-    this.root = new Transcript(this, undefined, state);
+    const open = new Map<string, CallRef>();
+    this.open = open;
     if (state === undefined) return;
-    for (const [callId, subagent] of Object.entries(state.subagents)) this.addSubagent(callId, subagent);
-    for (const transcript of this.transcripts()) {
-      for (let index = 0; index < transcript.calls.length; index++) this.callChanged(transcript, index);
-    }
+
+    const [subagents, doubts] = [new Map<string, Transcript>(), new Map<string, CallRef>()];
+    const hasSubagents = Object.keys(state.subagents).length > 0;
+    const index = (transcript: Transcript): void => {
+      for (let at = 0; at < transcript.calls.length; at++) {
+        const record = transcript.calls[at] as CallRecord;
+        const ref = { transcript, index: at };
+        if (at >= transcript.openFrom) open.set(record.id, ref).set(waitOf(record)?.id ?? record.id, ref);
+        if (isInDoubt(record)) doubts.set(record.id, ref);
+        if (!hasSubagents || !Object.hasOwn(state.subagents, record.id)) continue;
+        const below = transcriptOf(ref, state.subagents[record.id]);
+        subagents.set(record.id, below);
+        index(below);
+      }
+    };
+    index(this.root);
+    if (hasSubagents) this.subagents = subagents;
+    if (doubts.size > 0) this.doubts = doubts;
   }
 
   transcripts(): Transcript[] {
-    return this.#subagents ? [this.root, ...this.#subagents.values()] : [this.root];
+    return this.subagents ? [this.root, ...this.subagents.values()] : [this.root];
   }
 
   subagent(callId: string): Transcript | undefined {
-    return this.#subagents?.get(callId);
+    return this.subagents?.get(callId);
   }
 
-  addSubagent(callId: string, state?: TranscriptState): Transcript {
-    const transcript = new Transcript(this, callId, state);
-    if (state === undefined) this.size.addTranscript();
-    this.#subagents ??= new Map();
-    this.#subagents.set(callId, transcript);
-    return transcript;
-  }
-
-  callChanged(transcript: Transcript, index: number): void {
-    const { id, outcome, settled } = transcript.call(index);
-    this.#places?.set(id, { transcript, index });
-    if (outcome !== 'unknown') return;
-    this.#unknown ??= new Map();
-    if (settled) this.#unknown.delete(id);
-    else this.#unknown.set(id, { transcript, index });
-  }
-
-  /** Sub-agents' calls are included, so that starting the sub-agent again does not get round them. */
-  unknownPlaces(): Place[] {
-    return this.#unknown ? [...this.#unknown.values()] : [];
-  }
-
-  unknown(): UnknownCall[] {
-    return this.unknownPlaces().map((place) => {
-      const record = recordAt(place);
-      const { id, tool, toolId, started } = record;
-      return {
-        id,
-        tool,
-        toolId,
-        args: copyPlain(place.transcript.argsOf(record), false),
-        idempotencyKey: started?.key ?? id,
-      };
-    });
+  /** Finds a call of an open step, or one that is in doubt. */
+  find(id: string): CallRef | undefined {
+    return this.open.get(id) ?? this.doubts?.get(id);
   }
 
   /** The calls that have not ended, in the model's order, each followed by those of its sub-agent. */
-  openPlaces(transcript: Transcript = this.root): Place[] {
-    return transcript.openCalls().flatMap((index) => {
-      const subagent = this.subagent(transcript.call(index).id);
-      return [{ transcript, index }, ...(subagent ? this.openPlaces(subagent) : [])];
+  openCalls(transcript: Transcript = this.root): CallRef[] {
+    const own = openCallsOf(transcript);
+    if (this.subagents === undefined) return own;
+    return own.flatMap((ref) => {
+      const subagent = this.subagent(recordAt(ref).id);
+      return subagent ? [ref, ...this.openCalls(subagent)] : ref;
     });
   }
 
-  /** Finds a call of an open step, or one whose outcome is unknown. */
-  find(id: string): Place | undefined {
-    if (this.#places === undefined) {
-      this.#places = new Map();
-      for (const transcript of this.transcripts()) {
-        for (let index = transcript.openFrom; index < transcript.calls.length; index++) {
-          this.#places.set(transcript.call(index).id, { transcript, index });
-        }
-      }
-    }
-    const place = this.#places.get(id);
-    return place && place.index >= place.transcript.openFrom ? place : this.#unknown?.get(id);
-  }
-
-  /** The calls that lead to a place: the Thread's own first, then down through sub-agents to the place itself. */
-  pathTo(place: Place): Place[] {
-    const parent = place.transcript.callId === undefined ? undefined : this.find(place.transcript.callId);
-    return parent ? [...this.pathTo(parent), place] : [place];
-  }
-
-  pending(transcript: Transcript = this.root): Pending[] {
-    return transcript.hasOpenStep ? this.openPlaces(transcript).flatMap((place) => pendingAt(place) ?? []) : [];
-  }
-
-  head(): ThreadHead {
-    const head: ThreadHead = {
-      format: FORMAT,
-      version: FORMAT_VERSION,
-      threadId: this.id,
-      revision: this.revision,
-      usage: this.usage,
-    };
-    if (this.owner !== undefined) Object.assign(head, { owner: this.owner });
-    return this.changes ? Object.assign(head, { stored: true }) : head;
-  }
-
   export(): ThreadState {
+    const { id: threadId, owner, revision, usage } = this;
     const subagents: Record<string, TranscriptState> = {};
-    if (this.#subagents) for (const [callId, transcript] of this.#subagents) subagents[callId] = transcript.export();
-    return Object.assign(this.head(), this.root.export(), { subagents });
+    if (this.subagents)
+      for (const [callId, transcript] of this.subagents) subagents[callId] = exportTranscript(transcript);
+    const head = { format: FORMAT, version: FORMAT_VERSION, threadId, revision, usage } as const;
+    return Object.assign(head, owner !== undefined && { owner }, exportTranscript(this.root), { subagents });
   }
-}
-
-export function pendingAt(place: Place): Pending | undefined {
-  const record = recordAt(place);
-  const { id, tool, toolId, waiting, verdict } = record;
-  if (waiting === undefined || waiting.for === 'subagent' || waiting.answer) return undefined;
-  return {
-    id,
-    kind: waiting.for,
-    tool,
-    toolId,
-    args: copyPlain(waiting.shown ?? place.transcript.argsOf(record), false),
-    ...(waiting.for === 'approval' && verdict?.reason !== undefined && { reason: verdict.reason }),
-    createdAt: waiting.since,
-    ...(waiting.expiresAt !== undefined && { expiresAt: waiting.expiresAt }),
-  };
 }

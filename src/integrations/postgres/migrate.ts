@@ -14,6 +14,9 @@ export const POSTGRES: Dialect = {
   now: '(extract(epoch FROM statement_timestamp()) * 1000)::bigint',
   key: 'TEXT COLLATE "C"',
   parameter: (position) => `$${position}`,
+  // An error names the constraint that failed. `NOT VALID` leaves the rows that are there alone.
+  requireStamp: (message) =>
+    `ALTER TABLE runchart_threads ADD CONSTRAINT "${message}" CHECK (stamp IS NOT DISTINCT FROM version) NOT VALID;`,
 };
 
 // The timeout frees the lock if its holder is frozen. The key is "runchart" in ASCII.

@@ -26,8 +26,9 @@ export function openOnDemand(open: () => Promise<StoreBackend>): StoreBackend {
   }
 
   return {
-    read: (threadId) => use((backend) => backend.read(threadId)),
+    read: (threadId, range) => use((backend) => backend.read(threadId, range)),
     write: (change) => use((backend) => backend.write(change)),
+    post: (threadId, part) => use((backend) => backend.post(threadId, part)),
     list: (query) => use((backend) => backend.list(query)),
     delete: (threadId) => use((backend) => backend.delete(threadId)),
     close() {

@@ -1,5 +1,5 @@
 import { RunchartError } from '../../base/errors.ts';
-import type { RowQuery, ThreadRow, ThreadStatus } from '../../store/contract.ts';
+import type { KeyRange, RowQuery, ThreadRow, ThreadStatus } from '../../store/contract.ts';
 
 /** What differs between the SQL of two databases. */
 export interface Dialect {
@@ -8,6 +8,8 @@ export interface Dialect {
   /** The column type of ids and keys. It must compare by bytes, whatever the locale. */
   readonly key: string;
   parameter(position: number): string;
+  /** SQL that makes every later write to `runchart_threads` fail with this message, unless its `stamp` is its `version`. */
+  requireStamp(message: string): string;
 }
 
 const createTables = ({ key }: Dialect): string => `
@@ -35,17 +37,28 @@ CREATE TABLE runchart_parts (
 );`;
 
 /**
+ * Version 2 keeps a journal in the same tables, and converts each Thread with the first write to it. A version 1
+ * process that is still running knows nothing of `stamp`, so from this step on its writes fail.
+ */
+const shutOutVersion1 = (dialect: Dialect): string => `
+ALTER TABLE runchart_threads ADD COLUMN stamp TEXT;
+${dialect.requireStamp('These tables are now version 2. Upgrade runchart.')}`;
+
+/**
  * The SQL that takes the tables from each version to the next, starting from none. `runchart_format` holds how many
  * steps have been applied; the JSON inside the tables has a version of its own. A released step is never edited.
  */
-export const migrationsFor = (dialect: Dialect): readonly string[] => [createTables(dialect)];
+export const migrationsFor = (dialect: Dialect): readonly string[] => [createTables(dialect), shutOutVersion1(dialect)];
 
 export const migrationFrom = (version: number, migrations: readonly string[]): string =>
   `${migrations.slice(version).join('\n')}\nUPDATE runchart_format SET version = ${migrations.length};`;
 
 /** Fails unless every table and column is there. */
-export const EVERY_COLUMN = `SELECT thread_id, owner, status, version, created_at, updated_at, lease_until, summary, key, json
+export const EVERY_COLUMN = `SELECT thread_id, owner, status, version, created_at, updated_at, lease_until, summary, stamp, key, json
   FROM runchart_threads JOIN runchart_parts USING (thread_id) LIMIT 0`;
+
+/** Keys are ASCII, and none starts with a tilde. */
+export const EVERY_KEY: KeyRange = { from: '', to: '~' };
 
 export const refuseDatabase = (name: string, problem: string, cause?: unknown): RunchartError =>
   new RunchartError('invalid_store', `${name} ${problem}`, { cause });

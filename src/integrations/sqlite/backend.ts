@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { StoreBackend, ThreadWrite } from '../../store/contract.ts';
-import type { Part } from '../../thread/parts.ts';
-import { listRows, rowColumns, type SelectedRow, toThreadRow } from '../sql/tables.ts';
+import type { KeyRange, Part, StoreBackend, ThreadWrite } from '../../store/contract.ts';
+import { EVERY_KEY, listRows, rowColumns, type SelectedRow, toThreadRow } from '../sql/tables.ts';
 import { type Database, loadDriver, transaction, whenUnlocked } from './driver.ts';
 import { explain, openDatabase, SQLITE } from './open.ts';
 
@@ -9,12 +8,12 @@ const { now } = SQLITE;
 
 const prepareStatements = (database: Database) => ({
   row: database.prepare(`SELECT ${rowColumns(SQLITE)} FROM runchart_threads WHERE thread_id = ?`),
-  parts: database.prepare('SELECT key, json FROM runchart_parts WHERE thread_id = ?'),
+  parts: database.prepare('SELECT key, json FROM runchart_parts WHERE thread_id = ? AND key >= ? AND key < ?'),
   insert: database.prepare(`
-    INSERT INTO runchart_threads (version, summary, lease_until, owner, status, thread_id, created_at, updated_at)
-    VALUES (?, ?, ${now} + ?, ?, ?, ?, ${now}, ${now}) ON CONFLICT DO NOTHING`),
+    INSERT INTO runchart_threads (version, stamp, summary, lease_until, owner, status, thread_id, created_at, updated_at)
+    VALUES (?, ?, ?, ${now} + ?, ?, ?, ?, ${now}, ${now}) ON CONFLICT DO NOTHING`),
   update: database.prepare(`
-    UPDATE runchart_threads SET version = ?, summary = ?, lease_until = ${now} + ?, updated_at = ${now}
+    UPDATE runchart_threads SET version = ?, stamp = ?, summary = ?, lease_until = ${now} + ?, updated_at = ${now}
     WHERE thread_id = ? AND version = ?`),
   // Setting a column rewrites its index even when the value is the same, which would add pages to every commit.
   updateIndexed: database.prepare(`
@@ -22,6 +21,10 @@ const prepareStatements = (database: Database) => ({
   putPart: database.prepare(`
     INSERT INTO runchart_parts (thread_id, key, json) VALUES (?, ?, ?)
     ON CONFLICT (thread_id, key) DO UPDATE SET json = excluded.json`),
+  dropPart: database.prepare('DELETE FROM runchart_parts WHERE thread_id = ? AND key = ?'),
+  post: database.prepare(`
+    INSERT INTO runchart_parts (thread_id, key, json) SELECT thread_id, ?, ? FROM runchart_threads WHERE thread_id = ?
+    ON CONFLICT DO NOTHING`),
   delete: database.prepare('DELETE FROM runchart_threads WHERE thread_id = ?'),
 });
 
@@ -32,10 +35,10 @@ export async function openSqlite(path: string): Promise<StoreBackend> {
   const database = await attempt(() => openDatabase(connect, path));
   const statements = await attempt(() => prepareStatements(database));
 
-  function read(threadId: string) {
+  function read(threadId: string, { from, to }: KeyRange) {
     const [row] = statements.row.all(threadId) as SelectedRow[];
     if (row === undefined) return undefined;
-    const parts = statements.parts.all(threadId) as { key: string; json: string }[];
+    const parts = statements.parts.all(threadId, from, to) as { key: string; json: string }[];
     return { ...toThreadRow(row), parts: parts.map(({ key, json }): Part => [key, json]) };
   }
 
@@ -43,11 +46,12 @@ export async function openSqlite(path: string): Promise<StoreBackend> {
     const owner = change.owner ?? null;
     const { changes } =
       expected === undefined
-        ? statements.insert.run(version, summary, leaseMs, owner, status, threadId)
-        : statements.update.run(version, summary, leaseMs, threadId, expected);
+        ? statements.insert.run(version, version, summary, leaseMs, owner, status, threadId)
+        : statements.update.run(version, version, summary, leaseMs, threadId, expected);
     if (changes === 0) return false;
     statements.updateIndexed.run(owner, status, threadId, owner, status);
     for (const [key, json] of parts) statements.putPart.run(threadId, key, json);
+    for (const key of change.drop) statements.dropPart.run(threadId, key);
     return true;
   }
 
@@ -61,13 +65,15 @@ export async function openSqlite(path: string): Promise<StoreBackend> {
   }
 
   return {
-    read: (threadId) => attempt(() => transaction(database, 'DEFERRED', () => read(threadId))),
+    read: (threadId, range = EVERY_KEY) =>
+      attempt(() => transaction(database, 'DEFERRED', () => read(threadId, range))),
     async write(change) {
       const changes: ThreadWrite[] = next?.changes ?? [];
       next ??= { changes, written: commit(changes) };
       const index = changes.push(change) - 1;
       return (await next.written)[index] === true;
     },
+    post: (threadId, [key, json]) => attempt(() => void statements.post.run(key, json, threadId)),
     list(query) {
       const { text, values } = listRows(SQLITE, query);
       return attempt(() => (database.prepare(text).all(...values) as SelectedRow[]).map(toThreadRow));

@@ -18,6 +18,13 @@ export const SQLITE: Dialect = {
   now: "CAST(round(unixepoch('subsec') * 1000) AS INTEGER)",
   key: 'TEXT',
   parameter: () => '?',
+  requireStamp: (message) =>
+    ['INSERT', 'UPDATE']
+      .map(
+        (change) => `CREATE TRIGGER runchart_stamp_${change.toLowerCase()} BEFORE ${change} ON runchart_threads
+WHEN NEW.stamp IS NOT NEW.version BEGIN SELECT RAISE(ABORT, '${message}'); END;`,
+      )
+      .join('\n'),
 };
 
 // `fullfsync` is for macOS, where a plain fsync leaves the data in the drive's cache.

@@ -1,146 +1,239 @@
+import type { Approval } from '../../../machines/domain.ts';
 import { isForModel, messageOf } from '../../base/errors.ts';
 import { copyPlain, isObject } from '../../base/json.ts';
-import type { PolicyRequest } from '../../define/bindings.ts';
+import { checkOptions, is } from '../../base/options.ts';
 import { type Entry, mayChangeThings } from '../../define/catalog.ts';
-import type { ToolContext } from '../../define/context.ts';
+import type { Effect, PolicyRequest } from '../../define/check.ts';
 import { isDecision, isStricter } from '../../define/permissions.ts';
-import type { Verdict } from '../../thread/format.ts';
-import { notRun } from '../../thread/step.ts';
-import { shortReason } from '../run/answers.ts';
-import { CallContext } from './context.ts';
-import type { LiveCall } from './live-call.ts';
-import { repeatedBy, unknownCallsTo } from './repeats.ts';
+import type { ApprovalWait, Verdict } from '../../thread/format.ts';
+import { recordAt } from '../../thread/thread.ts';
+import type { Checked, LiveCall } from '../live/live.ts';
+import { argumentChanges, deadlineOf, objectionChanges, resourceChanges, seenArgs } from './approval.ts';
+import { CallContext, NO_RESOURCES } from './context.ts';
+import { record } from './open-call.ts';
+import { doubtsAbout, effectKeyOf, type Objection, type Repeats, repeatsOf, twinOf } from './repeats.ts';
+import { deniedText, EXPIRED, notRun, shortReason } from './wording.ts';
+
+/** What one check said. `key` stands in for a reason whose wording may vary. */
+interface Finding extends Verdict {
+  readonly key?: string | undefined;
+  readonly thrown?: unknown;
+}
+
+/** Everything that a call's checks found. `changes` says how that differs from what a person approved. */
+interface Findings {
+  readonly all: readonly Finding[];
+  readonly resources: readonly string[];
+  readonly repeats?: Repeats | undefined;
+  readonly changes: readonly string[];
+}
 
 const ALLOW: Verdict = { decision: 'allow', by: 'default' };
-const ASK: Verdict = {
+const UNCOVERED: Finding = {
   decision: 'ask',
   by: 'default',
+  key: 'default',
   reason: 'It can change things, and no permission, rule or policy covers it.',
 };
-const PROVIDER_ASKS: Verdict = {
+const PROVIDER_ASKS: Finding = {
   decision: 'ask',
   by: 'provider',
+  key: 'provider',
   reason: 'The provider asks for approval before it runs this call.',
 };
-
-const stricter = (a: Verdict | undefined, b: Verdict): Verdict =>
-  a === undefined || isStricter(b.decision, a.decision) ? b : a;
-
-/** The tool's own permission and the best rule together. Only an exact id relaxes the tool's own `ask`. */
-function withRule({ rule }: Entry, own: Verdict | undefined): Verdict | undefined {
-  if (rule === undefined) return own;
-  const relaxes = rule.prefix === undefined && own?.decision === 'ask';
-  return stricter(relaxes ? undefined : own, { decision: rule.decision, by: 'rule' });
-}
+const NOTHING: readonly never[] = [];
+const UNCHECKED: Checked = {
+  verdict: ALLOW,
+  resources: NO_RESOURCES,
+  objections: NOTHING,
+  reason: undefined,
+  repeats: NOTHING,
+  inheritedKey: undefined,
+};
+const READS: readonly Effect[] = Object.freeze(['read']);
+const ACTS: readonly Effect[] = Object.freeze(['write', 'external']);
+const ANSWER_SHAPE = { decision: is.anything, reason: is.string, code: is.string };
 
 /** A check that throws, or gives anything but a decision, denies. */
-async function consult(call: LiveCall, by: Verdict['by'], check: () => unknown): Promise<Verdict> {
+async function consult(by: Verdict['by'], check: () => unknown): Promise<Finding> {
   try {
-    const answer = await check();
-    const { decision, reason } = isObject(answer) ? answer : { decision: answer, reason: undefined };
+    const given = await check();
+    const answer = isObject(given) ? given : { decision: given };
+    const { decision, reason, code } = answer;
     if (!isDecision(decision))
-      throw new TypeError(`It returned ${messageOf(answer)}, which is not 'allow', 'ask' or 'deny'.`);
-    return typeof reason === 'string' ? { decision, by, reason: shortReason(reason) } : { decision, by };
+      throw new TypeError(`It returned ${messageOf(given)}, which is not 'allow', 'ask' or 'deny'.`);
+    checkOptions('callback_failed', 'Its answer', answer, ANSWER_SHAPE);
+    const key = code === undefined ? undefined : `code:${shortReason(code as string)}`;
+    return { decision, by, key, reason: reason === undefined ? undefined : shortReason(reason as string) };
   } catch (thrown) {
-    const reason = isForModel(thrown) ? shortReason(thrown.message) : `The ${by} check failed.`;
-    call.trouble = { code: 'denied', text: '', thrown };
-    return { decision: 'deny', by, reason };
+    return {
+      decision: 'deny',
+      by,
+      reason: isForModel(thrown) ? shortReason(thrown.message) : `The ${by} check failed.`,
+      thrown,
+    };
   }
 }
 
-async function managedVerdict(
-  call: LiveCall,
-  entry: Entry,
-  ctx: ToolContext,
-  before: Verdict | undefined,
-): Promise<Verdict> {
-  const { policy, reviewer } = call.run.bindings;
-  const { tool, id: toolId, effects = [] } = entry;
-  const resolved = await consult(call, 'resources', async () => {
-    call.resources = Object.freeze([(await tool.managed?.resources?.(call.args, ctx)) ?? []].flat());
-    return 'allow';
-  });
-  if (resolved.decision === 'deny') return resolved;
-  const { resources } = call;
+/** The tool's own permission and the best rule together. Only an exact id relaxes the tool's own `ask`. */
+function withRule({ rule }: Entry, own: Finding | undefined): Finding[] {
+  const ruled: Finding[] = rule ? [{ decision: rule.decision, by: 'rule' }] : [];
+  const isRelaxed =
+    rule !== undefined && rule.prefix === undefined && own?.decision === 'ask' && rule.decision === 'allow';
+  return own && !isRelaxed ? [own, ...ruled] : ruled;
+}
 
-  const request: PolicyRequest = Object.freeze({
+const fixedPermission = ({ tool: { permission } }: Entry): Finding | undefined =>
+  typeof permission === 'string' ? { decision: permission, by: 'permission' } : undefined;
+
+async function resourcesFor(call: LiveCall, args: unknown): Promise<readonly string[]> {
+  const resources = [
+    (await call.entry?.tool.managed?.resources?.(args, new CallContext(call, false, NO_RESOURCES))) ?? [],
+  ].flat();
+  if (resources.some((resource) => typeof resource !== 'string'))
+    throw new TypeError('managed.resources() must return a list of strings.');
+  return Object.freeze(resources.map((resource) => resource.toWellFormed()));
+}
+
+/** A call as a policy, a reviewer or a `wrapCall` hook sees it. */
+export function requestOf(call: LiveCall, resources: readonly string[]): PolicyRequest {
+  const { entry } = call;
+  const { tool, toolId } = recordAt(call);
+  const effects = entry?.effects ?? (entry?.traits.acts === false ? READS : ACTS);
+  return {
     toolId,
-    tool: tool.name,
+    tool,
     args: call.args as PolicyRequest['args'],
+    managed: entry?.effects !== undefined,
     effects,
     resources,
-  });
-  let verdict = before;
-  if (policy && !call.ended) {
-    const answer = await consult(call, 'policy', () => policy(request, new CallContext(call)));
-    // On a tie the policy is named, because it is the one that can give a reason.
-    verdict = before ? stricter(answer, before) : answer;
-  }
-  verdict ??= mayChangeThings(effects) ? ASK : ALLOW;
-  if (reviewer && verdict.decision !== 'deny' && !call.ended) {
-    verdict = stricter(verdict, await consult(call, 'reviewer', () => reviewer(request, new CallContext(call))));
-  }
-  return verdict;
+  };
 }
 
-/** The model asking again is never permission to repeat a side effect. */
-async function repeatVerdict(call: LiveCall, { tool }: Entry, verdict: Verdict): Promise<Verdict> {
-  const earlier = await repeatedBy(call, tool);
-  const keyed =
-    tool.idempotency === 'key' ? earlier.findLast(({ started }) => started?.idempotency === 'key') : undefined;
-  call.inheritedKey = keyed && (keyed.started?.key ?? keyed.id);
-  const unprotected = earlier.find(
-    ({ id, started }) => started?.idempotency !== 'key' || (started.key ?? id) !== call.inheritedKey,
-  );
-  if (unprotected === undefined) return verdict;
-  const reason = `An equal call (${unprotected.id}) may already have taken effect. Check before you approve this one.`;
-  return { decision: 'ask', by: 'repeat', reason };
-}
+const objectionsIn = (all: readonly Finding[]): Objection[] =>
+  all.filter(({ decision }) => decision === 'ask').map(({ key, reason }) => ({ key: key ?? reason ?? '', reason }));
 
-/** A call that has started before is only having another try, under the key that it had. */
-const mayRepeat = (call: LiveCall, { traits }: Entry): boolean =>
-  traits.acts && call.record.started === undefined && unknownCallsTo(call).length > 0;
-
-async function fullVerdict(call: LiveCall, entry: Entry): Promise<Verdict> {
-  const { permission } = entry.tool;
-  const ctx = new CallContext(call);
+/** Runs the checks in order, and stops at the first that denies. */
+async function runChecks(call: LiveCall, approval: ApprovalWait | undefined): Promise<Findings> {
+  const { entry, link, run } = call;
+  const { scope } = link;
+  const { policy, reviewer } = run.workspace.bindings;
+  const changes = approval && entry ? await argumentChanges(call, entry.tool, approval) : [];
   call.args = copyPlain(call.args, true);
-  let verdict: Verdict | undefined;
-  if (typeof permission !== 'function') verdict = permission && { decision: permission, by: 'permission' };
-  else if (entry.rule?.decision !== 'deny')
-    verdict = await consult(call, 'permission', () => permission(call.args, ctx));
-  verdict = withRule(entry, verdict);
-  if (entry.effects && verdict?.decision !== 'deny') verdict = await managedVerdict(call, entry, ctx, verdict);
-  verdict ??= ALLOW;
-  return verdict.decision !== 'deny' && mayRepeat(call, entry) ? repeatVerdict(call, entry, verdict) : verdict;
+  const all: Finding[] = entry ? [] : [PROVIDER_ASKS];
+  let resources = NO_RESOURCES;
+  let repeats: Repeats | undefined;
+  const goesOn = (): boolean => !scope.isOver && !all.some(({ decision }) => decision === 'deny');
+  const ask = async (by: Verdict['by'], check: () => unknown): Promise<unknown> =>
+    goesOn() && all.push(await consult(by, check));
+  /** For code of the tool's that is no check, but without which nothing can be checked. */
+  const need = async (by: Verdict['by'], work: () => unknown): Promise<void> => {
+    const finding = goesOn() ? await consult(by, async () => [await work(), 'allow'][1]) : undefined;
+    if (finding?.decision === 'deny') all.push(finding);
+  };
+
+  if (entry) {
+    const { permission } = entry.tool;
+    const asksTool = typeof permission === 'function' && entry.rule?.decision !== 'deny';
+    const own = asksTool
+      ? await consult('permission', () => permission(call.args, new CallContext(call)))
+      : fixedPermission(entry);
+    all.push(...withRule(entry, own));
+  }
+  if (entry?.effects) {
+    await need('resources', async () => {
+      resources = await resourcesFor(call, call.args);
+      if (approval === undefined || resourceChanges(approval, resources).length === 0) return;
+      // An edit may name other resources. What must not have moved is what the shown arguments lead to.
+      const shown = approval.answer?.args && (await resourcesFor(call, copyPlain(seenArgs(call, approval), true)));
+      changes.push(...resourceChanges(approval, shown || resources));
+    });
+  }
+  // The calls inside a sub-agent are checked one by one.
+  const isSeen = entry?.tool.kind !== 'subagent';
+  const request = Object.freeze(requestOf(call, resources));
+  if (policy && isSeen) await ask('policy', () => policy(request, new CallContext(call, false, resources)));
+  if (all.length === 0 && entry?.effects && mayChangeThings(entry.effects)) all.push(UNCOVERED);
+  if (reviewer && isSeen) await ask('reviewer', () => reviewer(request, new CallContext(call, false, resources)));
+
+  // A call that has started before is only having another try, under the key that it had.
+  if (entry?.traits.acts && !hasBegun(call)) {
+    await need('repeat', async () => {
+      // It is asked now so that a mistake in it shows on the first call, and not after the first failure.
+      effectKeyOf(entry.tool, call.args);
+      const doubts = doubtsAbout(call);
+      repeats = doubts.length > 0 ? await repeatsOf(call, entry, resources, doubts) : undefined;
+      const twin = entry.effects && (await twinOf(call, entry));
+      for (const objection of [twin || [], repeats?.objections ?? []].flat())
+        all.push({ decision: 'ask', by: 'repeat', ...objection });
+    });
+  }
+  if (approval) changes.push(...objectionChanges(approval, objectionsIn(all)));
+  return { all, resources, repeats, changes };
 }
 
-export const deniedText = (by: string, reason: string | undefined): string =>
-  `${notRun(`it was denied${by}`)}${reason ? ` The reason: ${reason}` : ''}`;
+const hasBegun = (call: LiveCall): boolean =>
+  recordAt(call).started !== undefined || call.run.workspace.thread.subagent(call.id) !== undefined;
 
-function decided(call: LiveCall, verdict: Verdict): void {
-  if (call.ended) return;
-  const { run, record, id } = call;
-  call.verdict = verdict;
-  run.emit?.({ type: 'call-checked', id, verdict });
-  if (call.isOvertaken) return;
-  const approved = record.approved === true || (call.answeredInside && call.entry?.tool.kind === 'subagent');
-  const trouble =
-    verdict.decision === 'deny'
-      ? ({ code: 'denied', text: deniedText('', verdict.reason), thrown: call.trouble?.thrown } as const)
-      : undefined;
-  call.report({ type: 'checked', decision: verdict.decision, approved }, trouble);
+/** The strictest answer wins. On a tie, the later check is named if it gives a reason, and a policy always is. */
+function strictest(all: readonly Finding[]): Finding {
+  let best: Finding = all[0] ?? ALLOW;
+  for (const next of all) {
+    const winsTie =
+      next.by === 'policy' || next.by === 'repeat' || (next.reason !== undefined && best.reason === undefined);
+    if (isStricter(next.decision, best.decision) || (next.decision === best.decision && winsTie)) best = next;
+  }
+  return best;
 }
 
-/** Runs every check on a call. The strictest answer wins. */
+function checkedOf({ all, resources, repeats, changes }: Findings): Checked {
+  const { decision, by, reason } = strictest(all);
+  const objections = objectionsIn(all);
+  const reasons = [...new Set(objections.map((each) => each.reason).filter(Boolean))];
+  if (changes.length > 0) reasons.unshift(`It has changed since it was approved: ${changes.join('; ')}.`);
+  return {
+    verdict: reason === undefined ? { decision, by } : { decision, by, reason },
+    resources,
+    objections: objections.map(({ key }) => key),
+    reason: reasons.length > 0 ? shortReason(reasons.join(' ')) : undefined,
+    repeats: repeats?.ids ?? NOTHING,
+    inheritedKey: repeats?.inheritedKey,
+  };
+}
+
+/** Runs every check on a call, and holds the result against any approval that it has. */
 export function authorize(call: LiveCall): void {
-  const { entry } = call;
-  const permission = entry?.tool.permission;
-  if (entry === undefined) decided(call, PROVIDER_ASKS);
-  else if (typeof permission === 'function' || entry.effects || mayRepeat(call, entry)) {
-    fullVerdict(call, entry).then(
-      (verdict) => decided(call, verdict),
-      (error) => call.run.fault(error),
-    );
-  } else decided(call, withRule(entry, permission && { decision: permission, by: 'permission' }) ?? ALLOW);
+  const { entry, run, id } = call;
+  const scope = call.link.beginScope();
+  const { bindings, session } = run.workspace;
+  const known = recordAt(call);
+  const approval = known.phase === 'active' ? known.approval : undefined;
+
+  const report = (findings: Findings | undefined): void => {
+    call.checked = findings ? checkedOf(findings) : UNCHECKED;
+    const { verdict, resources } = call.checked;
+    record(call, resources.length > 0 ? { type: 'check', id, verdict, resources } : { type: 'check', id, verdict });
+    run.reporter.emit?.({ type: 'call-checked', id, verdict });
+    let standing: Approval = 'none';
+    if (approval) {
+      call.deadline = hasBegun(call) ? Infinity : deadlineOf(approval, run.setup.limits);
+      standing =
+        run.setup.world.clock.now() >= call.deadline ? 'expired' : findings?.changes.length ? 'stale' : 'valid';
+    }
+    if (verdict.decision === 'deny')
+      call.trouble = { code: 'denied', text: deniedText('', verdict.reason), thrown: findings?.all.at(-1)?.thrown };
+    else if (standing === 'expired') call.trouble = { code: 'denied', text: notRun(EXPIRED) };
+    scope.report({ type: 'checked', decision: verdict.decision, approval: standing, isClaiming: !session.isHeld });
+  };
+
+  const callsHost =
+    !entry ||
+    entry.effects ||
+    entry.tool.effectKey ||
+    typeof entry.tool.permission === 'function' ||
+    bindings.policy ||
+    bindings.reviewer;
+  if (callsHost || approval || session.thread.doubts?.size) scope.run(() => runChecks(call, approval), report);
+  else if (entry.tool.permission === undefined && entry.rule === undefined) report(undefined);
+  else report({ all: withRule(entry, fixedPermission(entry)), resources: NO_RESOURCES, changes: NOTHING });
 }

@@ -6,8 +6,8 @@ import type { BoundedResult } from '../../thread/format.ts';
 import { leftOut, textOf, textPart, toBase64, type UserPart } from '../../thread/messages.ts';
 import { cut, outputText, textResult } from '../../thread/results.ts';
 import type { Size } from '../../thread/size.ts';
-import { CallContext } from './context.ts';
-import type { LiveCall } from './live-call.ts';
+import { recordAt } from '../../thread/thread.ts';
+import type { LiveCall } from '../live/live.ts';
 import { redact } from './redact.ts';
 
 /** The media types that providers take in a result. Any other would make them refuse the whole request. */
@@ -33,27 +33,33 @@ export function contentParts(parts: ToolContent['parts'], threadSize?: Size): Us
 
 /** The most text that the model gets of this call. JSON may take six bytes to store one of them. */
 export function maxBytesOf({ run, entry }: LiveCall): number {
-  const wanted = Math.min(entry?.tool.result?.maxBytes ?? run.limits.resultBytes, run.limits.stepResultBytes);
-  const { size } = run.thread;
+  const { resultBytes, stepResultBytes } = run.setup.limits;
+  const wanted = Math.min(entry?.tool.result?.maxBytes ?? resultBytes, stepResultBytes);
+  const { size } = run.workspace.thread;
   return size.hasRoom(6 * wanted) ? wanted : Math.min(wanted, Math.max(256, Math.floor(size.room / 6)));
 }
 
-function encodeContent(call: LiveCall, content: ToolContent): BoundedResult {
+/** A tool's value without credentials: for the host, and as JSON for the model. */
+interface Encoded {
+  readonly value: unknown;
+  readonly result: BoundedResult;
+}
+
+function encodeContent(call: LiveCall, content: ToolContent): Encoded {
   const safe = content.parts.map((part) => (part.type === 'text' ? redact(part, call.credentials) : part));
-  const parts = contentParts(safe, call.run.thread.size);
-  call.value = content.value === undefined ? safe : redact(content.value, call.credentials);
+  const parts = contentParts(safe, call.run.workspace.thread.size);
+  const value = content.value === undefined ? safe : redact(content.value, call.credentials);
   if (parts.some(({ type }) => type === 'file')) {
-    return { output: { type: 'content', value: parts }, bytes: Buffer.byteLength(textOf(parts)) };
+    return { value, result: { output: { type: 'content', value: parts }, bytes: Buffer.byteLength(textOf(parts)) } };
   }
-  return textResult('text', parts.map((part) => textOf([part])).join('\n') || 'null');
+  return { value, result: textResult('text', parts.map((part) => textOf([part])).join('\n') || 'null') };
 }
 
 /** A text that will be cut anyway is not parsed back. */
-function encode(call: LiveCall, given: unknown, maxBytes: number): BoundedResult {
-  if (given instanceof ToolContent) return encodeContent(call, given);
-  const value = redact(given, call.credentials);
-  call.value = value;
+function resultOf(value: unknown, maxBytes: number): BoundedResult {
   if (typeof value === 'string' && value.trim() !== '') return textResult('text', value);
+  if (typeof value === 'function' || (typeof value === 'object' && value !== null && Symbol.asyncIterator in value))
+    throw new TypeError('It is a function or a stream, which would read as nothing.');
   const text = toJsonText(value);
   const bytes = Buffer.byteLength(text);
   if (bytes > maxBytes) return { output: { type: 'text', value: text }, bytes };
@@ -64,17 +70,29 @@ function encode(call: LiveCall, given: unknown, maxBytes: number): BoundedResult
   };
 }
 
-/** Turns a call's value into JSON, once, and says whether that is over the call's limit. */
-export function takeValue(call: LiveCall, value: unknown): boolean {
-  const maxBytes = maxBytesOf(call);
+export function encodeValue(call: LiveCall, given: unknown): Encoded {
+  let value: unknown;
   try {
-    call.result = encode(call, value, maxBytes);
+    if (given instanceof ToolContent) return encodeContent(call, given);
+    value = redact(given, call.credentials);
+    return { value, result: resultOf(value, maxBytesOf(call)) };
   } catch (error) {
     // The tool did its work, so the call is no failure that the model should try again.
-    call.run.warn(`The result of '${call.record.tool}' cannot be turned into JSON: ${messageOf(error).split('\n')[0]}`);
-    call.result = textResult('text', '[The tool ran, but its result cannot be shown because it is not JSON.]');
+    const why = messageOf(error).split('\n')[0];
+    call.run.reporter.warn(`The result of '${recordAt(call).tool}' cannot be turned into JSON: ${why}`);
+    return {
+      value,
+      result: textResult('text', '[The tool ran, but its result cannot be shown because it is not JSON.]'),
+    };
   }
-  return call.result.bytes > maxBytes;
+}
+
+/** Turns a call's value into JSON, once, and says whether that is over the call's limit. */
+export function takeValue(call: LiveCall, given: unknown): boolean {
+  const { value, result } = encodeValue(call, given);
+  call.value = value;
+  call.result = result;
+  return result.bytes > maxBytesOf(call);
 }
 
 function withNote(result: BoundedResult, note: string): BoundedResult {
@@ -88,29 +106,30 @@ function withNote(result: BoundedResult, note: string): BoundedResult {
 
 export function bound(call: LiveCall, hurry: boolean): void {
   const { run } = call;
+  const scope = hurry ? call.link.scope : call.link.beginScope();
   const maxBytes = maxBytesOf(call);
   const bounded = (whole: BoundedResult): void => {
-    if (call.ended) return;
     call.result = cut(whole, maxBytes);
-    call.report({ type: 'bounded' });
+    scope.report({ type: 'bounded' });
   };
 
   const result = call.result as BoundedResult;
   const overflow = call.entry?.tool.result?.overflow;
-  const { environment } = run.bindings;
+  const { environment } = run.workspace.bindings;
   if (overflow === 'fail') {
     const text = `The tool ran, but its result of ${result.bytes} bytes is over the limit of ${maxBytes} and cannot be shown.`;
-    call.report({ type: 'unusable' }, { code: 'result_too_large', text });
+    call.trouble = { code: 'result_too_large', text };
+    scope.report({ type: 'unusable' });
   } else if (overflow === 'spill' && !hurry) {
-    const spill = async (): Promise<string> => {
-      if (!environment) throw new Error('the Run has no bindings.environment');
-      return environment.spill(call.id, outputText(result.output), new CallContext(call).signal);
-    };
-    spill().then(
+    scope.run(
+      () => {
+        if (!environment) throw new Error('the Run has no bindings.environment');
+        return environment.spill(call.id, outputText(result.output), scope.signal);
+      },
       (path) => bounded(withNote(result, `[The whole result is in the file ${path}. It starts:]\n`)),
       (error) => {
-        if (!call.ended)
-          run.warn(`The result of '${call.record.tool}' was cut, because it could not be spilled: ${messageOf(error)}`);
+        const { tool } = recordAt(call);
+        run.reporter.warn(`The result of '${tool}' was cut, because it could not be spilled: ${messageOf(error)}`);
         bounded(result);
       },
     );

@@ -1,21 +1,33 @@
+import { RunchartError } from '../../base/errors.ts';
+import { asJson, copyPlain } from '../../base/json.ts';
 import type { Progress, ToolContext } from '../../define/context.ts';
-import { Context } from '../live/context.ts';
-import type { LiveCall } from './live-call.ts';
+import { recordAt } from '../../thread/thread.ts';
+import { keyOf } from '../../thread/view.ts';
+import { Context, type Keeper } from '../live/context.ts';
+import type { LiveCall } from '../live/live.ts';
+import { hasEnded } from './open-call.ts';
 import { redact } from './redact.ts';
 
 const NO_CREDENTIALS = Object.freeze({});
+export const NO_RESOURCES: readonly string[] = Object.freeze([]);
 
-function signalOf(call: LiveCall, epoch: number): AbortSignal {
-  if (call.epoch !== epoch) return AbortSignal.abort();
-  call.abortController ??= new AbortController();
-  return call.abortController.signal;
+/** A call that has started keeps the key that it had. */
+export function idempotencyKeyOf(call: LiveCall): string {
+  const record = recordAt(call);
+  return record.started ? keyOf(record) : (call.checked?.inheritedKey ?? call.id);
 }
 
-function announceProgress(call: LiveCall, held: LiveCall['credentials'], progress: Progress): void {
-  if (!call.ended) call.run.emit?.({ type: 'call-progress', id: call.id, progress: redact(progress, held) });
+function announceProgress(call: LiveCall, progress: Progress): void {
+  if (hasEnded(call)) return;
+  call.run.reporter.emit?.({ type: 'call-progress', id: call.id, progress: redact(progress, call.credentials) });
 }
 
-/** The context of one check or one try. Its signal stays with that try, whatever the call does next. */
+function finish(call: LiveCall, scope: LiveCall['link']['scope'] | undefined, output: unknown): void {
+  if (scope === undefined) throw new RunchartError('invalid_input', 'ctx.finish() works only while a tool runs.');
+  if (!scope.isOver) call.finish = { value: copyPlain(asJson(redact(output, call.credentials)), false) };
+}
+
+/** The context of one check or one try. Its signal stays with that one, whatever the call does next. */
 export class CallContext extends Context implements ToolContext {
   readonly callId: string;
   readonly resources: readonly string[];
@@ -23,23 +35,27 @@ export class CallContext extends Context implements ToolContext {
   readonly approval: ToolContext['approval'];
   readonly credentials: ToolContext['credentials'];
   readonly progress: ToolContext['progress'];
+  readonly finish: ToolContext['finish'];
 
-  constructor(call: LiveCall) {
-    const { run, id, epoch, credentials: held } = call;
-    const { approved, answers } = call.record;
-    super(
-      run,
-      call.entry?.capability,
-      () => signalOf(call, epoch),
-      (message) => run.warn(redact(String(message), held)),
-    );
+  constructor(
+    call: LiveCall,
+    isTry = false,
+    resources = call.checked?.resources,
+    keeper: Keeper | undefined = call.entry?.capability,
+  ) {
+    const { run, id, credentials: held } = call;
+    const { scope } = call.link;
+    const record = recordAt(call);
+    super(run, keeper, scope, (message) => run.reporter.warn(redact(String(message), held)));
     this.callId = id;
-    this.resources = call.resources;
-    this.idempotencyKey = call.key;
-    this.approval = approved ? { by: answers?.findLast(({ type }) => type === 'approve')?.by } : undefined;
+    this.resources = resources ?? NO_RESOURCES;
+    this.idempotencyKey = idempotencyKeyOf(call);
+    const isApproved = record.phase !== 'ended' && record.approval !== undefined;
+    this.approval = isApproved ? { by: record.answers?.findLast(({ type }) => type === 'approve')?.by } : undefined;
     this.credentials = held
       ? Object.fromEntries([...held].map(([audience, { value }]) => [audience, value]))
       : NO_CREDENTIALS;
-    this.progress = announceProgress.bind(undefined, call, held);
+    this.progress = announceProgress.bind(undefined, call);
+    this.finish = finish.bind(undefined, call, isTry ? scope : undefined);
   }
 }

@@ -1,18 +1,21 @@
 import type { Outcome } from '../../../machines/domain.ts';
-import { type CallErrorCode, isForModel, messageOf, RunchartError } from '../../base/errors.ts';
-import type { BoundedResult, CallRecord } from '../../thread/format.ts';
+import { settle } from '../../base/awaitable.ts';
+import { type CallErrorCode, isForModel, messageOf, RunchartError, unexpected } from '../../base/errors.ts';
+import { copyPlain } from '../../base/json.ts';
+import type { CallResult } from '../../define/result.ts';
+import type { BoundedResult, EndedCall, StepResult } from '../../thread/format.ts';
 import { cut, outputText, textResult } from '../../thread/results.ts';
-import { abandonStep, endCall, mayHaveRun, notRun } from '../../thread/step.ts';
-import { type Place, recordAt } from '../../thread/thread.ts';
-import { claimClosed } from '../run/claim.ts';
-import type { LiveRun } from '../run/live-run.ts';
-import { PROMPTED } from '../run/prompts.ts';
-import type { CallResult } from '../run/result.ts';
+import { argsAt, type CallRef, recordAt, waitOf } from '../../thread/thread.ts';
+import { keyOf } from '../../thread/view.ts';
+import { type LiveCall, type LiveRun, rootOf, type Trouble } from '../live/live.ts';
+import { abandonStep, interruptionOf, recordOutcome } from './abandon.ts';
 import { maxBytesOf } from './bound.ts';
-import { announceStart, type LiveCall, type Trouble } from './live-call.ts';
+import { settleIfKnown } from './late.ts';
+import { announceStart, hasEnded } from './open-call.ts';
 import { redact } from './redact.ts';
-import { unknownCallsTo } from './repeats.ts';
+import { doubtsAbout } from './repeats.ts';
 import { releaseCredential } from './start.ts';
+import { mayHaveRun, notRun, PROMPTED } from './wording.ts';
 
 const CORRECTABLE: readonly CallErrorCode[] = ['invalid_arguments', 'unknown_tool', 'call_refused', 'model_retry'];
 
@@ -26,93 +29,106 @@ export function errorOf({ trouble, credentials }: LiveCall, code: CallErrorCode,
 
 function announceEnd(
   run: LiveRun,
-  place: Place,
-  { output, cutFrom }: BoundedResult,
-  details: Pick<CallResult, 'args' | 'value' | 'error'>,
+  ref: CallRef,
+  result: BoundedResult,
+  args: unknown,
+  value: unknown,
+  error?: RunchartError,
 ): void {
-  const record = recordAt(place);
-  const { id, tool, toolId, answers } = record;
-  const call: CallResult = {
+  const { id, tool, toolId, answers, outcome } = recordAt(ref) as EndedCall;
+  const call: { -readonly [Key in keyof CallResult]: CallResult[Key] } = {
     id,
     tool,
     toolId,
-    args: details.args ?? place.transcript.argsOf(record),
-    outcome: record.outcome as Outcome,
+    args: args ?? copyPlain(argsAt(ref), false),
+    outcome,
   };
-  if (details.value !== undefined) Object.assign(call, { value: details.value });
-  if (details.error) Object.assign(call, { error: details.error });
-  if (answers) Object.assign(call, { answers });
+  if (value !== undefined) call.value = value;
+  if (error) call.error = error;
+  if (answers) call.answers = answers;
   run.calls.delete(id);
-  run.ended.push([place.index, call]);
-  run.emit?.({ type: 'call-end', call, output, ...(cutFrom !== undefined && { cutFrom }) });
+  run.tally.ended.push([ref.index, call]);
+  const { output, cutFrom } = result;
+  run.reporter.emit?.(
+    cutFrom === undefined ? { type: 'call-end', call, output } : { type: 'call-end', call, output, cutFrom },
+  );
 }
 
-/** Tells the host of calls that ended without an actor. */
-export function reportAbandoned(run: LiveRun, places: readonly Place[]): void {
-  for (const place of places) {
-    if (place.transcript !== run.transcript) continue;
-    const { outcome, result } = recordAt(place);
-    const error = new RunchartError(
-      outcome === 'unknown' ? 'interrupted' : 'cancelled',
-      outputText((result as BoundedResult).output),
-    );
-    announceStart(run, place);
-    announceEnd(run, place, result as BoundedResult, { args: undefined, error });
+/** Tells the host of this Run's calls that have ended without an actor. */
+export function reportEnded(run: LiveRun, refs: readonly CallRef[]): void {
+  for (const ref of refs) {
+    const { outcome, result } = recordAt(ref) as EndedCall;
+    if (ref.transcript !== run.workspace.transcript || result === undefined) continue;
+    const code = outcome === 'unknown' ? 'interrupted' : outcome === 'failed' ? 'tool_error' : 'cancelled';
+    const error = outcome === 'ok' ? undefined : new RunchartError(code, outputText(result.output));
+    announceStart(run, ref);
+    announceEnd(run, ref, result, undefined, error ? undefined : result.output.value, error);
   }
 }
 
+/** A waiting call that a live Run closes cannot then be answered from a state that was exported before. */
+export function giveUpWaits(run: LiveRun, ref: CallRef): void {
+  const { thread, session } = run.workspace;
+  const below = thread.subagent(recordAt(ref).id);
+  // A wait that has its answer was claimed by that answer.
+  const waits = [ref, ...(below ? thread.openCalls(below) : [])].filter((each) => !waitOf(recordAt(each))?.answer);
+  if (waits.length === 0) return;
+  settle(
+    () => session.giveUp(waits),
+    () => {},
+    (error) => rootOf(run).link.send({ type: 'thread.lost', error: unexpected(error) }),
+  );
+}
+
 function explain(call: LiveCall, outcome: Exclude<Outcome, 'ok'>): Trouble {
-  const { run, trouble, record } = call;
-  const subagent = run.thread.subagent(call.id);
-  const why = !run.ending && record.waiting && run.transcript.inbox.length > 0 ? PROMPTED : 'it was cancelled';
-  if (subagent) abandonStep(run.thread, subagent, why);
+  const { run, trouble } = call;
+  const { thread, session, transcript } = run.workspace;
+  const subagent = thread.subagent(call.id);
+  const wasPrompted = !run.tally.ending && waitOf(recordAt(call)) && transcript.inbox.length > 0;
+  const why = wasPrompted ? PROMPTED : 'it was cancelled';
+  if (subagent) abandonStep(session, subagent, why, run.setup.limits);
   if (outcome === 'cancelled') return { code: 'cancelled', text: notRun(why, subagent) };
   if (outcome !== 'unknown') return trouble as Trouble;
   // After a lost try, a later refusal says nothing about what that try did.
   const isAboutTry = trouble && call.tries > 0 && trouble.code !== 'credentials_failed';
   return isAboutTry
     ? { code: trouble.code, text: mayHaveRun(trouble.text, subagent) }
-    : { code: 'interrupted', text: mayHaveRun(undefined, subagent) };
+    : { code: 'interrupted', text: mayHaveRun(interruptionOf(call), subagent) };
 }
 
 /** A repeat under the same key has shown what became of the earlier calls. */
-function settleEarlier(call: LiveCall): void {
-  for (const place of unknownCallsTo(call)) {
-    const { id, started } = recordAt(place);
-    if ((started?.key ?? id) === call.key) place.transcript.updateCall(place.index, { settled: true });
+function settleEarlier(call: LiveCall, key: string): void {
+  for (const earlier of doubtsAbout(call).map(recordAt)) {
+    if (keyOf(earlier) === key) call.run.workspace.session.record({ type: 'settled', id: earlier.id });
   }
 }
 
+export function park(call: LiveCall): void {
+  for (const [audience, credential] of call.credentials ?? []) releaseCredential(call, audience, credential);
+  call.run.calls.delete(call.id);
+}
+
 export function end(call: LiveCall, outcome: Outcome): void {
-  const { run, verdict, record, value } = call;
-  call.ended = true;
-  let result = call.result as BoundedResult;
+  const { run, finish } = call;
+  const { session } = run.workspace;
+  const { started, phase } = recordAt(call);
+  let result = call.result as StepResult;
   let error: RunchartError | undefined;
-  let more: Partial<CallRecord> | undefined =
-    verdict && verdict.by !== 'default' && !record.verdict ? { verdict } : undefined;
   if (outcome === 'ok') {
-    if (call.key !== call.id) settleEarlier(call);
+    if (started?.key) settleEarlier(call, started.key);
+    if (finish) result = { ...result, finish };
   } else {
-    if (record.waiting && !run.ending) claimClosed(run, call);
+    if (phase === 'waiting' && !run.tally.ending) giveUpWaits(run, call);
     const { code, text } = explain(call, outcome);
     error = errorOf(call, code, text);
     result = cut(textResult('error-text', redact(text, call.credentials)), maxBytesOf(call));
-    if (outcome === 'failed' && CORRECTABLE.includes(code)) more = { ...more, correctable: true };
-    if (verdict?.decision === 'deny') more = { ...more, verdict };
-    if (outcome === 'cancelled') more = { ...more, started: undefined };
-    call.epoch++;
-    call.abortController?.abort();
+    if (outcome === 'failed' && CORRECTABLE.includes(code)) result = { ...result, correctable: true };
+    call.link.scope.abort();
   }
-  // The call above a sub-agent may have closed this one already.
-  if (record.outcome === undefined) endCall(call, outcome, result, more);
-  if (call.credentials)
-    for (const [audience, credential] of call.credentials) releaseCredential(call, audience, credential);
-  call.credentials = undefined;
+  if (!hasEnded(call)) recordOutcome(session, call, outcome, result, run.setup.limits);
+  if (outcome === 'unknown') settleIfKnown(call);
+  park(call);
   // A result is saved as soon as it is there, or a crash while its siblings run would make it unknown.
-  run.save();
-  announceEnd(run, call, result, {
-    args: call.args,
-    value,
-    error,
-  });
+  session.save();
+  announceEnd(run, call, result, call.args, call.value, error);
 }

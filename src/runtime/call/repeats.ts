@@ -1,45 +1,153 @@
-import { canonical, copyJson, type JsonObject, toJsonText } from '../../base/json.ts';
+import { canonical } from '../../base/json.ts';
+import type { Entry } from '../../define/catalog.ts';
 import type { Tool } from '../../define/tool.ts';
-import type { CallRecord } from '../../thread/format.ts';
-import { type Place, recordAt } from '../../thread/thread.ts';
-import type { LiveCall } from './live-call.ts';
+import type { CallRecord, EndedCall } from '../../thread/format.ts';
+import { argsAt, type CallRef, partOf, recordAt, type Thread, type Transcript } from '../../thread/thread.ts';
+import { keyOf } from '../../thread/view.ts';
+import type { LiveCall } from '../live/live.ts';
+import { validated } from './validate.ts';
 
-/** The JSON of what `args` validate to, or `undefined` if they do not. */
-export async function validatedJson(tool: Tool, args: JsonObject): Promise<JsonObject | undefined> {
-  try {
-    const result = await tool.validate(copyJson(args));
-    return result.issues ? undefined : JSON.parse(toJsonText(result.value));
-  } catch {
-    return undefined;
-  }
+/** Something that a person is asked about. `key` stays the same when the wording does not. */
+export interface Objection {
+  readonly key: string;
+  readonly reason?: string | undefined;
 }
 
-/** Original and edited, each as written and as validated: spelling out a default does not make a new call. */
-async function formsOf(tool: Tool, place: Place): Promise<string[]> {
-  const record = recordAt(place);
-  const written = [place.transcript.partOf(record).input, ...(record.edit ? [record.edit] : [])];
-  const validated = await Promise.all(written.map((args) => validatedJson(tool, args)));
-  return [...written, ...validated].filter((args) => args !== undefined).map(canonical);
+/** Whether anything in a sub-agent, or below it, acted and ended in one of these ways. */
+export function hasActed(thread: Thread, { calls }: Transcript, outcomes: readonly unknown[]): boolean {
+  return calls.some(({ id, started, outcome }) => {
+    const below = thread.subagent(id);
+    return below
+      ? hasActed(thread, below, outcomes)
+      : started && started.idempotency !== 'read-only' && outcomes.includes(outcome);
+  });
 }
 
-/** A record is never changed in place, and belongs to one Run. */
-const knownForms = new WeakMap<CallRecord, string[]>();
+/** The earlier calls to this call's tool that are in doubt. By name too, since a sub-agent may have it under another id. */
+export function doubtsAbout(call: LiveCall): CallRef[] {
+  const { thread } = call.run.workspace;
+  if (thread.doubts === undefined) return [];
+  const { toolId, tool } = recordAt(call);
+  return [...thread.doubts.values()].filter((ref) => {
+    const earlier = recordAt(ref);
+    const below = thread.subagent(earlier.id);
+    return (
+      (earlier.toolId === toolId || earlier.tool === tool) && (!below || hasActed(thread, below, ['ok', 'unknown']))
+    );
+  });
+}
 
-/** By name too, because a sub-agent may have the same tool under another id. */
-export const unknownCallsTo = ({ run, record }: LiveCall): Place[] =>
-  run.thread
-    .unknownPlaces()
-    .filter((place) => recordAt(place).toolId === record.toolId || recordAt(place).tool === record.tool);
+interface Likeness {
+  /** Its arguments, original and edited, each as written and as validated: spelling out a default makes no new call. */
+  readonly forms: readonly string[];
+  /** `undefined` if the tool has none, or can no longer make one of those arguments. */
+  readonly effectKey: string | undefined;
+}
 
-/** The earlier calls of this Thread that this one would repeat, and whose outcome is unknown. */
-export async function repeatedBy(call: LiveCall, tool: Tool): Promise<CallRecord[]> {
-  const own = new Set(await formsOf(tool, call));
-  const earlier: CallRecord[] = [];
-  for (const place of unknownCallsTo(call)) {
-    const record = recordAt(place);
-    const forms = knownForms.get(record) ?? (await formsOf(tool, place));
-    knownForms.set(record, forms);
-    if (forms.some((form) => own.has(form))) earlier.push(record);
+export function effectKeyOf(tool: Tool, args: unknown): string | undefined {
+  const key = tool.effectKey?.(args);
+  if (!tool.effectKey || typeof key === 'string') return key;
+  throw new TypeError(`effectKey() of '${tool.name}' must return a string.`);
+}
+
+/** A record is never changed in place. */
+const known = new WeakMap<CallRecord, Likeness & { readonly tool: Tool }>();
+
+async function likenessOf(tool: Tool, ref: CallRef): Promise<Likeness> {
+  const record = recordAt(ref);
+  const cached = known.get(record);
+  if (cached?.tool === tool) return cached;
+  const written = [...new Set([partOf(ref.transcript, record).input, argsAt(ref)])];
+  const valid = await Promise.all(written.map((args) => validated(tool, args)));
+  const forms = [...written, ...valid.flatMap((each) => each?.json ?? [])].map(canonical);
+  const ranWith = valid.at(-1);
+  const effectKey = await (async () => ranWith && effectKeyOf(tool, ranWith.value))().catch(() => undefined);
+  known.set(record, { tool, forms, effectKey });
+  return { forms, effectKey };
+}
+
+/** Whatever cannot be shown to differ counts as the same. */
+function maySameAction(
+  tool: Tool,
+  own: Likeness,
+  resources: readonly string[],
+  other: Likeness,
+  earlier: CallRecord,
+): boolean {
+  if (tool.effectKey) return other.effectKey === undefined || other.effectKey === own.effectKey;
+  const touched = earlier.started?.resources ?? [];
+  return resources.length === 0 || touched.length === 0 || touched.some((resource) => resources.includes(resource));
+}
+
+function repeatReason(tool: Tool, earlier: CallRecord): string {
+  if (tool.kind === 'subagent') {
+    return `The sub-agent acted in an earlier call (${earlier.id}) that did not finish, and may now do the same again. Check what it did before you approve this one.`;
   }
-  return earlier;
+  const tellApart = tool.effectKey ? '' : ', and an `effectKey` tells one action from another';
+  return `An earlier call to '${earlier.tool}' (${earlier.id}) may already have taken effect, and this may be the same action. Check before you approve this one. A tool that changes nothing says so with \`idempotency: 'read-only'\`${tellApart}.`;
+}
+
+export interface Repeats {
+  readonly objections: readonly Objection[];
+  /** The ids of the calls that the objections are about. */
+  readonly ids: readonly string[];
+  readonly inheritedKey: string | undefined;
+}
+
+/** Which of the calls in doubt this one may repeat. The model asking again is never permission to repeat an effect. */
+export async function repeatsOf(
+  call: LiveCall,
+  { tool }: Entry,
+  resources: readonly string[],
+  doubts: CallRef[],
+): Promise<Repeats> {
+  const own = { forms: (await likenessOf(tool, call)).forms, effectKey: effectKeyOf(tool, call.args) };
+  const same: CallRecord[] = [];
+  let inheritedKey: string | undefined;
+  for (const ref of doubts) {
+    const [earlier, other] = [recordAt(ref), await likenessOf(tool, ref)];
+    const isEqual = other.forms.some((form) => own.forms.includes(form));
+    if (isEqual && tool.idempotency === 'key' && earlier.started?.idempotency === 'key') inheritedKey = keyOf(earlier);
+    if (isEqual || maySameAction(tool, own, resources, other, earlier)) same.push(earlier);
+  }
+  // The service will recognise the key, so what was sent under it cannot happen twice.
+  const open = same.filter((earlier) => !(earlier as EndedCall).acknowledged && keyOf(earlier) !== inheritedKey);
+  const objections = open.map((earlier, index) => ({
+    key: `repeat ${earlier.id}`,
+    reason: index === open.length - 1 ? repeatReason(tool, earlier) : undefined,
+  }));
+  return { objections, ids: open.map(({ id }) => id), inheritedKey };
+}
+
+/** For each reply and tool: the first call with each form of arguments. Made once, so a step costs what its calls do. */
+const firsts = new WeakMap<object, Map<Tool, Promise<Map<string, CallRecord>>>>();
+
+async function firstsOf(tool: Tool, transcript: Transcript): Promise<Map<string, CallRecord>> {
+  const byForm = new Map<string, CallRecord>();
+  const calls = transcript.calls.slice(transcript.openFrom).filter((record) => record.tool === tool.name);
+  for (const record of calls.length > 1 ? calls : []) {
+    const { input } = partOf(transcript, record);
+    const valid = await validated(tool, input);
+    for (const form of valid ? [canonical(input), canonical(valid.json)] : [])
+      if (!byForm.has(form)) byForm.set(form, record);
+  }
+  return byForm;
+}
+
+/** A policy sees one call at a time, so the same call twice in one reply would get round any threshold. */
+export async function twinOf(call: LiveCall, { tool }: Entry): Promise<Objection | undefined> {
+  const { transcript } = call;
+  if (call.index === transcript.openFrom) return undefined;
+  const reply = transcript.messages[recordAt(call).message] as object;
+  const byTool = firsts.get(reply) ?? new Map();
+  if (!byTool.has(tool)) firsts.set(reply, byTool.set(tool, firstsOf(tool, transcript)));
+  const byForm: Map<string, CallRecord> = await byTool.get(tool);
+  const forms = byForm.size > 0 ? (await likenessOf(tool, call)).forms : [];
+  const first = forms.map((form) => byForm.get(form)).find((other) => other && other.part < recordAt(call).part);
+  return (
+    first && {
+      key: `twin ${first.id}`,
+      reason: `The same reply has an equal call to '${tool.name}' (${first.id}), so this would do the same thing twice. Approve it if that is meant. A tool that changes nothing says so with \`idempotency: 'read-only'\`.`,
+    }
+  );
 }

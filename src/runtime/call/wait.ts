@@ -1,129 +1,127 @@
-import { settle } from '../../base/awaitable.ts';
-import { canonical, copyJson, isObject, type JsonObject } from '../../base/json.ts';
+import type { WaitReason } from '../../../machines/domain.ts';
+import { asJson, copyJson, copyPlain, isObject, isSameJson } from '../../base/json.ts';
 import { ToolContent } from '../../define/content.ts';
-import type { Tool } from '../../define/tool.ts';
-import type { SavedAnswer, Waiting } from '../../thread/format.ts';
-import { notRun } from '../../thread/step.ts';
-import { pendingAt, recordAt } from '../../thread/thread.ts';
-import { answersWith, deadlineOf, EXPIRED } from '../run/answers.ts';
-import { deniedText } from './authorize.ts';
+import { sealedId, waitContent } from '../../thread/call-id.ts';
+import type { ApprovalWait, ClientWait, SavedAnswer, Shown } from '../../thread/format.ts';
+import { argsAt, type CallRef, partOf, recordAt, waitOf } from '../../thread/thread.ts';
+import { pendingAt } from '../../thread/view.ts';
+import type { Checked, Host, LiveCall } from '../live/live.ts';
+import { deadlineOf } from './approval.ts';
 import { takeValue } from './bound.ts';
-import type { LiveCall } from './live-call.ts';
-import { validatedJson } from './repeats.ts';
+import { record } from './open-call.ts';
+import { recordIntent } from './start.ts';
+import { deniedText, EXPIRED, notRun } from './wording.ts';
 
-/**
- * The arguments to show in place of the model's, so that a person sees the defaults that will apply. Only if
- * validating is repeatable and leaves them unchanged, since an edit starts from what was shown and is validated again.
- */
-async function shownArgs(call: LiveCall, tool: Tool): Promise<JsonObject | undefined> {
-  const written = call.transcript.argsOf(call.record);
-  const validated = await validatedJson(tool, written);
-  if (!isObject(validated) || canonical(validated) === canonical(written)) return undefined;
-  if (!call.run.thread.size.fits(validated)) return undefined;
-  const again = await Promise.all([validatedJson(tool, written), validatedJson(tool, validated)]);
-  return again.every((args) => canonical(args) === canonical(validated)) ? validated : undefined;
-}
+/** A call that waits again does so under a new id, so that no answer to the first wait can be taken for the second. */
+export const newWaitId = ({ setup }: Host, ref: CallRef, shown: Shown): string =>
+  sealedId(setup.world.newId('wait'), setup.threadId, recordAt(ref), waitContent(recordAt(ref), shown));
 
-function unanswered(call: LiveCall, expiresAt = Infinity): void {
-  const pending = call.run.emit && pendingAt(call);
-  if (pending) call.run.emit?.({ type: 'call-waiting', pending });
-  call.report({ type: 'unanswered', expiresInMs: expiresAt - call.run.world.clock.now() });
-}
-
-function beginWaiting(call: LiveCall, kind: 'approval' | 'client'): void {
-  const { run, entry } = call;
-  const begin = (shown?: JsonObject): void => {
-    if (call.ended) return;
-    const since = run.world.clock.now();
-    const expiresAt = kind === 'approval' ? since + run.limits.approvalTtlMs : Infinity;
-    const waiting: Waiting = {
-      for: kind,
-      since,
-      ...(expiresAt !== Infinity && { expiresAt }),
-      ...(shown && { shown }),
-    };
-    const underPolicy = (kind === 'approval' && entry?.effects && run.bindings.policy && true) || undefined;
-    call.update({ waiting, verdict: call.verdict, underPolicy });
-    unanswered(call, expiresAt);
+function shownOf(call: LiveCall, reason: 'approval' | 'client'): Shown {
+  const { resources, objections } = call.checked as Checked;
+  const args = asJson(call.args);
+  const differs = isObject(args) && !isSameJson(args, partOf(call.transcript, recordAt(call)).input);
+  return {
+    ...(differs && call.run.workspace.thread.size.fits(args) && { args: copyPlain(args, false) }),
+    ...(call.entry?.effects && { resources }),
+    objections: reason === 'approval' ? objections : [],
   };
-  settle(
-    () => entry && shownArgs(call, entry.tool),
-    begin,
-    () => begin(),
-  );
 }
 
-function consume(call: LiveCall, answer: SavedAnswer): void {
-  const { record } = call;
-  const approval = answer.type === 'approve' && { approved: true, edit: answer.args ?? record.edit };
-  call.update({ waiting: undefined, answers: answersWith(record, answer), ...approval });
-}
-
-export function awaitApproval(call: LiveCall): void {
-  const { waiting } = call.record;
-  const answer = waiting?.answer;
-  if (waiting === undefined) beginWaiting(call, 'approval');
-  else if (answer?.type === 'approve') {
-    consume(call, answer);
-    call.report({ type: 'approved' });
-  } else if (answer) {
-    consume(call, answer);
-    call.report(
-      { type: 'denied' },
-      { code: 'denied', text: answer.reason === EXPIRED ? notRun(EXPIRED) : deniedText(' by a person', answer.reason) },
+function beginWaiting(call: LiveCall, reason: 'approval' | 'client'): void {
+  const { run, id } = call;
+  const { limits, world } = run.setup;
+  const since = world.clock.now();
+  const wait: ApprovalWait | ClientWait = { for: reason, since, shown: shownOf(call, reason) };
+  if (reason === 'client') recordIntent(call);
+  else {
+    const expiresAt = since + limits.approvalTtlMs;
+    Object.assign(
+      wait,
+      recordAt(call).answers && { id: newWaitId(run, call, wait.shown) },
+      call.checked?.reason !== undefined && { reason: call.checked.reason },
+      expiresAt !== Infinity && { expiresAt },
+      run.workspace.bindings.policy && !call.entry?.traits.isSubagent && { underPolicy: true },
     );
-  } else if (call.run.world.clock.now() >= deadlineOf(waiting, call.run.limits)) {
-    call.report({ type: 'denied' }, { code: 'denied', text: notRun(EXPIRED) });
-  } else unanswered(call, deadlineOf(waiting, call.run.limits));
+  }
+  record(call, { type: 'wait', id, wait });
+  // Saved now, so that a crash while other calls run does not lose what a person or a client has been shown.
+  if (run.calls.size > 1) run.workspace.session.save();
+}
+
+function sleep(call: LiveCall, expiresAt: number): void {
+  const { reporter, setup } = call.run;
+  const pending = reporter.emit && pendingAt(call);
+  if (pending) reporter.emit?.({ type: 'call-waiting', pending });
+  call.link.scope.report({ type: 'unanswered', expiresInMs: expiresAt - setup.world.clock.now() });
+}
+
+function awaitApproval(call: LiveCall, wait: ApprovalWait): void {
+  const { answer } = wait;
+  const { scope } = call.link;
+  const { limits, world } = call.run.setup;
+  if (answer?.type === 'approve') {
+    record(call, { type: 'wait-end', id: call.id });
+    scope.report({ type: 'approved' });
+  } else if (answer || world.clock.now() >= deadlineOf(wait, limits)) {
+    const text = answer && answer.reason !== EXPIRED ? deniedText(' by a person', answer.reason) : notRun(EXPIRED);
+    call.trouble = { code: 'denied', text };
+    scope.report({ type: 'denied' });
+  } else sleep(call, deadlineOf(wait, limits));
 }
 
 /** The value as the tool's `output` schema makes it. It was checked when the answer was accepted. */
 async function clientValue(call: LiveCall, { value, content }: SavedAnswer): Promise<unknown> {
   if (content) return new ToolContent(content as ToolContent['parts'], undefined);
   const tool = call.entry?.tool;
-  const args = await tool?.validate(copyJson(call.transcript.argsOf(call.record)));
+  const args = await tool?.validate(copyJson(argsAt(call)));
   if (args && !args.issues) call.args = args.value;
   const result = await tool?.validateResult?.(copyJson(value), call.args);
   if (result?.issues) throw new Error('The answer does not fit the output schema.');
   return result ? result.value : value;
 }
 
-export function awaitClient(call: LiveCall): void {
-  const { waiting } = call.record;
-  const answer = waiting?.answer;
-  if (waiting === undefined) beginWaiting(call, 'client');
-  else if (answer === undefined) unanswered(call);
+function awaitClient(call: LiveCall, { answer }: ClientWait): void {
+  const { scope } = call.link;
+  const reject = (text: string, thrown?: unknown): void => {
+    call.trouble = { code: 'tool_error', text, thrown };
+    scope.report({ type: 'rejected' });
+  };
+  if (answer === undefined) sleep(call, Infinity);
+  else if (answer.type !== 'resolve') reject(answer.reason?.trim() || 'The client could not run the call.');
   else {
-    const reject = (text: string, thrown?: unknown): void => {
-      if (call.ended) return;
-      consume(call, answer);
-      call.report({ type: 'rejected' }, { code: 'tool_error', text, thrown });
-    };
-    const resolve = (value: unknown): void => {
-      if (call.ended) return;
-      consume(call, answer);
-      call.report({ type: 'resolved', oversized: takeValue(call, value) });
-    };
-    if (answer.type === 'resolve')
-      clientValue(call, answer).then(resolve, (thrown) => reject("The client's result was not valid.", thrown));
-    else reject(answer.reason?.trim() || 'The client could not run the call.');
+    scope.run(
+      () => clientValue(call, answer),
+      (value) => scope.report({ type: 'resolved', oversized: takeValue(call, value) }),
+      (thrown) => reject("The client's result was not valid.", thrown),
+    );
   }
 }
 
-export function awaitSubagent(call: LiveCall): void {
-  const { thread, world } = call.run;
-  const now = world.clock.now();
-  const inside = thread.openPlaces(thread.subagent(call.id)).map(recordAt);
-  const waits = inside.flatMap(({ waiting }) => (waiting && waiting.for !== 'subagent' ? waiting : []));
-  const expiresAt = Math.min(...waits.map((waiting) => deadlineOf(waiting, call.run.limits)));
-  const isAnswered = waits.some(({ answer }) => answer);
-  call.answeredInside ||= isAnswered;
+function awaitSubagent(call: LiveCall): void {
+  const { id, run } = call;
+  const { thread } = run.workspace;
+  const now = run.setup.world.clock.now();
+  const waits = thread
+    .openCalls(thread.subagent(id))
+    .flatMap((ref) => waitOf(recordAt(ref)) ?? [])
+    .filter((wait) => wait.for !== 'subagent');
+  const expiresAt = Math.min(...waits.map((wait) => deadlineOf(wait, run.setup.limits)));
+  const byPerson = waits.some(({ answer }) => answer);
   // A cancel may have closed all that it waited for.
-  if (isAnswered || waits.length === 0 || now >= expiresAt) {
-    call.update({ waiting: undefined });
-    call.report({ type: 'subagent.answered' });
+  if (byPerson || waits.length === 0 || now >= expiresAt) {
+    record(call, { type: 'wait-end', id });
+    call.link.scope.report({ type: 'subagent.answered', byPerson });
     return;
   }
-  if (!call.record.waiting) call.update({ waiting: { for: 'subagent', since: now } });
-  unanswered(call, expiresAt);
+  if (!waitOf(recordAt(call))) record(call, { type: 'wait', id, wait: { for: 'subagent', since: now } });
+  sleep(call, expiresAt);
+}
+
+export function wait(call: LiveCall, reason: WaitReason): void {
+  call.link.beginScope();
+  if (reason !== 'subagent' && recordAt(call).phase === 'active') beginWaiting(call, reason);
+  const current = waitOf(recordAt(call));
+  if (reason === 'subagent') awaitSubagent(call);
+  else if (current?.for === 'approval') awaitApproval(call, current);
+  else if (current?.for === 'client') awaitClient(call, current);
 }

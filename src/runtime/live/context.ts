@@ -2,21 +2,20 @@ import { callHost, RunchartError } from '../../base/errors.ts';
 import { deepFreeze, frozenJson } from '../../base/json.ts';
 import { type Limits, MAX_STATE_BYTES } from '../../base/limits.ts';
 import type { Capability } from '../../define/capability.ts';
-import type { Deps, Identity, RunContext, StateNamespace } from '../../define/context.ts';
+import type { Deps, Identity, Plugins, RunContext, StateNamespace } from '../../define/context.ts';
 import type { Plugin } from '../../define/plugin.ts';
 import type { Usage } from '../../thread/format.ts';
 import type { Message } from '../../thread/messages.ts';
-import type { LiveRun } from '../run/live-run.ts';
+import type { Host } from './live.ts';
 
 /** Whose namespace `deps.state` is. The agent's own callbacks and each plugin have one, as a capability does. */
-export type Scope = Pick<Capability, 'id' | 'state'>;
+export type Keeper = Pick<Capability, 'id' | 'state'>;
 
 // A capability's id cannot hold a slash.
-const AGENT: Scope = { id: 'agent/' };
-export const scopeOf = (plugin: Plugin): Scope => ({ id: `plugin/${plugin.id}` });
+const AGENT: Keeper = { id: 'agent/' };
+export const keeperOf = (plugin: Plugin): Keeper => ({ id: `plugin/${plugin.id}` });
 
-function namespaceOf(run: LiveRun, { id, state }: Scope): StateNamespace {
-  const saved = () => run.transcript.namespaces.find((namespace) => namespace.id === id);
+function namespaceOf({ workspace }: Host, { id, state }: Keeper): StateNamespace {
   const refuse = (problem: string): never => {
     throw new RunchartError(
       'invalid_input',
@@ -24,21 +23,21 @@ function namespaceOf(run: LiveRun, { id, state }: Scope): StateNamespace {
     );
   };
   return {
-    get: <Value>() => structuredClone(saved()?.value) as Value | undefined,
-    set(value) {
-      const json = frozenJson(value, 'ctx.deps.state', MAX_STATE_BYTES, refuse);
-      if (!run.thread.size.fits(json))
-        refuse(`ctx.deps.state is larger than the ${Math.max(0, run.thread.size.room)} bytes that are left`);
-      run.transcript.setNamespace({ id, version: state?.version ?? 1, value: json });
+    get: <Value>() => structuredClone(workspace.transcript.namespaces.find((each) => each.id === id)?.value) as Value,
+    set(given) {
+      const { size } = workspace.thread;
+      const value = frozenJson(given, 'ctx.deps.state', MAX_STATE_BYTES, refuse);
+      if (!size.fits(value)) refuse(`ctx.deps.state is larger than the ${Math.max(0, size.room)} bytes that are left`);
+      workspace.record({ type: 'state', namespace: { id, version: state?.version ?? 1, value } });
     },
   };
 }
 
 /** Brings what a capability saved up to its version, or refuses the Thread. */
-export async function migrateState(run: LiveRun, capability: Capability): Promise<void> {
+export async function migrateState(host: Host, capability: Capability): Promise<void> {
   const { id, state } = capability;
   const version = state?.version ?? 1;
-  const saved = run.transcript.namespaces.find((namespace) => namespace.id === id);
+  const saved = host.workspace.transcript.namespaces.find((namespace) => namespace.id === id);
   if (saved === undefined || saved.version === version) return;
   if (saved.version > version || !state?.migrate) {
     const remedy = saved.version > version ? 'Upgrade the capability' : 'Give the capability a state.migrate';
@@ -50,72 +49,47 @@ export async function migrateState(run: LiveRun, capability: Capability): Promis
   const value = await callHost(`state.migrate of '${id}'`, () =>
     state.migrate?.(structuredClone(saved.value), saved.version),
   );
-  namespaceOf(run, capability).set(value);
+  namespaceOf(host, capability).set(value);
 }
 
-export function depsOf(run: LiveRun, scope: Scope = AGENT): Deps {
-  run.deps ??= new Map();
-  let deps = run.deps.get(scope.id);
-  if (deps) return deps;
-  const { identity, metadata, environment, web, documentConverter } = run.bindings;
-  const require = <Instance>(plugin: Plugin<Instance>): Instance => {
-    if (run.instances?.has(plugin)) return run.instances.get(plugin) as Instance;
+const pluginsOf = ({ resources }: Host): Plugins => ({
+  require<Instance>(plugin: { readonly id: string }): Instance {
+    const found = resources.instanceOf(plugin);
+    if (found) return found[0] as Instance;
     throw new RunchartError(
       'invalid_definition',
       `The plugin '${plugin.id}' has not started. Put it in the agent's plugins, before any that require it.`,
     );
-  };
+  },
+});
+
+export function depsOf(host: Host, keeper: Keeper = AGENT): Deps {
+  const { workspace, setup } = host;
+  workspace.deps ??= new Map();
+  let deps = workspace.deps.get(keeper.id);
+  if (deps) return deps;
+  const { identity, metadata, environment, web, documentConverter } = workspace.bindings;
   deps = Object.freeze({
     identity: identity as Identity,
-    agent: run.blueprint.identity,
-    threadId: run.threadId,
-    runId: run.runId,
+    agent: setup.blueprint.identity,
+    threadId: setup.threadId,
+    runId: setup.runId,
     metadata,
-    state: namespaceOf(run, scope),
-    plugins: { require },
+    state: namespaceOf(host, keeper),
+    plugins: pluginsOf(host),
     environment,
     web,
     documentConverter,
   });
-  run.deps.set(scope.id, deps);
+  workspace.deps.set(keeper.id, deps);
   return deps;
 }
 
-/** What a context's getters read. Its fields are private, so that logging a context shows nothing of the Run. */
-class Source {
-  readonly #run: LiveRun;
-  readonly #signalOf: () => AbortSignal;
-  #signal: AbortSignal | undefined;
-
-  constructor(run: LiveRun, signalOf: () => AbortSignal) {
-    this.#run = run;
-    this.#signalOf = signalOf;
-  }
-
-  get messages(): readonly Message[] {
-    return historyOf(this.#run);
-  }
-
-  get signal(): AbortSignal {
-    this.#signal ??= this.#signalOf();
-    return this.#signal;
-  }
-}
-
-const SOURCE = Symbol('source');
-
-const getterOf = (name: keyof Source): PropertyDescriptor => ({
+const getterOf = (get: (this: Context) => unknown): PropertyDescriptor => ({
   enumerable: true,
   configurable: true,
-  get(this: Context) {
-    return this[SOURCE][name];
-  },
+  get,
 });
-
-// Shared by all contexts. V8 allocates the getters of an object literal in its old generation, where they would keep a
-// finished Run alive until the next full collection. So would a function literal assigned to a property, hence `bind`.
-const MESSAGES = getterOf('messages');
-const SIGNAL = getterOf('signal');
 
 /** Every property is its own, so that `{ ...ctx }` works. The two that cost something are getters. */
 export class Context implements RunContext {
@@ -126,32 +100,34 @@ export class Context implements RunContext {
   readonly deps: Deps;
   readonly warn: RunContext['warn'];
   readonly onEnd: RunContext['onEnd'];
-  readonly [SOURCE]: Source;
+  // Private, so that logging a context shows nothing of the Run.
+  readonly #host: Host;
+  readonly #work: { readonly signal: AbortSignal };
 
-  constructor(run: LiveRun, scope: Scope | undefined, signalOf: () => AbortSignal, warn: RunContext['warn']) {
-    this.usage = run.transcript.turn.usage;
-    this.limits = run.limits;
-    this.deps = depsOf(run, scope);
+  static readonly #MESSAGES = getterOf(function () {
+    return this.#host.workspace.transcript.messages.map(deepFreeze);
+  });
+  static readonly #SIGNAL = getterOf(function () {
+    return this.#work.signal;
+  });
+
+  constructor(
+    host: Host,
+    keeper: Keeper | undefined,
+    work: { readonly signal: AbortSignal },
+    warn: RunContext['warn'],
+  ) {
+    this.usage = host.workspace.transcript.turn.usage;
+    this.limits = host.setup.limits;
+    this.deps = depsOf(host, keeper);
     this.warn = warn;
-    this.onEnd = run.onEnd.bind(run);
-    this[SOURCE] = new Source(run, signalOf);
-    Object.defineProperty(this, 'messages', MESSAGES);
-    Object.defineProperty(this, 'signal', SIGNAL);
+    this.onEnd = host.resources.onEnd.bind(host.resources);
+    this.#host = host;
+    this.#work = work;
+    Object.defineProperty(this, 'messages', Context.#MESSAGES);
+    Object.defineProperty(this, 'signal', Context.#SIGNAL);
   }
 }
 
-function signalOf(run: LiveRun): AbortSignal {
-  run.abortController ??= new AbortController();
-  if (run.ending) run.abortController.abort();
-  return run.abortController.signal;
-}
-
-export const contextOf = (run: LiveRun, scope?: Scope): RunContext =>
-  new Context(
-    run,
-    scope,
-    () => signalOf(run),
-    (message) => run.warn(String(message)),
-  );
-
-export const historyOf = ({ transcript }: LiveRun): readonly Message[] => transcript.messages.map(deepFreeze);
+export const contextOf = (host: Host, keeper?: Keeper): RunContext =>
+  new Context(host, keeper, host.resources, (message) => host.reporter.warn(String(message)));

@@ -1,28 +1,7 @@
 import { nanoid } from 'nanoid';
-import type { Blueprint } from '../../define/blueprint.ts';
-import type { Model } from '../../model/spec.ts';
 import { Ledger } from '../../store/ledger.ts';
-import type { Store } from '../../store/store.ts';
-import type { LiveCall } from '../call/live-call.ts';
-import type { LiveRun } from '../run/live-run.ts';
-
-export interface Clock {
-  now(): number;
-  setTimeout(callback: () => void, ms: number): unknown;
-  clearTimeout(timer: unknown): void;
-}
-
-/** Everything outside a Run: model, tool execution, store, clock and ids. The explorer replaces this and no more. */
-export interface World {
-  model(run: LiveRun): Model;
-  /** `body` runs the tool's own function, or its sub-agent. */
-  execute(call: LiveCall, body: () => unknown): unknown;
-  store(blueprint: Blueprint): Store | undefined;
-  /** Stands in for the store when there is none. */
-  readonly ledger: Ledger;
-  readonly clock: Clock;
-  newId(kind: 'thread' | 'run' | 'writer' | 'call'): string;
-}
+import type { World } from './live.ts';
+import { Strays } from './strays.ts';
 
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -40,15 +19,17 @@ function arm(timer: Timer, callback: () => void, ms: number): Timer {
 }
 
 export const REAL_WORLD: World = {
-  model: (run) => run.blueprint.config.model,
+  model: (model) => model,
   execute: (_, body) => body(),
   store: (blueprint) => blueprint.config.store,
   ledger: new Ledger(),
+  strays: new Strays(),
   clock: {
     now: () => Date.now(),
     setTimeout: (callback, ms) => arm({}, callback, ms),
     clearTimeout: (timer) => clearTimeout((timer as Timer).current),
   },
   // A call's id also holds a digest, and providers limit its length.
-  newId: (kind) => nanoid(kind === 'call' ? 12 : 21),
+  newId: (kind) => nanoid(kind === 'call' || kind === 'wait' ? 12 : 21),
+  random: () => Math.random(),
 };

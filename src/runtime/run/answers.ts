@@ -1,42 +1,24 @@
 import type { Answer } from '../../../machines/domain.ts';
 import type { Awaitable } from '../../base/awaitable.ts';
 import { messageOf, RunchartError } from '../../base/errors.ts';
-import { canonical, copyJson, isObject, type Json, toJsonText } from '../../base/json.ts';
-import type { Limits } from '../../base/limits.ts';
+import { copyPlain, isObject, isSameJson, type Json, toJsonText } from '../../base/json.ts';
 import { checkOptions, is, type Shape } from '../../base/options.ts';
 import { blueprintFor } from '../../define/blueprint.ts';
-import type { Catalog, Entry } from '../../define/catalog.ts';
+import type { Entry } from '../../define/catalog.ts';
 import { ToolContent } from '../../define/content.ts';
-import { describeIssues, type Validation } from '../../define/schema.ts';
 import type { SubagentTool } from '../../define/subagent.ts';
+import { describeIssues, type Validation } from '../../define/validation.ts';
 import { parseArguments } from '../../model/reply.ts';
-import type { AnswerRecord, CallRecord, SavedAnswer, Waiting } from '../../thread/format.ts';
-import { textPart } from '../../thread/messages.ts';
-import { cut, outputText, textResult } from '../../thread/results.ts';
-import { type Place, recordAt, type Thread } from '../../thread/thread.ts';
-import type { Transcript } from '../../thread/transcript.ts';
+import type { LateResult } from '../../store/layout.ts';
+import type { CallRecord, SavedAnswer } from '../../thread/format.ts';
+import { argsAt, type CallRef, isUnknown, pathTo, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
+import { deadlineOf } from '../call/approval.ts';
 import { contentParts } from '../call/bound.ts';
+import { recordAnswerAsSettled } from '../call/late.ts';
+import { EXPIRED, shortReason } from '../call/wording.ts';
+import type { Accepted } from '../live/intake.ts';
+import type { Host } from '../live/live.ts';
 import { checkFits } from './input.ts';
-
-/** What answers are checked against. */
-export interface Desk {
-  readonly thread: Thread;
-  /** Left out, it is the Thread's own. */
-  readonly transcript?: Transcript;
-  /** The tools of that transcript's agent. */
-  readonly catalog: Catalog;
-  /** Whether the catalog has all of them. If not, the Run that acts on an answer checks it again. */
-  readonly complete: boolean;
-  /** `undefined` when no Run is about to act on the answers. */
-  readonly hasPolicy: boolean | undefined;
-  readonly limits: Limits;
-  readonly now: number;
-}
-
-export interface Accepted {
-  readonly place: Place;
-  readonly saved: SavedAnswer;
-}
 
 const COMMON = { type: is.oneOf('approve', 'deny', 'resolve', 'reject'), id: is.string, by: is.name };
 const SHAPES: Record<string, Shape> = {
@@ -46,54 +28,44 @@ const SHAPES: Record<string, Shape> = {
   reject: { ...COMMON, message: is.string },
 };
 
-export const EXPIRED = 'its approval expired';
-const MAX_REASON_LENGTH = 8192;
-
-export const shortReason = (reason: string | undefined): string | undefined =>
-  reason?.slice(0, MAX_REASON_LENGTH).toWellFormed();
-
-/** The limit in force now counts too, whatever the saved state says. */
-export const deadlineOf = (waiting: Waiting, { approvalTtlMs }: Limits): number =>
-  waiting.for === 'approval' ? Math.min(waiting.expiresAt ?? Infinity, waiting.since + approvalTtlMs) : Infinity;
-
 const nameOf = ({ id, tool }: CallRecord): string => `The call ${id} to '${tool}'`;
 
 function invalid(record: CallRecord, problem: string): never {
   throw new RunchartError(
     'invalid_answer',
     `${nameOf(record)} ${problem}. The answer was refused, and the call is as it was.`,
+    { cause: problem },
   );
 }
 
 /** Finds the call that an answer is for, if it can still take that answer. */
-export function placeFor(thread: Thread, { id, type }: Pick<Answer, 'id' | 'type'>): Place {
-  const place = thread.find(id);
-  const record = place && recordAt(place);
-  const settles = record?.outcome === 'unknown' && !record.settled && (type === 'resolve' || type === 'reject');
-  if (place && settles) return place;
-  if (!place || !record?.waiting || record.waiting.answer || record.waiting.for === 'subagent') {
+export function callFor(thread: Thread, { id, type }: Pick<Answer, 'id' | 'type'>): CallRef {
+  const ref = thread.find(id);
+  const record = ref && recordAt(ref);
+  const settles = type === 'resolve' || type === 'reject';
+  if (ref && record && settles && isUnknown(record)) return ref;
+  const wait = record && waitOf(record);
+  if (!ref || !record || !wait || wait.answer || wait.for === 'subagent' || (wait.id ?? record.id) !== id) {
     throw new RunchartError(
       'unknown_call',
-      `No call with the id '${id.slice(0, 100)}' waits for an answer in this Thread. It may have been answered or closed already; read the Thread's pending calls again.`,
+      `No call with the id '${id.slice(0, 100)}' waits for an answer in this Thread. It may have been answered or closed already, or wait again under a new id; read the Thread's pending calls again.`,
     );
   }
-  const wantsApproval = record.waiting.for === 'approval';
-  if (wantsApproval !== (type === 'approve' || type === 'deny')) {
-    invalid(record, `waits for ${wantsApproval ? "'approve' or 'deny'" : "'resolve' or 'reject'"}, not '${type}'`);
-  }
-  return place;
+  if (settles === (wait.for === 'approval'))
+    invalid(record, `waits for ${settles ? "'approve' or 'deny'" : "'resolve' or 'reject'"}, not '${type}'`);
+  return ref;
 }
 
-/** The tool of a call, through any sub-agents. `undefined` if only a later Run can know it. */
-function entryFor(desk: Desk, place: Place): Entry | undefined {
-  let { catalog, complete } = desk;
+/** The tool of a call, through any sub-agents. `undefined` if only a later Run can know it, or if the provider runs it. */
+export function entryFor({ workspace }: Host, ref: CallRef): Entry | undefined {
+  let { catalog, isPartial } = workspace.bound;
   let entry: Entry | undefined;
-  const path = desk.thread.pathTo(place);
-  const from = path.findIndex(({ transcript }) => transcript === desk.transcript);
+  const path = pathTo(ref);
+  const from = path.findIndex(({ transcript }) => transcript === workspace.transcript);
   for (const record of path.slice(Math.max(0, from)).map(recordAt)) {
     if (record.approvalId !== undefined) return undefined;
     entry = catalog.entries.get(record.tool);
-    if (entry === undefined && !complete) return undefined;
+    if (entry === undefined && isPartial) return undefined;
     if (entry?.id !== record.toolId) {
       throw new RunchartError(
         'unknown_call',
@@ -103,27 +75,26 @@ function entryFor(desk: Desk, place: Place): Entry | undefined {
     if (entry.tool.kind !== 'subagent') continue;
     const blueprint = blueprintFor((entry.tool as SubagentTool).agent);
     catalog = blueprint.fixedCatalog;
-    complete = !blueprint.computesTools;
+    isPartial = blueprint.computesTools;
   }
   return entry;
 }
 
-async function validated(record: CallRecord, what: string, validate: () => Awaitable<Validation>): Promise<unknown> {
+async function valid(record: CallRecord, what: string, validate: () => Awaitable<Validation>): Promise<unknown> {
   const result = await (async () => validate())().catch((error) => ({ issues: [{ message: messageOf(error) }] }));
   return result.issues ? invalid(record, `cannot take ${what}: ${describeIssues(result.issues)}`) : result.value;
 }
 
 /** Checks that an open call can go on with this agent and these bindings, and with its answer if it has one. */
-export async function checkResumable(
-  desk: Desk,
-  place: Place,
-  answer = recordAt(place).waiting?.answer,
-): Promise<void> {
-  const record = recordAt(place);
-  if (answer?.type === 'deny' || answer?.type === 'reject') return;
-  if (!record.waiting && !record.approved) return;
-  const tool = entryFor(desk, place)?.tool;
-  if (record.underPolicy && desk.hasPolicy === false && (answer?.type === 'approve' || record.approved)) {
+export async function checkResumable(host: Host, ref: CallRef, answer = waitOf(recordAt(ref))?.answer): Promise<void> {
+  const record = recordAt(ref);
+  if (record.phase === 'ended' || answer?.type === 'deny' || answer?.type === 'reject') return;
+  const wait = waitOf(record);
+  if (!wait && !record.approval) return;
+  const tool = entryFor(host, ref)?.tool;
+  const approval = answer?.type === 'approve' && wait?.for === 'approval' ? wait : record.approval;
+  const { bindings, bound } = host.workspace;
+  if (approval?.underPolicy && !bindings.policy && !bound.isPartial) {
     throw new RunchartError(
       'policy_required',
       `${nameOf(record)} paused under a policy, and does not resume without one. Bind a policy.`,
@@ -133,86 +104,89 @@ export async function checkResumable(
     invalid(record, 'is run by the provider, so its arguments cannot be edited');
   if (answer === undefined || tool === undefined) return;
 
-  const shown = record.waiting?.shown;
   const argsOf = (what: string) =>
-    validated(record, what, () => tool.validate(copyJson(answer.args ?? place.transcript.argsOf(record))));
+    valid(record, what, () => tool.validate(copyPlain(answer.args ?? argsAt(ref), false)));
+  if (answer.args) await argsOf('those arguments');
+  if (answer.type !== 'resolve') return;
+  const args = await argsOf('its arguments');
+  const check = () => tool.validateResult?.(copyPlain(answer.value, false), args) ?? { value: null };
+  if (!answer.content) await valid(record, 'that value', check);
+}
+
+function payloadOf(ref: CallRef, answer: Answer): Partial<SavedAnswer> | undefined {
+  if (answer.type === 'deny') return answer.reason === undefined ? undefined : { reason: shortReason(answer.reason) };
+  if (answer.type === 'reject')
+    return answer.message === undefined ? undefined : { reason: shortReason(answer.message) };
   if (answer.type === 'resolve') {
-    const args = await argsOf('its arguments');
-    if (!answer.content)
-      await validated(
-        record,
-        'that value',
-        () => tool.validateResult?.(copyJson(answer.value), args) ?? { value: null },
-      );
-  } else if (answer.args) await argsOf('those arguments');
-  else if (shown && canonical(JSON.parse(toJsonText(await argsOf('its arguments')))) !== canonical(shown)) {
-    throw new RunchartError(
-      'unknown_call',
-      `${nameOf(record)} would now run with other arguments than were shown: the state or the tool's schema has changed. To confirm them, approve with \`args\`.`,
+    if (answer.value instanceof ToolContent) return { content: contentParts(answer.value.parts) };
+    const { input, problem } = parseArguments(`{"value":${toJsonText(answer.value)}}`, Infinity);
+    if (problem) throw new Error(problem);
+    return { value: input.value as Json };
+  }
+  if (answer.args === undefined) return undefined;
+  const { input, problem } = parseArguments(toJsonText(answer.args));
+  if (problem) throw new Error(problem);
+  // A form that sends back what it showed has edited nothing, and a schema must not transform those values again.
+  const wait = waitOf(recordAt(ref));
+  return wait?.for === 'approval' && isSameJson(input, wait.shown.args ?? argsAt(ref)) ? undefined : { args: input };
+}
+
+function savedAnswer({ setup }: Host, ref: CallRef, answer: Answer): SavedAnswer {
+  const at = setup.world.clock.now();
+  const wait = waitOf(recordAt(ref));
+  if (answer.type === 'approve' && wait && at >= deadlineOf(wait, setup.limits))
+    return { type: 'deny', at, reason: EXPIRED };
+  try {
+    return Object.assign(
+      { type: answer.type, at },
+      answer.by !== undefined && { by: answer.by },
+      payloadOf(ref, answer),
     );
+  } catch (error) {
+    return invalid(recordAt(ref), `cannot take those values: ${messageOf(error).split('\n')[0]}`);
   }
 }
 
-function savedAnswer(record: CallRecord, answer: Answer, { now, limits }: Desk): SavedAnswer {
-  const common = { type: answer.type, by: answer.by, at: now };
-  try {
-    if (answer.type === 'deny') return { ...common, reason: shortReason(answer.reason) };
-    if (answer.type === 'reject') return { ...common, reason: shortReason(answer.message) };
-    if (answer.type === 'resolve') {
-      if (answer.value instanceof ToolContent) return { ...common, content: contentParts(answer.value.parts) };
-      const { input, problem } = parseArguments(`{"value":${toJsonText(answer.value)}}`, Infinity);
-      if (problem) throw new Error(problem);
-      return { ...common, value: input.value as Json };
-    }
-    if (now >= deadlineOf(record.waiting as Waiting, limits)) return { type: 'deny', at: now, reason: EXPIRED };
-    if (answer.args === undefined) return common;
-    const { input, problem } = parseArguments(toJsonText(answer.args));
-    if (problem) throw new Error(problem);
-    return { ...common, args: input };
-  } catch (error) {
-    return invalid(record, `cannot take those values: ${messageOf(error).split('\n')[0]}`);
-  }
+/** A `reject` says that a call had no effect, and lets it be made again. Nobody can know that while the tool runs. */
+function checkReject({ setup }: Host, record: CallRecord, late: readonly LateResult[]): void {
+  const { strays } = setup.world;
+  if (strays.running(record.id))
+    invalid(record, 'is still running in this process, and may yet take effect. Wait for its result, which settles it');
+  if ([strays.landed(record.id), ...late].some((each) => each?.id === record.id && each.outcome === 'ok'))
+    invalid(
+      record,
+      'did take effect: its result has come since. Resume without this answer, and the result settles it',
+    );
 }
 
 /** Checks answers without changing anything: either all of them can be recorded, or it throws. */
-export async function checkAnswers(desk: Desk, answers: readonly Answer[]): Promise<Accepted[]> {
+export async function checkAnswers(
+  host: Host,
+  answers: readonly Answer[],
+  late: readonly LateResult[] = [],
+): Promise<Accepted[]> {
+  const { thread } = host.workspace;
   const seen = new Set<string>();
   const accepted = answers.map((answer, index): Accepted => {
     const shape = (isObject(answer) && Object.hasOwn(SHAPES, answer.type) && SHAPES[answer.type]) || COMMON;
     checkOptions('invalid_answer', `answers[${index}]`, answer, shape, ['type', 'id']);
-    const place = placeFor(desk.thread, answer);
-    if (seen.has(answer.id)) invalid(recordAt(place), 'has two answers in one list');
-    seen.add(answer.id);
-    return { place, saved: copyJson(savedAnswer(recordAt(place), answer, desk)) };
+    const ref = callFor(thread, answer);
+    const record = recordAt(ref);
+    if (seen.has(record.id)) invalid(record, 'has two answers in one list');
+    seen.add(record.id);
+    if (answer.type === 'reject') checkReject(host, record, late);
+    return { ref, answer, saved: savedAnswer(host, ref, answer) };
   });
   checkFits(
-    desk.thread,
+    thread,
     accepted.map(({ saved }) => saved),
   );
-  for (const { place, saved } of accepted) await checkResumable(desk, place, saved);
+  for (const { ref, saved } of accepted) await checkResumable(host, ref, saved);
   return accepted;
 }
 
-/** What is kept of an answer once it has taken effect. */
-export const answersWith = (record: CallRecord, { args, value, content, ...kept }: SavedAnswer): AnswerRecord[] => [
-  ...(record.answers ?? []),
-  kept,
-];
-
-export function recordAnswer(desk: Desk, { place, saved }: Accepted): void {
-  const record = recordAt(place);
-  if (record.waiting) {
-    place.transcript.updateCall(place.index, { waiting: { ...record.waiting, answer: saved } });
-    return;
-  }
-  place.transcript.updateCall(place.index, { settled: true, answers: answersWith(record, saved) });
-  const text =
-    saved.type === 'resolve'
-      ? `It took effect. Its result: ${JSON.stringify(saved.value ?? null)}`
-      : `It did not take effect: ${saved.reason ?? 'no reason was given'}`;
-  const { output } = cut(textResult('text', text), desk.limits.resultBytes);
-  const { toolCallId } = place.transcript.partOf(record);
-  desk.thread.root.post([
-    textPart(`[The outcome of the call to ${record.tool} (${toolCallId}) is now known. ${outputText(output)}]`),
-  ]);
+export function recordAnswer({ workspace, setup }: Host, { ref, saved }: Accepted): void {
+  const { id, phase } = recordAt(ref);
+  if (phase === 'waiting') workspace.session.record({ type: 'answer', id, answer: saved });
+  else recordAnswerAsSettled(workspace.session, ref, saved, setup.limits);
 }

@@ -13,28 +13,16 @@ import {
 import { buildCatalog, type Catalog, type Group } from '../../define/catalog.ts';
 import { matches, refuseRule } from '../../define/permissions.ts';
 import { contextOf } from '../live/context.ts';
-import type { LiveRun } from './live-run.ts';
+import type { Host, LiveRun } from '../live/live.ts';
+import type { Bound, ComputedGroup } from '../live/workspace.ts';
 
-interface ComputedGroup extends Group {
-  readonly toolset?: Toolset;
-}
-
-/** The tools and instructions of one Run. */
-export interface Bound {
-  readonly capabilities: readonly Capability[];
-  readonly instructions: string;
-  /** The tools that the agent's blueprint does not already have. */
-  readonly groups: readonly ComputedGroup[];
-  readonly catalog: Catalog;
-}
-
-export const capabilitiesOf = ({ blueprint, bindings }: LiveRun): readonly Capability[] =>
+export const capabilitiesOf = ({ setup: { blueprint }, workspace: { bindings } }: Host): readonly Capability[] =>
   bindings.mcp ? blueprint.capabilities.concat(bindings.mcp) : blueprint.capabilities;
 
 function catalogOf(run: LiveRun, groups: readonly Group[]): Catalog {
-  const { blueprint } = run;
+  const { blueprint } = run.setup;
   const above = [];
-  for (let call = run.parent; call; call = call.run.parent) above.push(call.run.blueprint);
+  for (let call = run.parent; call; call = call.run.parent) above.push(call.run.setup.blueprint);
   if (!above.some(({ rules, strict }) => strict || rules.length > 0)) {
     const addsTools = groups.some(({ tools }) => tools.length > 0);
     return addsTools ? buildCatalog(groups, blueprint, blueprint.fixedCatalog) : blueprint.fixedCatalog;
@@ -78,7 +66,7 @@ async function bindCapability(run: LiveRun, capability: Capability) {
   const toolsets = [...(capability.toolsets ?? []), ...(extra.toolsets ?? [])];
   const computed = toolsets.filter(({ tools }) => typeof tools === 'function');
   const groups = [
-    ...(run.blueprint.capabilities.includes(capability) ? [] : fixedGroupsOf(capability)),
+    ...(run.setup.blueprint.capabilities.includes(capability) ? [] : fixedGroupsOf(capability)),
     ...fixedGroupsOf(capability, extra),
     ...(await Promise.all(computed.map((toolset) => computeGroup(run, capability, toolset)))),
   ];
@@ -92,18 +80,19 @@ async function compute(run: LiveRun): Promise<Bound> {
   const capabilities = capabilitiesOf(run);
   refuseRepeatedIds('capabilities', capabilities);
   const [own, ...parts] = await Promise.all([
-    textOf(run, undefined, run.blueprint.config.instructions),
+    textOf(run, undefined, run.setup.blueprint.config.instructions),
     ...capabilities.map((capability) => bindCapability(run, capability)),
   ]);
   const groups = parts.flatMap((part) => part.groups);
-  groups.push({ id: CLIENT_GROUP, capability: undefined, tools: run.bindings.clientTools ?? [] });
+  groups.push({ id: CLIENT_GROUP, capability: undefined, tools: run.workspace.bindings.clientTools ?? [] });
   const instructions = joinInstructions([own, ...parts.flatMap((part) => part.texts)]);
   return { capabilities, instructions, groups, catalog: catalogOf(run, groups) };
 }
 
 /** Computes a Run's tools and instructions: at once, for an agent that has only fixed ones. */
-export function bind(run: LiveRun): Awaitable<Bound> {
-  const { blueprint, bindings } = run;
+export function computeBound(run: LiveRun): Awaitable<Bound> {
+  const { blueprint } = run.setup;
+  const { bindings } = run.workspace;
   if (blueprint.fixedInstructions === undefined || bindings.mcp || bindings.clientTools) return compute(run);
   return {
     capabilities: blueprint.capabilities,
@@ -117,7 +106,7 @@ export const changesEachStep = ({ groups }: Bound): boolean => groups.some(({ to
 
 /** Asks the `perStep` toolsets for their tools again. */
 export async function refresh(run: LiveRun): Promise<Bound> {
-  const { bound } = run;
+  const { bound } = run.workspace;
   const groups = await Promise.all(
     bound.groups.map((group) =>
       group.toolset?.perStep ? computeGroup(run, group.capability, group.toolset, group) : group,
@@ -128,7 +117,7 @@ export async function refresh(run: LiveRun): Promise<Bound> {
 }
 
 /** An MCP server's tools are known only now. A misspelt `deny` beside `mcp/server/*: allow` must not pass. */
-export function checkServerRules({ blueprint, bound }: LiveRun): void {
+export function checkServerRules({ setup: { blueprint }, workspace: { bound } }: Host): void {
   for (const rule of blueprint.rules) {
     const server = /^mcp\/[^/*]+\//.exec(rule.pattern)?.[0];
     const ids = server
@@ -140,7 +129,7 @@ export function checkServerRules({ blueprint, bound }: LiveRun): void {
   }
 }
 
-export function checkStrict({ blueprint, bindings }: LiveRun): void {
+export function checkStrict({ setup: { blueprint }, workspace: { bindings } }: Host): void {
   if (blueprint.strict && !bindings.policy) {
     throw new RunchartError(
       'policy_required',

@@ -1,74 +1,82 @@
+import type { AnyActorRef } from 'xstate';
 import type { Wiring } from '../../../machines/effects.ts';
-import { NO_USAGE } from '../../thread/format.ts';
-import { abandonCall, closeStep } from '../../thread/step.ts';
+import type { CallActor } from '../../define/run.ts';
 import { authorize } from '../call/authorize.ts';
 import { bound } from '../call/bound.ts';
-import { end, reportAbandoned } from '../call/end.ts';
+import { end, park } from '../call/end.ts';
 import { abortCall, announceCallRetry, execute } from '../call/execute.ts';
-import { type LiveCall, spawned } from '../call/live-call.ts';
-import { start } from '../call/start.ts';
+import { announceStart } from '../call/open-call.ts';
+import { reportSlowStore, saveAgain, start } from '../call/start.ts';
 import { validate } from '../call/validate.ts';
-import { awaitApproval, awaitClient, awaitSubagent } from '../call/wait.ts';
-import { cancelInside, takeAnswer, takePrompt } from './commands.ts';
-import { abort, announcePause, close, conclude } from './ending.ts';
-import type { LiveRun } from './live-run.ts';
-import { validateOutput } from './output.ts';
-import { prepare } from './prepare.ts';
+import { wait } from '../call/wait.ts';
+import type { LiveCall, LiveRun } from '../live/live.ts';
+import { watchStates } from '../xstate/watch.ts';
+import { cancelInside, takeCommand } from './commands.ts';
+import { abort, close, conclude } from './ending.ts';
+import { acceptOutput, validateOutput } from './output.ts';
+import { admit, askToGoOn, bind, claim, open, resume } from './prepare.ts';
 import { announceRetry, checkSilence, rebind, request } from './request.ts';
+import { announcePause, dropCall, release, save } from './step.ts';
 
-function save(run: LiveRun): void {
-  const { transcript } = run;
-  closeStep(transcript, run.limits.stepResultBytes);
-  run.emit?.({ type: 'step-end', usage: run.usage });
-  const saved = (): void => run.report({ type: 'saved', left: run.allowance() });
-  if (run.store) run.save('running')?.then((ok) => ok && saved());
-  else saved();
-}
-
-function dropCall(run: LiveRun, id: string): void {
+/** The live call of a child actor. The first effect that a child asks for introduces the two. */
+function callOf(run: LiveRun, id: string, actor: AnyActorRef): LiveCall {
   const call = run.calls.get(id) as LiveCall;
-  abandonCall(run.thread, call, 'it was cancelled before it started');
-  reportAbandoned(run, [call]);
+  if (call.link.actor) return call;
+  call.link.actor = actor as CallActor;
+  const { emit } = run.reporter;
+  if (emit) {
+    announceStart(run, call);
+    watchStates(actor, (state) => emit({ type: 'state', state, callId: id }));
+  }
+  return call;
 }
 
-function release(run: LiveRun): void {
-  const latest = ++run.releases;
-  run.save('suspended')?.then((ok) => ok && latest === run.releases && run.report({ type: 'released' }));
-}
-
+/** Every effect that the charts name, and where it is done. */
 export const WIRING: Wiring<LiveRun, LiveCall> = {
   runEffects: {
-    prepare,
+    endScope: (run) => run.link.scope.end(),
+    open,
+    bind,
+    admit,
+    claim,
+    resume,
+    askToGoOn,
+    holdCommand: (run, command) => run.commands.hold(command),
+    takeHeldCommands(run) {
+      for (const command of run.commands.takeHeld()) takeCommand(run, command);
+    },
+    takeCommand,
     request,
     checkSilence,
     announceRetry,
     rebind,
-    countCalls: (run, toolCalls) => run.count({ ...NO_USAGE, toolCalls }),
+    countCalls: (run, calls) => run.workspace.record({ type: 'step-start', calls }),
     dropCall,
     cancelInside,
-    takeAnswer,
-    takePrompt,
-    renewLease: (run) => run.lease?.renew()?.catch((error) => run.fault(error)),
+    renewLease: (run) => void run.workspace.session.save(),
     release,
     announcePause,
     save,
     validateOutput,
+    acceptOutput,
     abort,
     conclude,
     close,
   },
   callEffects: {
+    endScope: (call) => call.link.scope.end(),
     validate,
     check: authorize,
-    awaitApproval,
-    awaitClient,
-    awaitSubagent,
+    wait,
     start,
+    saveAgain,
+    reportSlowStore,
     execute,
     abort: abortCall,
     announceRetry: announceCallRetry,
     bound,
     end,
+    park,
   },
-  callOf: spawned,
+  callOf,
 };

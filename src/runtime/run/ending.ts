@@ -1,82 +1,77 @@
 import type { Ending } from '../../../machines/domain.ts';
-import { settle } from '../../base/awaitable.ts';
+import { unexpected } from '../../base/errors.ts';
 import { textPart } from '../../thread/messages.ts';
-import { abandonCall } from '../../thread/step.ts';
-import { stopTurn } from '../../thread/withdraw.ts';
-import { reportAbandoned } from '../call/end.ts';
-import type { LiveRun } from './live-run.ts';
-import { closePlugins, tellPlugins } from './plugins.ts';
-import { resultOf } from './result.ts';
+import { hasOpenStep, openCallsOf, recordAt } from '../../thread/thread.ts';
+import { abandonCall, stopTurn } from '../call/abandon.ts';
+import { reportEnded } from '../call/end.ts';
+import type { LiveRun } from '../live/live.ts';
+import { closeExchanges } from './exchange.ts';
+import { errorCodeOf, resultOf } from './result.ts';
+import { announcePause } from './step.ts';
 
-export function announcePause(run: LiveRun): void {
-  if (run.emit === undefined) return;
-  const pending = run.thread.pending(run.transcript);
-  // A refused answer takes the Run out of `paused` and back, which is no news.
-  const key = `${run.thread.revision} ${pending.map(({ id }) => id)}`;
-  if (pending.length > 0 && key !== run.announced) run.emit({ type: 'paused', pending });
-  run.announced = key;
-}
-
-export function abort(run: LiveRun, ending: Ending): void {
-  run.ending = ending;
-  run.attempt?.abort();
-  run.abortController?.abort();
-}
-
-function keepPartialText(run: LiveRun): void {
-  const content = run.attempt?.generation.content ?? [];
+/** The text that readers have seen of a reply that will not finish is kept, so that the model knows what it said. */
+function keepPartialText({ requests, tally, workspace }: LiveRun): void {
+  const content = requests.exchanges.findLast(({ delta }) => delta)?.generation.content ?? [];
   const text = content
     .map((item) => (item.type === 'text' ? item.text : ''))
     .join('')
     .toWellFormed();
   if (text.trim() === '') return;
-  run.text = text;
-  if (run.thread.size.fits(text)) run.transcript.addMessage({ role: 'assistant', content: [textPart(text)] });
+  tally.text = text;
+  // A hook may be there to take something out of replies, and has not seen this one.
+  const isUnseen = workspace.bound.capabilities.some(({ wrapRequest }) => wrapRequest);
+  if (!isUnseen && workspace.thread.size.fits(text))
+    workspace.record({ type: 'reply', content: [textPart(text)], calls: [], finish: 'interrupted' });
+}
+
+export function abort(run: LiveRun, ending: Ending): void {
+  run.tally.ending = ending;
+  keepPartialText(run);
+  closeExchanges(run);
+  run.resources.stop();
 }
 
 const whyStopped = ({ status, failure }: Ending): string =>
   status === 'cancelled' ? 'the Run was cancelled' : `the Run failed${failure ? ` (${failure})` : ''}`;
 
-function closeHistory(run: LiveRun, ending: Ending): void {
-  const { thread, transcript } = run;
-  if (ending.status === 'suspended' || ending.status === 'completed') return;
-  keepPartialText(run);
-  const open = transcript.openCalls().map((index) => ({ transcript, index }));
-  for (const place of open) abandonCall(thread, place, whyStopped(ending));
-  reportAbandoned(run, open);
-  stopTurn(thread, transcript, whyStopped(ending), run.limits.stepResultBytes);
+function closeCalls(run: LiveRun, ending: Ending): void {
+  const { session, thread, transcript } = run.workspace;
+  const { limits } = run.setup;
+  const open = openCallsOf(transcript);
+  const closed = open.filter((ref) => ending.leaves === 'closed' || !thread.subagent(recordAt(ref).id));
+  for (const ref of closed) abandonCall(session, ref, whyStopped(ending), limits);
+  reportEnded(run, closed);
+  if (closed.length === open.length || !hasOpenStep(transcript))
+    stopTurn(session, transcript, whyStopped(ending), limits);
 }
 
 export function conclude(run: LiveRun, ending: Ending): void {
-  const concluded = (error?: unknown): void => {
-    if (ending.status === 'suspended' && error === undefined) announcePause(run);
-    // The first failure is the one that explains the others.
-    const isNews = error !== undefined && ending.status !== 'failed';
-    run.actor.send(isNews ? { type: 'concluded', error } : { type: 'concluded', mustClose: run.needsClosing });
+  const { session } = run.workspace;
+  const { status, leaves } = ending;
+  const scope = run.link.beginScope();
+  const work = () => {
+    if (leaves !== 'open') closeCalls(run, ending);
+    if (run.parent) return;
+    const code = errorCodeOf(ending);
+    session.record(code ? { type: 'run-end', status, code } : { type: 'run-end', status });
+    return session.end(status);
   };
-  const work = (): Promise<unknown> | undefined => {
-    if (!run.admitted) return run.opening?.catch(() => {});
-    // While the first write is in flight, `untouched` is set but the write may yet succeed.
-    if (run.untouched && ending.status === 'failed') return undefined;
-    closeHistory(run, ending);
-    return run.lease?.save(ending.status).then(() => {
-      run.untouched = undefined;
-    });
-  };
-  settle(work, () => concluded(), concluded);
+  scope.run(
+    work,
+    () => {
+      if (status === 'suspended') announcePause(run);
+      scope.report({ type: 'concluded' });
+    },
+    (error) => scope.report({ type: 'concluded', error: unexpected(error) }),
+  );
 }
 
 export function close(run: LiveRun, ending: Ending): void {
+  const scope = run.link.beginScope();
   const result = resultOf(run, ending);
-  run.result = result;
-  const closed = (): void => run.actor.send({ type: 'concluded' });
-  run.runClosers();
-  const cleanups = Promise.all(run.cleanups ?? []);
-  tellPlugins(run, { type: 'finish', result });
-  settle(
-    () => Promise.all([cleanups, closePlugins(run)]),
-    closed,
-    closed,
-    () => run.actor.send({ type: 'slow' }),
-  );
+  run.tally.ending = ending;
+  run.tally.result = result;
+  run.calls.clear();
+  const closed = (): void => scope.report({ type: 'closed' });
+  scope.run(() => run.resources.close({ type: 'finish', result }), closed, closed);
 }

@@ -1,52 +1,14 @@
-import type { InspectionEvent } from 'xstate';
-import type { Answer, Prompt, PromptPart } from '../../../machines/domain.ts';
-import { type Awaitable, isThenable } from '../../base/awaitable.ts';
+import type { Prompt, PromptPart } from '../../../machines/domain.ts';
+import { type Awaitable, andThen } from '../../base/awaitable.ts';
 import { RunchartError } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
-import { LIMITS_SHAPE, type Limits, MAX_STATE_BYTES } from '../../base/limits.ts';
-import { checkOptions, is, type Shape } from '../../base/options.ts';
-import type { Bindings } from '../../define/bindings.ts';
+import { MAX_STATE_BYTES } from '../../base/limits.ts';
+import { checkOptions, is } from '../../base/options.ts';
+import type { RunInput } from '../../define/run.ts';
 import type { Model } from '../../model/spec.ts';
-import type { ThreadState } from '../../thread/format.ts';
 import { type FilePart, textPart, toBase64, type UserPart } from '../../thread/messages.ts';
 import type { Thread } from '../../thread/thread.ts';
-
-export type RunInput = Prompt | { readonly answers: readonly Answer[]; readonly prompt?: Prompt | undefined };
-
-export interface RunOptions {
-  readonly bindings?: Bindings | undefined;
-  /** The Thread to continue, from an earlier result. */
-  readonly state?: ThreadState | undefined;
-  /** Without `state`: continues this Thread from the store, or starts it. */
-  readonly threadId?: string | undefined;
-  /** A Thread that has an owner is refused to any other. */
-  readonly owner?: string | undefined;
-  readonly signal?: AbortSignal | undefined;
-  readonly limits?: Partial<Limits> | undefined;
-  /** What a prompt does to calls that still wait: closes them as not run (the default), or is refused. */
-  readonly onPrompt?: 'close' | 'refuse' | undefined;
-  /** An XState inspector for this Run's actors. */
-  readonly inspect?:
-    | ((event: InspectionEvent) => void)
-    | { next?: ((event: InspectionEvent) => void) | undefined }
-    | undefined;
-}
-
-export const OPTIONS_SHAPE: Shape = {
-  bindings: is.anything,
-  state: is.anything,
-  threadId: is.name,
-  owner: is.name,
-  signal: (signal) => (signal instanceof AbortSignal ? undefined : 'an AbortSignal'),
-  limits: LIMITS_SHAPE,
-  onPrompt: is.oneOf('close', 'refuse'),
-  inspect: is.orFunction(is.object),
-};
-
-export interface Input {
-  readonly answers: readonly Answer[];
-  readonly prompt: readonly UserPart[] | undefined;
-}
+import type { Input } from '../live/intake.ts';
 
 function refuse(problem: string): never {
   throw new RunchartError('invalid_input', problem);
@@ -94,11 +56,13 @@ export function readPrompt(prompt: Prompt): UserPart[] {
 
 const INPUT_SHAPE = { answers: is.list, prompt: is.anything };
 
+const promptOf = (given: Prompt): Input['prompt'] => ({ given, content: readPrompt(given) });
+
 export function readInput(input: RunInput): Input {
-  if (!isObject(input)) return { answers: [], prompt: readPrompt(input) };
+  if (!isObject(input)) return { answers: [], prompt: promptOf(input) };
   checkOptions('invalid_input', 'input', input, INPUT_SHAPE, ['answers']);
   const { answers, prompt } = input as Exclude<RunInput, Prompt>;
-  return { answers: [...answers], prompt: prompt === undefined ? undefined : readPrompt(prompt) };
+  return { answers: [...answers], prompt: prompt === undefined ? undefined : promptOf(prompt) };
 }
 
 const tooLarge = (): RunchartError =>
@@ -127,6 +91,5 @@ export function checkUrls(parts: readonly UserPart[], model: Model): Awaitable<v
       );
     }
   };
-  const supported = model.supportedUrls ?? {};
-  return isThenable(supported) ? supported.then(check) : check(supported);
+  return andThen(model.supportedUrls ?? {}, check);
 }

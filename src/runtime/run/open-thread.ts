@@ -1,18 +1,26 @@
+import type { Awaitable } from '../../base/awaitable.ts';
 import { RunchartError } from '../../base/errors.ts';
-import { conflict, Lease } from '../../store/lease.ts';
+import { isSameJson } from '../../base/json.ts';
+import { ClaimSession, type Claims, claimPause } from '../../store/claim.ts';
+import type { LateResult } from '../../store/layout.ts';
+import { LeaseSession, wasWrittenBy } from '../../store/lease.ts';
+import { type Found, readThread } from '../../store/read.ts';
+import { busy, checkOwner, conflict } from '../../store/session.ts';
 import type { Store } from '../../store/store.ts';
-import { markAllChanged } from '../../thread/parts.ts';
 import { readState, type SizedState } from '../../thread/read-state.ts';
-import { Thread } from '../../thread/thread.ts';
-import { checkOwner, readFree } from './claim.ts';
-import type { LiveRun } from './live-run.ts';
+import { outputText } from '../../thread/results.ts';
+import { hasOpenStep, recordAt, Thread } from '../../thread/thread.ts';
+import { outputAt, unknownCallsIn } from '../../thread/view.ts';
+import { type Arrears, NO_ARREARS } from '../live/intake.ts';
+import type { LiveRun, Setup } from '../live/live.ts';
 
-function use(run: LiveRun, thread: Thread): void {
-  run.thread = thread;
-  run.transcript = thread.root;
-}
+const claimsOf = ({ world, blueprint }: Setup): Claims => ({
+  ledger: world.ledger,
+  claim: blueprint.config.claim,
+  now: world.clock.now,
+});
 
-function givenState({ options, threadId }: LiveRun): SizedState | undefined {
+function givenState({ options, threadId }: Setup): SizedState | undefined {
   if (options.state === undefined) return undefined;
   const given = readState(options.state);
   if (given.state.threadId !== threadId) {
@@ -26,40 +34,80 @@ function givenState({ options, threadId }: LiveRun): SizedState | undefined {
 }
 
 /** A Thread that no store has. A pause that a store has had must not be resumed behind that store's back. */
-function unstored(run: LiveRun, given: SizedState | undefined): Thread {
-  const thread = new Thread(run.threadId, run.store !== undefined, given?.state, given?.bytes);
-  if (given?.state.stored && thread.root.hasOpenStep) {
+function unstored({ threadId, store }: Setup, given: SizedState | undefined): Thread {
+  if (given?.state.stored && hasOpenStep(given.state)) {
     throw new RunchartError(
-      run.store ? 'not_found' : 'store_required',
-      `Thread '${thread.id}' paused in a store, and ${run.store ? 'this store does not have it' : 'this agent has none'}. Use that store, or go on from forkState().`,
+      store ? 'not_found' : 'store_required',
+      `Thread '${threadId}' paused in a store, and ${store ? 'this store does not have it' : 'this agent has none'}. Use that store, or go on from forkState().`,
     );
   }
-  return thread;
+  return new Thread(threadId, given?.state, given?.bytes);
 }
 
-/** The store's copy is the one that is used: a given state only has to be of the same revision. */
-async function openStored(run: LiveRun, store: Store, given: SizedState | undefined): Promise<boolean> {
-  const { threadId, world } = run;
-  const found = await readFree(store, threadId, (thread) => checkOwner(thread, threadId, run.options.owner));
-  if (found && given && given.state.revision !== found.thread.revision) throw conflict(threadId);
-  use(run, found?.thread ?? unstored(run, given));
-  if (!found) markAllChanged(run.thread);
-  run.lease = new Lease(store, run.thread, found?.row.version, {
-    id: run.runId,
-    agent: run.blueprint.identity.name,
-    now: world.clock.now,
-    onTaken: () => run.report({ type: 'lease.taken' }),
+/** The results in a state that could not be saved, for calls that the store knows only to have started. */
+function unsavedResults(stored: Thread, held: Thread): LateResult[] {
+  const lacking = [...stored.openCalls(), ...unknownCallsIn(stored)].filter((ref) => recordAt(ref).started);
+  return lacking.flatMap((ref) => {
+    const { id } = recordAt(ref);
+    const { parent } = ref.transcript;
+    const transcript = parent ? held.subagent(recordAt(parent).id) : held.root;
+    const record = transcript?.calls[ref.index];
+    if (!transcript || record?.id !== id || (record.outcome !== 'ok' && record.outcome !== 'failed')) return [];
+    const output = outputAt({ transcript, index: ref.index });
+    const result = record.result ?? (output && { output, bytes: Buffer.byteLength(outputText(output)) });
+    return result ? { type: 'late-result', id, outcome: record.outcome, result } : [];
   });
-  return found !== undefined;
 }
 
-/**
- * Gives a Run its Thread: at once from a state or a new one, and by a promise from a store. The promise says whether
- * the store had it.
- */
-export function openThread(run: LiveRun): Promise<boolean> | undefined {
-  const given = givenState(run);
-  if (run.store) return openStored(run, run.store, given);
-  use(run, unstored(run, given));
-  return undefined;
+/** What the capabilities set beside those results. */
+const unsavedNamespaces = (stored: Thread, held: Thread): Arrears['namespaces'] =>
+  stored.transcripts().flatMap((transcript) => {
+    const { namespaces = [] } = (transcript.parent ? held.subagent(recordAt(transcript.parent).id) : held.root) ?? {};
+    const unsaved = namespaces.filter((own) => !transcript.namespaces.some((saved) => isSameJson(saved, own)));
+    return unsaved.map((namespace) => [transcript, namespace] as const);
+  });
+
+export const mailIn = (found: Found | undefined): Arrears =>
+  found?.mail.length ? { results: found.mail.map(([, mail]) => mail), namespaces: [] } : NO_ARREARS;
+
+/** The store's copy is the one that is used. A given state has to be of the same revision, or hold what it lacks. */
+function checkFound(found: Found, given: SizedState | undefined, { threadId, options }: Setup): Arrears {
+  const { row, thread } = found;
+  checkOwner(thread, threadId, options.owner);
+  // A Run that could not save its ending could not give up its lease either, and has stopped.
+  const isOwnLease = wasWrittenBy(row, given?.state.unsaved);
+  if (row.status === 'running' && !isOwnLease) throw busy(threadId);
+  const held = given?.state.unsaved === undefined ? undefined : new Thread(threadId, given.state);
+  const results = held ? unsavedResults(thread, held) : [];
+  const isLatest = given === undefined || given.state.revision === thread.revision;
+  if (!isLatest && !isOwnLease && results.length === 0) throw conflict(threadId);
+  const namespaces = held && isOwnLease ? unsavedNamespaces(thread, held) : [];
+  return { results: [...mailIn(found).results, ...results], namespaces };
+}
+
+async function openStored(run: LiveRun, store: Store, given: SizedState | undefined): Promise<void> {
+  const { setup, link } = run;
+  const { threadId, options, world } = setup;
+  // An id that has just been made up is in no store.
+  const isNamed = options.threadId !== undefined || given !== undefined;
+  const found = isNamed ? await readThread(store.backend, threadId) : undefined;
+  if (found) run.intake.arrears = checkFound(found, given, setup);
+  const thread = found?.thread ?? unstored(setup, given);
+  const session = new LeaseSession(store, thread, found, {
+    id: setup.runId,
+    agent: setup.blueprint.identity.name,
+    now: world.clock.now,
+    onTaken: () => link.send({ type: 'lease.taken' }),
+    onFault: link.fault,
+    beforeImport: (waits) => claimPause(claimsOf(setup), thread, waits),
+  });
+  run.workspace.open(session);
+}
+
+/** Gives a Run its Thread: at once from a state or a new one, and by a promise from a store. */
+export function openThread(run: LiveRun): Awaitable<void> {
+  const { setup } = run;
+  const given = givenState(setup);
+  if (setup.store) return openStored(run, setup.store, given);
+  run.workspace.open(new ClaimSession(unstored(setup, given), claimsOf(setup), given?.state.pausedIn));
 }

@@ -1,51 +1,55 @@
-import { settle } from '../../base/awaitable.ts';
-import { asError, isA, ModelRetry, messageOf } from '../../base/errors.ts';
-import { copyJson, isObject } from '../../base/json.ts';
+import { asError, isA, ModelRetry, messageOf, RunchartError } from '../../base/errors.ts';
+import { copyPlain, isObject } from '../../base/json.ts';
 import { OUTPUT_TOOL } from '../../define/output.ts';
-import { describeIssues } from '../../define/schema.ts';
-import type { BoundedResult } from '../../thread/format.ts';
-import { isLocalCall, type ToolCallPart, textOf, textPart } from '../../thread/messages.ts';
+import { describeIssues } from '../../define/validation.ts';
+import { inexactNumberIn } from '../../model/numbers.ts';
+import type { TranscriptFact } from '../../thread/facts.ts';
+import type { OutputSource } from '../../thread/format.ts';
+import { isLocalCall, type ToolCallPart, type ToolOutput, textOf } from '../../thread/messages.ts';
 import { cut, outputText, textResult } from '../../thread/results.ts';
-import { resultPart } from '../../thread/step.ts';
+import type { Transcript } from '../../thread/thread.ts';
 import { contextOf } from '../live/context.ts';
-import type { LiveRun } from './live-run.ts';
+import type { Candidate } from '../live/exchange.ts';
+import type { LiveRun } from '../live/live.ts';
 
-/** A reply that made no calls, and so should be the output. */
-export interface Candidate {
-  /** Its index in history, or -1 if it was empty. */
-  readonly message: number;
-  readonly problem?: string | undefined;
-  readonly nativeText?: string | undefined;
-}
+const UNCHECKED = textResult(
+  'error-text',
+  'This output was not checked, because the Run stopped. Give it again.',
+).output;
+const ACCEPTED = textResult('text', 'The output was accepted.').output;
+const IGNORED = textResult('error-text', 'Only the first output of a reply counts.').output;
 
-const UNCHECKED = textResult('error-text', 'This output was not checked, because the Run stopped. Give it again.');
-const ACCEPTED = textResult('text', 'The output was accepted.');
-const IGNORED = textResult('error-text', 'Only the first output of a reply counts.');
+const contentOf = ({ messages }: Transcript, source: OutputSource) =>
+  ('message' in source && messages[source.message]?.content) || [];
 
-const contentOf = (run: LiveRun, message: number) => run.transcript.messages[message]?.content ?? [];
-const outputCalls = (run: LiveRun, message: number): ToolCallPart[] => [...contentOf(run, message)].filter(isLocalCall);
+const outputCalls = ({ workspace, setup }: LiveRun, source: OutputSource): ToolCallPart[] =>
+  setup.blueprint.outputTool ? [...contentOf(workspace.transcript, source)].filter(isLocalCall) : [];
 
-/** Gives the output tool's calls their results, and says whether there are any. */
-function answerOutputCalls(run: LiveRun, message: number, result: BoundedResult): boolean {
-  const content = outputCalls(run, message).map((call, index) => resultPart(call, index === 0 ? result : IGNORED));
-  if (content.length > 0) run.transcript.setMessage(message + 1, { role: 'tool', content });
-  return content.length > 0;
+type Verdict = Extract<TranscriptFact, { type: 'output' }>['verdict'];
+
+/** Records a verdict, which is also the result of the output tool's calls. It says whether there are any. */
+function judge(run: LiveRun, source: OutputSource, verdict: Verdict, first: ToolOutput): boolean {
+  const results = outputCalls(run, source).map(({ toolCallId, toolName }, index) => ({
+    type: 'tool-result' as const,
+    toolCallId,
+    toolName,
+    output: index === 0 ? first : IGNORED,
+  }));
+  if (results.length > 0) run.workspace.record({ type: 'output', verdict, source, results });
+  else if (verdict !== 'unchecked') run.workspace.record({ type: 'output', verdict, source });
+  return results.length > 0;
 }
 
 /** Keeps a reply for `validateOutput`. Its output calls get a result at once, in case the Run stops before then. */
-export function proposeOutput(
-  run: LiveRun,
-  message: number,
-  problem: string | undefined,
-  nativeText: string | undefined,
-): boolean {
-  run.candidate = { message, problem, nativeText };
-  return run.blueprint.outputTool !== undefined && answerOutputCalls(run, message, UNCHECKED);
+export function proposeOutput(run: LiveRun, candidate: Candidate): boolean {
+  run.requests.candidate = candidate;
+  return judge(run, candidate.source, 'unchecked', UNCHECKED);
 }
 
 function parseText(text: string, asked: 'tool' | 'native'): unknown {
+  let value: unknown;
   try {
-    return JSON.parse(text);
+    value = JSON.parse(text);
   } catch (error) {
     throw new ModelRetry(
       asked === 'tool'
@@ -53,55 +57,90 @@ function parseText(text: string, asked: 'tool' | 'native'): unknown {
         : `it is not valid JSON (${messageOf(error)})`,
     );
   }
+  const problem = inexactNumberIn(text);
+  if (problem) throw new ModelRetry(problem);
+  return value;
 }
 
-async function checked(run: LiveRun, { message, problem, nativeText }: Candidate): Promise<unknown> {
-  const { output: spec, config } = run.blueprint;
-  let output: unknown = run.text;
-  if (spec) {
-    if (problem) throw new ModelRetry(problem);
-    const [call] = outputCalls(run, message);
-    const given = call ? copyJson(call.input) : parseText(nativeText ?? run.text, spec.tool ? 'tool' : 'native');
-    const result = await spec.validate(spec.wrapped && isObject(given) ? given.value : given);
-    if (result.issues) throw new ModelRetry(describeIssues(result.issues));
-    output = result.value;
-  }
-  const changed = await config.validateOutput?.(output, contextOf(run));
+/** The model cannot correct what a tool finished with, so a value of the wrong shape is the host's mistake. */
+async function fromTool({ setup }: LiveRun, value: unknown): Promise<unknown> {
+  const result = (await setup.blueprint.output?.validate(value)) ?? {
+    value,
+    issues:
+      typeof value === 'string'
+        ? undefined
+        : [{ message: 'it must be a string, since the agent has no `output` schema' }],
+  };
+  if (!result.issues) return result.value;
+  throw new RunchartError(
+    'callback_failed',
+    `A tool gave ctx.finish() an output that is not valid: ${describeIssues(result.issues)}.`,
+  );
+}
+
+async function fromModel(run: LiveRun, { source, problem, nativeText }: Candidate): Promise<unknown> {
+  const spec = run.setup.blueprint.output;
+  if (spec === undefined) return run.tally.text;
+  if (problem) throw new ModelRetry(problem);
+  const [call] = outputCalls(run, source);
+  const given = call
+    ? copyPlain(call.input, false)
+    : parseText(nativeText ?? run.tally.text, spec.tool ? 'tool' : 'native');
+  const result = await spec.validate(spec.wrapped && isObject(given) ? given.value : given);
+  if (result.issues) throw new ModelRetry(describeIssues(result.issues));
+  return result.value;
+}
+
+async function checked(run: LiveRun, candidate: Candidate): Promise<unknown> {
+  const { source } = candidate;
+  const output = await ('value' in source ? fromTool(run, copyPlain(source.value, false)) : fromModel(run, candidate));
+  const changed = await run.setup.blueprint.config.validateOutput?.(output, contextOf(run));
   return changed === undefined ? output : changed;
 }
 
+/** Any news makes the model reply again, but only a person's words override a tool that has ended the turn. */
+function hasPrompt({ inbox, marks }: Transcript, source: OutputSource): boolean {
+  if ('message' in source || inbox.length === 0) return inbox.length > 0;
+  return inbox.length > marks.filter(({ message, promptId }) => message === undefined && promptId === undefined).length;
+}
+
 export function validateOutput(run: LiveRun): void {
-  const { transcript, blueprint } = run;
-  const candidate = run.candidate ?? { message: transcript.outputAt ?? -1 };
-  if (run.candidate === undefined) run.text = textOf(contentOf(run, candidate.message));
+  const { workspace, setup, requests, tally } = run;
+  const { transcript } = workspace;
+  const scope = run.link.beginScope();
+  if (transcript.output) {
+    requests.candidate = { source: transcript.output };
+    if ('message' in transcript.output) tally.text = textOf(contentOf(transcript, transcript.output));
+  }
+  const candidate = requests.candidate as Candidate;
+  const { source } = candidate;
 
   function valid(output: unknown): void {
-    if (run.ending) return;
-    if (blueprint.outputTool) answerOutputCalls(run, candidate.message, ACCEPTED);
-    const hasPrompt = transcript.inbox.length > 0;
-    if (!hasPrompt) transcript.updateHead({ outputAt: candidate.message });
-    run.output = output;
-    run.report({ type: 'output.valid', hasPrompt });
+    tally.output = output;
+    scope.report({ type: 'output.valid', hasPrompt: hasPrompt(transcript, source) });
   }
 
   function invalid(error: unknown): void {
-    if (run.ending) return;
     if (!isA(error, ModelRetry)) {
-      run.fault(asError(error, 'callback_failed', "The output's validation threw"));
-      return;
+      // Or resuming would only fail in the same way again.
+      if ('value' in source) judge(run, source, 'rejected', UNCHECKED);
+      throw asError(error, 'callback_failed', "The output's validation threw");
     }
-    const result = cut(
+    const { output } = cut(
       textResult('error-text', `The output was not accepted: ${error.message}\nCorrect it and answer again.`),
-      run.limits.resultBytes,
+      setup.limits.resultBytes,
     );
-    if (!answerOutputCalls(run, candidate.message, result)) transcript.post([textPart(outputText(result.output))]);
-    const turn = { ...transcript.turn, failingOutputs: transcript.turn.failingOutputs + 1 };
-    transcript.updateHead({ turn, outputAt: undefined });
-    run.emit?.({ type: 'output-rejected', message: error.message });
-    run.lastFailure = asError(error, 'output_retries_exhausted', 'The last output');
-    run.report({ type: 'output.invalid' });
+    if (!judge(run, source, 'rejected', output)) workspace.record({ type: 'note', text: outputText(output) });
+    run.reporter.emit?.({ type: 'output-rejected', message: error.message });
+    tally.lastFailure = asError(error, 'output_retries_exhausted', 'The last output');
+    scope.report({ type: 'output.invalid' });
   }
 
-  if (blueprint.output || blueprint.config.validateOutput) settle(() => checked(run, candidate), valid, invalid);
-  else valid(run.text);
+  const { output, config } = setup.blueprint;
+  if (output || config.validateOutput || 'value' in source) scope.run(() => checked(run, candidate), valid, invalid);
+  else valid(tally.text);
+}
+
+export function acceptOutput(run: LiveRun, isFinal: boolean): void {
+  judge(run, (run.requests.candidate as Candidate).source, isFinal ? 'final' : 'accepted', ACCEPTED);
 }

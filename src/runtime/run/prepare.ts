@@ -1,146 +1,124 @@
+// The effects of `preparing` and `resuming`, in the order of their states.
 import { isThenable } from '../../base/awaitable.ts';
-import { RunchartError } from '../../base/errors.ts';
+import { callHost } from '../../base/errors.ts';
 import { checkOptions } from '../../base/options.ts';
 import { checkBindings } from '../../define/bindings.ts';
-import { textPart } from '../../thread/messages.ts';
-import { closeStep } from '../../thread/step.ts';
-import { type Place, recordAt } from '../../thread/thread.ts';
-import { withdrawApprovals } from '../../thread/withdraw.ts';
-import { reportAbandoned } from '../call/end.ts';
-import { ticketsOf } from '../call/live-call.ts';
-import { migrateState } from '../live/context.ts';
-import { type Accepted, checkAnswers, checkResumable, type Desk, recordAnswer } from './answers.ts';
-import { bind, capabilitiesOf, checkServerRules, checkStrict } from './bind.ts';
-import { claimPause, notFound, waitKeys } from './claim.ts';
-import { checkFits, checkUrls, type Input, OPTIONS_SHAPE, type RunInput, readInput } from './input.ts';
-import type { LiveRun } from './live-run.ts';
+import { OPTIONS_SHAPE, type RunInput } from '../../define/run.ts';
+import { notFound } from '../../store/session.ts';
+import { openCallsOf, recordAt } from '../../thread/thread.ts';
+import { unknownCallsIn } from '../../thread/view.ts';
+import { withholdApprovals } from '../call/abandon.ts';
+import { reportEnded } from '../call/end.ts';
+import { watchStray } from '../call/late.ts';
+import { openCallsFor } from '../call/open-call.ts';
+import { depsOf, keeperOf, migrateState } from '../live/context.ts';
+import type { Admission, Input } from '../live/intake.ts';
+import type { LiveRun } from '../live/live.ts';
+import { admit as checkInput, recordAdmission } from './admit.ts';
+import { allowanceOf } from './allowance.ts';
+import { capabilitiesOf, checkServerRules, checkStrict, computeBound } from './bind.ts';
+import { readInput } from './input.ts';
 import { openThread } from './open-thread.ts';
-import { startPlugins } from './plugins.ts';
-import { callsPending, closedByPrompt, takeTurn } from './prompts.ts';
+import { endStep } from './step.ts';
 
-export const deskOf = (run: LiveRun): Desk => ({
-  thread: run.thread,
-  transcript: run.transcript,
-  catalog: run.bound.catalog,
-  complete: true,
-  hasPolicy: run.bindings.policy !== undefined,
-  limits: run.limits,
-  now: run.world.clock.now(),
-});
-
-/** An answer that was saved while its tool's schema was not at hand may be invalid. Its call then waits again. */
-async function checkOpenCalls(run: LiveRun, places: readonly Place[]): Promise<void> {
-  const desk = deskOf(run);
-  for (const place of places) {
-    await checkResumable(desk, place).catch((error: RunchartError) => {
-      const { waiting } = recordAt(place);
-      if (error.code !== 'invalid_answer' || !waiting) throw error;
-      const { answer: _, ...unanswered } = waiting;
-      place.transcript.updateCall(place.index, { waiting: unanswered });
-      run.world.ledger.release(waitKeys(place));
-      run.warn(error.message);
-    });
-  }
+export function open(run: LiveRun): void {
+  const { intake, setup, workspace, parent } = run;
+  const scope = run.link.beginScope();
+  const work = () => {
+    intake.input = readInput(intake.given as RunInput);
+    intake.given = undefined;
+    if (parent) return;
+    checkOptions('invalid_input', 'options', setup.options, OPTIONS_SHAPE);
+    workspace.bindings = checkBindings(setup.options.bindings);
+    return openThread(run);
+  };
+  scope.run(work, () => scope.report({ type: 'opened' }));
 }
 
-/** Everything that can refuse the input comes before the first change to the Thread. */
-async function checkInput(
-  run: LiveRun,
-  { answers, prompt }: Input,
-): Promise<{ accepted: Accepted[]; closed: Place[] }> {
-  const { thread } = run;
-  const accepted = answers.length > 0 ? await checkAnswers(deskOf(run), answers) : [];
-  const closed = prompt ? closedByPrompt(thread, accepted) : [];
-  if (run.options.onPrompt === 'refuse' && closed.some((place) => recordAt(place).waiting)) throw callsPending();
-  const dealtWith = new Set([...closed, ...accepted.map(({ place }) => place)].map((place) => recordAt(place).id));
-  await checkOpenCalls(
-    run,
-    thread.openPlaces().filter((place) => !dealtWith.has(recordAt(place).id)),
+export function bind(run: LiveRun): void {
+  const { setup, workspace, resources } = run;
+  const scope = run.link.beginScope();
+  const work = async (): Promise<void> => {
+    const { messages, inbox, namespaces } = workspace.transcript;
+    checkStrict(run);
+    if (!run.intake.input?.prompt && messages.length === 0 && inbox.length === 0) throw notFound(setup.threadId);
+    await undefined; // No host callback runs before the caller has its Run.
+    if (namespaces.length > 0) for (const capability of capabilitiesOf(run)) await migrateState(run, capability);
+    const { plugins } = setup.blueprint;
+    for (const plugin of plugins) {
+      if (scope.isOver) return;
+      const start = () => plugin.forRun(depsOf(run, keeperOf(plugin)), run.tally.handle);
+      resources.addPlugin(
+        plugin,
+        await callHost(`forRun() of plugin '${plugin.id}'`, start),
+        plugin === plugins.at(-1),
+      );
+    }
+    if (scope.isOver) return;
+    const bound = computeBound(run);
+    workspace.bound = isThenable(bound) ? await bound : bound;
+    checkServerRules(run);
+  };
+  scope.run(work, () => scope.report({ type: 'bound' }));
+}
+
+export function admit(run: LiveRun): void {
+  const { intake } = run;
+  const scope = run.link.beginScope();
+  scope.run(
+    () => checkInput(run, intake.input as Input, intake.arrears),
+    (admission) => {
+      intake.input = undefined;
+      intake.admission = admission;
+      scope.report({ type: 'admissible' });
+    },
   );
-  return { accepted, closed };
 }
 
-const NOTHING = { accepted: [], closed: [] };
+export function claim(run: LiveRun): void {
+  const { intake, workspace, reporter, setup, parent } = run;
+  const { session, transcript, thread } = workspace;
+  const admission = intake.admission as Admission;
+  const { accepted, prompt } = admission;
+  const scope = run.link.beginScope();
+  const wasOpen = openCallsOf(transcript);
+  intake.admission = undefined;
 
-async function prepareRun(run: LiveRun, input: Input, isStored: boolean): Promise<void> {
-  const { thread, transcript, world } = run;
-  const { prompt } = input;
-  if (!prompt && transcript.messages.length === 0 && transcript.inbox.length === 0) throw notFound(thread.id);
-  if (prompt) {
-    checkFits(thread, prompt);
-    await checkUrls(prompt, world.model(run));
-  } else await undefined; // No host callback runs before the caller has its Run.
-  if (transcript.namespaces.length > 0)
-    for (const capability of capabilitiesOf(run)) await migrateState(run, capability);
-  if (run.blueprint.plugins.length > 0) await startPlugins(run);
-  if (run.ending) return;
-  const bound = bind(run);
-  run.bound = isThenable(bound) ? await bound : bound;
-  checkServerRules(run);
-
-  if (run.parent) {
-    await checkOpenCalls(run, thread.openPlaces(transcript));
-    run.admitted = true;
-    return;
-  }
-  const { accepted, closed } =
-    transcript.hasOpenStep || input.answers.length > 0 ? await checkInput(run, input) : NOTHING;
-  if (run.ending) return;
-  const answered = accepted.map(({ place }) => place);
-  if (!isStored) claimPause(world, thread, answered);
-  if (run.lease) run.untouched = thread.export();
-
-  run.admitted = true;
-  thread.revision++;
-  thread.owner ??= run.options.owner;
-  for (const answer of accepted) recordAnswer(deskOf(run), answer);
-  if (prompt) takeTurn(thread, prompt, closed);
-  if (run.lease) await run.lease.save('running');
-  run.untouched = undefined;
-  if (run.ending) return;
-
-  for (const answer of input.answers) run.emit?.({ type: 'answer', answer });
-  if (prompt) run.emit?.({ type: 'prompt', content: prompt });
-  reportAbandoned(run, closed);
+  const start = (): void => {
+    session.record({ type: 'run-start', agent: setup.blueprint.identity.name });
+    recordAdmission(run, admission);
+  };
+  // A sub-agent works under the hold of the Run above it.
+  const take = () =>
+    parent
+      ? recordAdmission(run, admission)
+      : session.take(
+          accepted.map(({ ref }) => ref),
+          start,
+        );
+  scope.run(take, () => {
+    run.tally.usageBefore = transcript.turn.usage;
+    if (!parent)
+      for (const ref of unknownCallsIn(thread)) watchStray(run, setup.world.strays.running(recordAt(ref).id));
+    for (const { answer } of accepted) reporter.emit?.({ type: 'answer', answer });
+    if (prompt) reporter.emit?.({ type: 'prompt', content: prompt });
+    reportEnded(run, wasOpen);
+    scope.report({ type: 'claimed', isGuarded: session.isGuarded });
+  });
 }
 
-function reportPrepared(run: LiveRun): void {
-  if (run.ending) return;
-  const { transcript } = run;
-  for (const prompt of run.earlyPrompts?.splice(0) ?? []) transcript.post(prompt);
-  withdrawApprovals(transcript);
-  const tickets = ticketsOf(run);
-  if (tickets.length === 0) closeStep(transcript, run.limits.stepResultBytes);
-  // Text that a cancel or a limit cut short would be taken as the start of the next reply, which some models refuse.
-  const last = transcript.messages.at(-1);
-  const cutShort = last?.role === 'assistant' && !last.content.some((part) => part.type === 'tool-call');
-  if (cutShort && transcript.outputAt === undefined && transcript.inbox.length === 0)
-    transcript.post([textPart('[Go on.]')]);
-  run.report({ type: 'prepared', tickets, hasOutput: transcript.outputAt !== undefined, left: run.allowance() });
+export function resume(run: LiveRun): void {
+  const { session, transcript } = run.workspace;
+  const scope = run.link.beginScope();
+  withholdApprovals(session, transcript);
+  const calls = openCallsFor(run);
+  if (calls.length === 0) endStep(run);
+  const { messages, output, inbox } = transcript;
+  const last = messages.at(-1);
+  const endsInText = last?.role === 'assistant' && !last.content.some((part) => part.type === 'tool-call');
+  const wasCutShort = endsInText && inbox.length === 0;
+  scope.report({ type: 'resumed', calls, hasOutput: output !== undefined, wasCutShort, left: allowanceOf(run) });
 }
 
-async function open(run: LiveRun): Promise<void> {
-  const input = readInput(run.input as RunInput);
-  run.input = undefined;
-  if (run.parent === undefined) {
-    checkOptions('invalid_input', 'options', run.options, OPTIONS_SHAPE);
-    run.bindings = checkBindings(run.options.bindings);
-    run.opening = openThread(run);
-  }
-  const isStored = run.opening !== undefined && (await run.opening);
-  checkStrict(run);
-  await prepareRun(run, input, isStored);
-}
-
-/** Failures that are no mistake of the caller's. They end the Run `failed`; the others reject its result. */
-const FAILURES = ['callback_failed', 'store_failed'];
-
-export function prepare(run: LiveRun): void {
-  run.answering = open(run)
-    .then(() => reportPrepared(run))
-    .catch((error) => {
-      const isRefusal = error instanceof RunchartError && (!run.thread || !FAILURES.includes(error.code));
-      if (isRefusal && (!run.ending || !run.thread)) run.refusal = error;
-      run.fault(error);
-    });
-}
+/** Text that was cut short would be taken as the start of the next reply, which some models refuse. */
+export const askToGoOn = ({ workspace }: LiveRun): void => workspace.record({ type: 'note', text: '[Go on.]' });

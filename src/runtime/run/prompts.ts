@@ -1,20 +1,13 @@
-import { RunchartError } from '../../base/errors.ts';
-import { NEW_TURN } from '../../thread/format.ts';
+import type { Prompt } from '../../../machines/domain.ts';
+import { type Awaitable, andThen } from '../../base/awaitable.ts';
+import { asError, messageOf, RunchartError } from '../../base/errors.ts';
 import type { UserPart } from '../../thread/messages.ts';
-import { abandonCall } from '../../thread/step.ts';
-import { type Place, recordAt, type Thread } from '../../thread/thread.ts';
-import type { Accepted } from './answers.ts';
+import { contextOf } from '../live/context.ts';
+import type { Input } from '../live/intake.ts';
+import type { Host } from '../live/live.ts';
+import { checkFits, checkUrls, readPrompt } from './input.ts';
 
-export const PROMPTED = 'the user sent a new message instead of answering';
-
-/** The open calls that a new prompt closes: all but those that have an answer, or a sub-agent that has one. */
-export function closedByPrompt(thread: Thread, accepted: readonly Accepted[]): Place[] {
-  if (!thread.root.hasOpenStep) return [];
-  const open = thread.openPlaces();
-  const answered = [...open.filter((place) => recordAt(place).waiting?.answer), ...accepted.map(({ place }) => place)];
-  const kept = new Set(answered.flatMap((place) => thread.pathTo(place)).map((place) => recordAt(place).id));
-  return open.filter((place) => !kept.has(recordAt(place).id));
-}
+type Read = NonNullable<Input['prompt']>;
 
 export const callsPending = (): RunchartError =>
   new RunchartError(
@@ -22,9 +15,32 @@ export const callsPending = (): RunchartError =>
     "Calls are waiting for answers, and `onPrompt` is 'refuse'. Answer them before you send a prompt.",
   );
 
-/** Starts a new turn, whose limits count from nothing. */
-export function takeTurn(thread: Thread, prompt: readonly UserPart[], closed: readonly Place[]): void {
-  for (const place of closed) if (recordAt(place).outcome === undefined) abandonCall(thread, place, PROMPTED);
-  thread.root.updateHead({ turn: NEW_TURN });
-  thread.root.post(prompt);
+async function prepared(host: Host, read: Read): Promise<readonly UserPart[]> {
+  let { given, content } = read;
+  for (const capability of host.workspace.bound.capabilities) {
+    const name = `preparePrompt() of capability '${capability.id}'`;
+    // A list of parts is copied, so that a hook may change it in place.
+    const own: Prompt = typeof given === 'string' ? given : given.map((part) => ({ ...part }));
+    try {
+      given = (await capability.preparePrompt?.(own, contextOf(host, capability))) ?? own;
+    } catch (thrown) {
+      throw asError(thrown, 'prompt_refused', `${name} refused the prompt`);
+    }
+    try {
+      if (capability.preparePrompt) content = readPrompt(given);
+    } catch (error) {
+      throw new RunchartError('callback_failed', `${name} gave a prompt that is not usable: ${messageOf(error)}`);
+    }
+  }
+  return content;
+}
+
+/** What history will keep of a prompt, once the hooks have had it. It throws if the Thread cannot take that. */
+export function checkPrompt(host: Host, read: Read): Awaitable<readonly UserPart[]> {
+  const { workspace, setup } = host;
+  const hasHooks = workspace.bound.capabilities.some(({ preparePrompt }) => preparePrompt);
+  return andThen(hasHooks ? prepared(host, read) : read.content, (content) => {
+    checkFits(workspace.thread, content);
+    return andThen(checkUrls(content, setup.world.model(setup.blueprint.config.model, host)), () => content);
+  });
 }

@@ -2,10 +2,11 @@ import type { Finish } from '../../../machines/domain.ts';
 import { RunchartError } from '../../base/errors.ts';
 import { copyPlain } from '../../base/json.ts';
 import { MAX_CALLS_PER_STEP } from '../../base/limits.ts';
-import { hasSubstance, historyPart, legalName, parseArguments, withOptions } from '../../model/reply.ts';
+import { hasSubstance, historyPart, legalName, parseExactly, withOptions } from '../../model/reply.ts';
 import type { Content, Generation } from '../../model/spec.ts';
-import { newCallId } from '../../thread/call-id.ts';
-import type { CallRecord } from '../../thread/format.ts';
+import { sealedId } from '../../thread/call-id.ts';
+import type { NewCall } from '../../thread/facts.ts';
+import type { Problem, Usage } from '../../thread/format.ts';
 import {
   type AssistantPart,
   isLocalCall,
@@ -14,12 +15,21 @@ import {
   type ToolCallPart,
   textOf,
 } from '../../thread/messages.ts';
-import { ticketsOf } from '../call/live-call.ts';
-import type { LiveRun } from './live-run.ts';
+import { openCallsFor } from '../call/open-call.ts';
+import type { LiveRun } from '../live/live.ts';
+import { allowanceOf } from './allowance.ts';
 import { proposeOutput } from './output.ts';
 
+/** A reply that has finished. */
+export interface Reply {
+  readonly generation: Generation;
+  readonly finish: Finish;
+  readonly usage: Usage;
+  /** Set when a hook chose the tools for its request. */
+  readonly offered?: ReadonlySet<string>;
+}
+
 type ToolCall = Extract<Content, { type: 'tool-call' }>;
-type Problem = CallRecord['problem'];
 
 /** With less room than this left in the Thread, new calls are refused. */
 const ROOM_FOR_CALLS = 1024 * 1024;
@@ -31,41 +41,26 @@ const CUT_OFF =
 const TOO_MANY = `one reply may make at most ${MAX_CALLS_PER_STEP} calls, and those after that were not run`;
 const FULL = 'the conversation is near its size limit of 64 MiB, so no more calls can be made. Give your final answer';
 
-/** Anything but a plausible count is a provider's mistake, and would spoil the saved totals. */
-const tokens = (count = 0): number => (count > 0 && count < 2 ** 32 ? Math.round(count) : 0);
-
-export function countTokens(run: LiveRun, generation: Generation | undefined) {
-  const usage = generation?.usage;
-  const counted = {
-    requests: 0,
-    toolCalls: 0,
-    inputTokens: tokens(usage?.inputTokens?.total),
-    outputTokens: tokens(usage?.outputTokens?.total),
-  };
-  run.count(counted);
-  return counted;
-}
-
 /** A reply on its way into history. */
 interface Draft {
   readonly content: AssistantPart[];
-  readonly records: CallRecord[];
+  readonly calls: NewCall[];
   /** What is wrong with the first call to the output tool. */
   outputProblem: string | undefined;
 }
 
-function usedIds(run: LiveRun): Set<string> {
-  if (run.toolCallIds) return run.toolCallIds;
+function usedIds({ requests, workspace }: LiveRun): Set<string> {
+  if (requests.toolCallIds) return requests.toolCallIds;
   const ids = new Set<string>();
-  for (const { content } of run.transcript.messages) {
-    for (const part of content) if (part.type === 'tool-call') ids.add(part.toolCallId);
+  for (const { role, content } of workspace.transcript.messages) {
+    if (role === 'assistant') for (const part of content) if (part.type === 'tool-call') ids.add(part.toolCallId);
   }
-  run.toolCallIds = ids;
+  requests.toolCallIds = ids;
   return ids;
 }
 
-function unknownTool(run: LiveRun, name: string, offered: ReadonlySet<string> | undefined): Problem {
-  const names = [...(offered ?? run.bound.catalog.declarations.map((declaration) => declaration.name))];
+function unknownTool({ workspace }: LiveRun, name: string, offered: Reply['offered']): Problem {
+  const names = [...(offered ?? workspace.bound.catalog.declarations.map((declaration) => declaration.name))];
   const list = names.length === 0 ? 'There are no tools' : `The tools are: ${names.join(', ').slice(0, 1000)}`;
   return { code: 'unknown_tool', message: `there is no tool named '${name.slice(0, 100).toWellFormed()}'. ${list}` };
 }
@@ -75,16 +70,17 @@ function addCall(
   draft: Draft,
   call: ToolCall,
   refusal: string | undefined,
-  offered?: ReadonlySet<string>,
+  offered: Reply['offered'],
 ): void {
-  const { content, records } = draft;
+  const { content, calls } = draft;
+  const { blueprint, world, threadId } = run.setup;
   const name = String(call.toolName);
-  const isOutput = name === run.blueprint.outputTool?.name;
-  const entry = offered?.has(name) === false ? undefined : run.bound.catalog.entries.get(name);
-  const tool = entry ? name : legalName(call.toolName);
+  const isOutput = name === blueprint.outputTool?.name;
+  const entry = offered?.has(name) === false ? undefined : run.workspace.bound.catalog.entries.get(name);
+  const tool = entry ? entry.tool.name : legalName(call.toolName);
   const toolId = entry?.id ?? `unknown/${tool}`;
-  const { input, problem: unreadable } = parseArguments(refusal === FULL && !isOutput ? '' : call.input);
-  const id = newCallId(run.world.newId('call'), run.threadId, toolId, tool, input);
+  const { input, problem: unreadable } = parseExactly(refusal === FULL && !isOutput ? '' : call.input);
+  const id = sealedId(world.newId('call'), threadId, { toolId, tool }, input);
 
   const used = usedIds(run);
   const given = call.toolCallId;
@@ -96,47 +92,41 @@ function addCall(
     draft.outputProblem = refusal === CUT_OFF ? refusal : unreadable && `its arguments cannot be read: ${unreadable}`;
   if (isOutput) return;
 
-  const record: CallRecord = { id, tool, toolId, message: run.transcript.messages.length, part: content.length - 1 };
-  let problem: Problem;
+  const added: NewCall = { id, tool, toolId, part: content.length - 1 };
+  let problem: Problem | undefined;
   if (refusal) problem = { code: 'call_refused', message: refusal };
   else if (entry === undefined || entry.tool.kind === 'provider') problem = unknownTool(run, name, offered);
   else if (unreadable) problem = { code: 'invalid_arguments', message: `its arguments cannot be read: ${unreadable}` };
-  records.push(problem ? { ...record, problem } : record);
+  calls.push(problem ? { ...added, problem } : added);
 }
 
-/** A provider that wants approval for a call of its own gets it through an ordinary Call. */
-function addApproval(run: LiveRun, { content, records }: Draft, approvalId: string, toolCallId: string): void {
-  const index = content.findIndex(
-    (part) => part.type === 'tool-call' && part.providerExecuted && part.toolCallId === toolCallId,
+/** A provider that wants approval for a call of its own gets it through an ordinary call. */
+function addApproval(run: LiveRun, { content, calls }: Draft, approvalId: string, toolCallId: string): void {
+  const part = content.findIndex(
+    (each) => each.type === 'tool-call' && each.providerExecuted && each.toolCallId === toolCallId,
   );
-  if (index < 0 || records.some((record) => record.part === index)) return;
-  const { toolName, input } = content[index] as ToolCallPart;
+  if (part < 0 || calls.some((call) => call.part === part)) return;
+  const { toolName, input } = content[part] as ToolCallPart;
   const tool = String(toolName).slice(0, 64).toWellFormed();
-  const toolId = run.bound.catalog.entries.get(tool)?.id ?? `provider/${tool}`;
-  const id = newCallId(run.world.newId('call'), run.threadId, toolId, tool, input);
-  records.push({ id, tool, toolId, message: run.transcript.messages.length, part: index, approvalId });
-  records.sort((a, b) => a.part - b.part);
+  const toolId = run.workspace.bound.catalog.entries.get(tool)?.id ?? `provider/${tool}`;
+  const id = sealedId(run.setup.world.newId('call'), run.setup.threadId, { toolId, tool }, input);
+  calls.push({ id, tool, toolId, part, approvalId });
+  calls.sort((a, b) => a.part - b.part);
 }
 
-function draftOf(
-  run: LiveRun,
-  generation: Generation,
-  finish: Finish,
-  isFull: boolean,
-  offered?: ReadonlySet<string>,
-): Draft {
-  const draft: Draft = { content: [], records: [], outputProblem: undefined };
+function draftOf(run: LiveRun, { generation, finish, offered }: Reply, isFull: boolean): Draft {
+  const draft: Draft = { content: [], calls: [], outputProblem: undefined };
   // Anthropic refuses a message whose only text is blank. Beside real text, blank parts space its citations.
   const saysSomething = generation.content.some((item) => item.type === 'text' && item.text.trim() !== '');
-  let calls = 0;
+  let count = 0;
   for (const item of generation.content) {
     if (finish === 'filtered' && item.type !== 'text') continue;
     if (item.type === 'text' && !saysSomething && !item.providerMetadata) continue;
     if (item.type === 'tool-call' && !item.providerExecuted) {
       const refusal =
-        finish === 'cutOff' ? CUT_OFF : isFull ? FULL : calls >= MAX_CALLS_PER_STEP ? TOO_MANY : undefined;
+        finish === 'cutOff' ? CUT_OFF : isFull ? FULL : count >= MAX_CALLS_PER_STEP ? TOO_MANY : undefined;
       // Each refused call costs a result, so a reply that runs far past the limit is not kept whole.
-      if (calls++ < 2 * MAX_CALLS_PER_STEP) addCall(run, draft, item, refusal, offered);
+      if (count++ < 2 * MAX_CALLS_PER_STEP) addCall(run, draft, item, refusal, offered);
     } else if (item.type === 'tool-approval-request') addApproval(run, draft, item.approvalId, item.toolCallId);
     else {
       const part = historyPart(item);
@@ -148,54 +138,47 @@ function draftOf(
   return draft;
 }
 
-/** Puts a reply that finished into history, makes a record for each of its calls, and reports it. */
-export function takeReply(run: LiveRun, generation: Generation, finish: Finish, offered?: ReadonlySet<string>): void {
-  const { transcript, thread } = run;
-  const fits = ({ content, records }: Draft): boolean => thread.size.fits(content, records.length * REFUSED_CALL_BYTES);
-  let draft = draftOf(run, generation, finish, !thread.size.hasRoom(ROOM_FOR_CALLS), offered);
-  const isTooLarge = !fits(draft);
-  if (isTooLarge) {
-    run.toolCallIds = undefined;
-    draft = draftOf(run, generation, finish, true, offered);
-  }
-  const { content, records } = draft;
-  run.attempt = undefined;
-  run.tries = 0;
-  run.text = textOf(content);
-  const { inputTokens, outputTokens } = countTokens(run, generation);
-  if (isTooLarge && !fits(draft)) {
-    run.fault(
-      new RunchartError(
-        'state_limit',
-        'The Thread has reached the limit of 64 MiB, so the reply was not kept. Start a new Thread.',
-      ),
-    );
+/** The reply as history will keep it, which is less than all of it in a Thread that is nearly full. */
+function fittedDraft(run: LiveRun, reply: Reply): [draft: Draft, fits: boolean] {
+  const { size } = run.workspace.thread;
+  const fits = ({ content, calls }: Draft): boolean => size.fits(content, calls.length * REFUSED_CALL_BYTES);
+  const whole = draftOf(run, reply, !size.hasRoom(ROOM_FOR_CALLS));
+  if (fits(whole)) return [whole, true];
+  run.requests.toolCallIds = undefined;
+  const reduced = draftOf(run, reply, true);
+  return [reduced, fits(reduced)];
+}
+
+/** Puts a reply into history, with a record for each of its calls, and reports it. */
+export function takeReply(run: LiveRun, reply: Reply): void {
+  const { workspace, reporter, link } = run;
+  const { generation, finish, usage } = reply;
+  const [{ content, calls, outputProblem }, fits] = fittedDraft(run, reply);
+  run.tally.text = textOf(content);
+  if (!fits) {
+    const message = 'The Thread has reached the limit of 64 MiB, so the reply was not kept. Start a new Thread.';
+    link.fault(new RunchartError('state_limit', message));
     return;
   }
 
-  const index = content.some(hasSubstance) ? transcript.messages.length : -1;
-  if (index >= 0) transcript.addMessage({ role: 'assistant', content });
-  for (const record of records) transcript.setCall(transcript.calls.length, record);
+  const isKept = content.some(hasSubstance);
+  const source = { message: isKept ? workspace.transcript.messages.length : -1 };
+  workspace.record({ type: 'reply', content: isKept ? content : [], calls, finish });
   const hasOutputCall =
-    records.length === 0 && proposeOutput(run, index, draft.outputProblem, generation.structuredOutputText);
+    calls.length === 0 &&
+    proposeOutput(run, { source, problem: outputProblem, nativeText: generation.structuredOutputText });
 
   for (const { type, feature, details, message } of generation.warnings ?? []) {
-    run.warn(`The provider warns: ${message ?? [type, feature, details].filter(Boolean).join(': ')}`);
+    reporter.warn(`The provider warns: ${message ?? [type, feature, details].filter(Boolean).join(': ')}`);
   }
-  run.emit?.({
+  reporter.emit?.({
     type: 'reply',
-    step: run.step,
+    step: run.requests.step,
     content: copyPlain(content, false),
     sources: generation.content.filter((item) => item.type === 'source'),
     finishReason: generation.finishReason?.unified ?? 'other',
-    usage: { inputTokens, outputTokens },
+    usage: { inputTokens: usage.inputTokens, outputTokens: usage.outputTokens },
     providerMetadata: generation.providerMetadata,
   });
-  run.report({
-    type: 'replied',
-    finish,
-    hasOutputCall,
-    tickets: ticketsOf(run),
-    left: run.allowance(),
-  });
+  link.scope.report({ type: 'replied', finish, hasOutputCall, calls: openCallsFor(run), left: allowanceOf(run) });
 }

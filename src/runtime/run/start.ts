@@ -1,115 +1,140 @@
-import { createActor } from 'xstate';
-import type { Ending } from '../../../machines/domain.ts';
-import { unwire, wire } from '../../../machines/effects.ts';
-import { runMachine } from '../../../machines/run.ts';
+import type { InspectionEvent } from 'xstate';
+import { wire } from '../../../machines/effects.ts';
 import { unexpected } from '../../base/errors.ts';
 import { withDefaults } from '../../base/limits.ts';
 import type { Blueprint } from '../../define/blueprint.ts';
-import type { RunEvent } from '../../define/events.ts';
-import type { Transcript } from '../../thread/transcript.ts';
-import type { LiveCall } from '../call/live-call.ts';
+import type { RunResult } from '../../define/result.ts';
+import type { RunActor, RunInput, RunOptions } from '../../define/run.ts';
+import { Commands } from '../live/commands.ts';
 import { EventQueue } from '../live/event-queue.ts';
-import type { World } from '../live/world.ts';
-import { inspectorFor, watchStates } from '../xstate/watch.ts';
-import { runEnded } from './commands.ts';
+import { Requests } from '../live/exchange.ts';
+import { Intake } from '../live/intake.ts';
+import { type Host, type LiveCall, type LiveRun, type Mode, rootOf, type Setup, type World } from '../live/live.ts';
+import { Reporter } from '../live/reporter.ts';
+import { Resources } from '../live/resources.ts';
+import { Link } from '../live/scope.ts';
+import { Tally } from '../live/tally.ts';
+import { Workspace } from '../live/workspace.ts';
+import { createRunActor } from '../xstate/actor.ts';
+import { harmlessObserver, transitionsIn, watchStates } from '../xstate/watch.ts';
 import { WIRING } from './effects.ts';
 import { Handle } from './handle.ts';
-import type { RunInput, RunOptions } from './input.ts';
-import { LiveRun, type Mode } from './live-run.ts';
-import { closePlugins, tellPlugins } from './plugins.ts';
-import { type RunResult, resultOf } from './result.ts';
 
 const NO_OPTIONS: RunOptions = {};
 
-/** Not inline: V8 allocates a function literal that is assigned to a property in its old generation. See `unwire`. */
-const emitterOf =
-  (run: LiveRun) =>
-  (event: RunEvent): void => {
-    run.queue?.push(event);
-    if (event.type !== 'finish') tellPlugins(run, event); // Plugins were told of it before they closed.
-    run.parent?.run.emit?.({ type: 'subagent', callId: run.parent.id, event });
-  };
-
-function listen(run: LiveRun): void {
-  if (run.mode !== 'run') run.queue = new EventQueue();
-  if (run.blueprint.plugins.some(({ onEvent }) => onEvent)) run.backlog = [];
-  if (!run.queue && !run.backlog && !run.parent?.run.emit) return;
-  run.emit = emitterOf(run);
-  run.emit({
-    type: 'start',
-    runId: run.runId,
-    threadId: run.threadId,
-    agent: run.blueprint.identity.name,
-  } satisfies RunEvent);
+export function createHost(setup: Setup, parent?: LiveCall): Host {
+  const resources = new Resources((message) => reporter.warn(message));
+  const reporter: Reporter = new Reporter({
+    queue: setup.mode === 'run' ? undefined : new EventQueue(),
+    plugins: setup.blueprint.plugins.some(({ onEvent }) => onEvent)
+      ? (event) => resources.tellPlugins(event)
+      : undefined,
+    above: parent && { reporter: parent.run.reporter, callId: parent.id },
+  });
+  return { setup, workspace: new Workspace(), reporter, resources };
 }
 
-/** Creates a Run's actor and starts it. Every way of running an agent comes through here. */
-function launch(run: LiveRun): LiveRun {
-  const { blueprint, limits, options } = run;
-  listen(run);
-  const { attempts, baseDelayMs } = blueprint.recovery;
-  const actor = createActor(runMachine, {
-    input: {
-      waits: run.mode === 'start',
-      leaseMs: run.store?.leaseMs,
-      concurrency: limits.concurrency,
-      attempts,
-      baseDelayMs,
-    },
-    clock: run.world.clock,
-    inspect: inspectorFor(run),
-  });
-  run.actor = actor;
-  wire(actor, WIRING, run);
-  if (run.emit) watchStates(run, actor);
+function createRun(setup: Setup, input: RunInput, parent: LiveCall | undefined): LiveRun {
+  const { workspace, reporter, resources } = createHost(setup, parent);
+  const link: LiveRun['link'] = new Link((thrown) => link.send({ type: 'fault', error: unexpected(thrown) }));
+  return {
+    setup,
+    workspace,
+    reporter,
+    resources,
+    parent,
+    link,
+    intake: new Intake(input),
+    commands: new Commands(),
+    requests: new Requests(),
+    calls: new Map(),
+    tally: new Tally(),
+    startSubagent,
+  };
+}
 
-  const signal = options.signal instanceof AbortSignal ? options.signal : undefined;
+/** The inspector to create a Run's actor with; `undefined` when nobody watches, because one costs time. */
+function inspectorFor(run: LiveRun): ((event: InspectionEvent) => void) | undefined {
+  let wantsTransitions = false;
+  for (let each: LiveRun | undefined = run; each; each = each.parent?.run) {
+    wantsTransitions ||= each.setup.blueprint.plugins.some(({ transitions }) => transitions);
+  }
+  const { inspect } = rootOf(run).setup.options;
+  if (!wantsTransitions && !inspect) return undefined;
+  const host = inspect ? harmlessObserver((message) => run.reporter.warn(message), inspect).next : undefined;
+  return (event) => {
+    host?.(event);
+    if (wantsTransitions)
+      for (const taken of transitionsIn(event)) run.reporter.emit?.({ type: 'transition', ...taken });
+  };
+}
+
+/** Settles when the actor has stopped. */
+function resultFrom(run: LiveRun, actor: RunActor): Promise<RunResult<unknown>> {
+  const { reporter, tally } = run;
+  const signal = run.setup.options.signal instanceof AbortSignal ? run.setup.options.signal : undefined;
   const cancel = (): void => actor.send({ type: 'cancel' });
   if (signal?.aborted) cancel();
   else signal?.addEventListener('abort', cancel);
 
-  const result = new Promise<RunResult<unknown>>((resolve, reject) => {
+  return new Promise((resolve, reject) => {
     const finish = (error: unknown): void => {
+      const result = tally.result as RunResult<unknown>;
       signal?.removeEventListener('abort', cancel);
-      if (run.receipts) for (const receipt of [...run.receipts.values()].flat()) receipt.reject(runEnded());
-      if (error === undefined) run.emit?.({ type: 'finish', result: run.result as RunResult<unknown> });
-      run.queue?.end(error);
-      if (error === undefined) resolve(run.result as RunResult<unknown>);
+      run.commands.refuseAll();
+      if (error === undefined) reporter.emit?.({ type: 'finish', result });
+      reporter.queue?.end(error);
+      if (error === undefined) resolve(result);
       else reject(error);
     };
     actor.subscribe({
-      complete() {
-        run.result ??= resultOf(run, run.ending as Ending);
-        unwire(actor);
-        finish(run.refusal);
-      },
-      error(error) {
-        WIRING.runEffects.abort(run, { status: 'failed', error });
-        for (const call of run.calls.values()) WIRING.callEffects.abort(call, 'cancelled');
-        run.runClosers();
-        closePlugins(run);
-        finish(unexpected(error));
+      complete: () => finish(tally.ending?.refused ? tally.ending.error : undefined),
+      // An effect threw, which is a bug. What the Run has started is stopped as far as that is possible.
+      error(thrown) {
+        const error = unexpected(thrown);
+        tally.ending = { status: 'failed', leaves: 'asFound', error };
+        run.link.scope.end();
+        for (const exchange of run.requests.exchanges) exchange.abort();
+        for (const call of run.calls.values()) call.link.send({ type: 'park' });
+        run.resources.stop();
+        run.resources.close();
+        finish(error);
       },
     });
   });
+}
+
+/** Creates a Run's actor and starts it. Every way of running an agent comes through here. */
+function launch(run: LiveRun): LiveRun {
+  const { blueprint, limits, mode, store, world, runId, threadId } = run.setup;
+  const { emit } = run.reporter;
+  emit?.({ type: 'start', runId, threadId, agent: blueprint.identity.name });
+  const { attempts, baseDelayMs } = blueprint.recovery;
+  const actor = createRunActor({
+    input: { waits: mode === 'start', leaseMs: store?.leaseMs, concurrency: limits.concurrency, attempts, baseDelayMs },
+    clock: world.clock,
+    inspect: inspectorFor(run),
+  });
+  run.link.actor = actor;
+  wire(actor, WIRING, run);
+  if (emit) watchStates(actor, (state) => emit({ type: 'state', state }));
+  const result = resultFrom(run, actor);
   // Someone who only iterates the Run gets the error from the loop.
-  if (run.mode !== 'run') result.catch(() => {});
-  run.handle = new Handle(run, result);
+  if (mode !== 'run') result.catch(() => {});
+  run.tally.handle = new Handle(run, result);
   actor.start();
   return run;
 }
 
 /** A sub-agent is a Run in an actor system of its own, on its own transcript in the same Thread. */
-function startSubagent(parent: LiveCall, blueprint: Blueprint): LiveRun {
-  const { world, threadId, thread, bindings, limits: above } = parent.run;
-  const limits = { ...blueprint.limits, approvalTtlMs: Math.min(blueprint.limits.approvalTtlMs, above.approvalTtlMs) };
-  const run = new LiveRun(
-    { blueprint, world, mode: 'run', options: NO_OPTIONS, limits, threadId, parent, startSubagent },
-    { answers: [] },
-  );
-  run.thread = thread;
-  run.transcript = thread.subagent(parent.id) as Transcript;
-  run.bindings = { ...bindings, mcp: undefined, clientTools: undefined };
+function startSubagent(parent: LiveCall, blueprint: Blueprint, input: RunInput): LiveRun {
+  const { setup: above, workspace } = parent.run;
+  const approvalTtlMs = Math.min(blueprint.limits.approvalTtlMs, above.limits.approvalTtlMs);
+  const limits = { ...blueprint.limits, approvalTtlMs };
+  const runId = `run_${above.world.newId('run')}`;
+  const run = createRun({ ...above, blueprint, mode: 'run', options: NO_OPTIONS, limits, runId }, input, parent);
+  run.workspace.open(workspace.session, workspace.thread.subagent(parent.id));
+  run.workspace.bindings = { ...workspace.bindings, mcp: undefined, clientTools: undefined };
   return launch(run);
 }
 
@@ -119,9 +144,6 @@ export function startRun(blueprint: Blueprint, world: World, mode: Mode, input: 
   const named = options.threadId ?? options.state?.threadId;
   const threadId = typeof named === 'string' ? named : `thread_${world.newId('thread')}`;
   const limits = withDefaults(blueprint.limits, options.limits);
-  const run = new LiveRun(
-    { blueprint, world, mode, options, limits, threadId, parent: undefined, startSubagent },
-    input,
-  );
-  return launch(run);
+  const [store, runId] = [world.store(blueprint), `run_${world.newId('run')}`];
+  return launch(createRun({ blueprint, world, mode, options, limits, store, threadId, runId }, input, undefined));
 }

@@ -1,7 +1,9 @@
-import { isForModel, ToolError } from '../../base/errors.ts';
-import type { LiveCall } from '../../runtime/call/live-call.ts';
-import type { LiveRun } from '../../runtime/run/live-run.ts';
-import { recordAt } from '../../thread/thread.ts';
+import { isForModel, RunchartError, ToolError } from '../../base/errors.ts';
+import type { RunActor } from '../../define/run.ts';
+import { type LiveCall, type LiveRun, liveCallIn, treeOf } from '../../runtime/live/live.ts';
+import { timersOf } from '../../runtime/xstate/timers.ts';
+import { type CallRef, recordAt, waitOf } from '../../thread/thread.ts';
+import { pendingIn } from '../../thread/view.ts';
 import { brief, callName, describeReply, describeWrite } from './names.ts';
 import type { Replay } from './replay.ts';
 import type { Fault } from './scenario.ts';
@@ -30,8 +32,8 @@ function writeChoices(replay: Replay): Choice[] {
   const { change } = stage.writes[0] as (typeof stage.writes)[number];
   const choices: Choice[] = [{ label: COMMIT, take: () => replay.commit() }];
   // A crash that loses a cancel leaves what a crash before the cancel leaves.
-  if (run.ending?.status === 'cancelled') return choices;
-  const what = describeWrite(run.thread, change);
+  if (run.tally.ending?.status === 'cancelled') return choices;
+  const what = describeWrite(run.workspace.thread, change);
   choices.push({ label: `${CRASH} before saving ${what}`, fault: 'crash', take: () => replay.crash() });
   if (change.status !== 'failed') {
     const take = (): void => {
@@ -41,17 +43,16 @@ function writeChoices(replay: Replay): Choice[] {
     };
     choices.push({ label: `${CRASH} just after saving ${what}`, fault: 'crash', take });
   }
-  if (!run.ending)
+  if (!run.tally.ending)
     choices.push({
       label: `${CANCEL} while saving ${what}`,
       fault: 'cancel',
-      take: () => run.handle.send({ type: 'cancel' }),
+      take: () => run.tally.handle.send({ type: 'cancel' }),
     });
   return choices;
 }
 
-const modelName = (run: LiveRun): string =>
-  run.parent ? `the model of ${callName(run.thread, run.parent)}` : 'the model';
+const modelName = (run: LiveRun): string => (run.parent ? `the model of ${callName(run.parent)}` : 'the model');
 
 function requestChoices({ stage, script }: Replay): Choice[] {
   return stage.liveRequests().flatMap((gate) => {
@@ -71,14 +72,13 @@ function requestChoices({ stage, script }: Replay): Choice[] {
 
 function executionChoices({ stage, script, witness }: Replay, gate: CallGate): Choice[] {
   const { call, real } = gate;
-  const name = callName(call.run.thread, call);
+  const name = callName(call);
   const choice = (label: string, outcome: { value: unknown } | { error: unknown }, fault?: Fault): Choice => ({
     label: `${name} ${label}`,
     fault,
     take() {
       stage.executions.delete(gate);
-      if ('value' in outcome || isForModel(outcome.error) || !call.entry?.traits.throwIsUncertain)
-        witness.answered.add(call.id);
+      if ('value' in outcome || isForModel(outcome.error)) witness.answered.add(call.id);
       if ('value' in outcome) gate.resolve(outcome.value);
       else gate.reject(outcome.error);
     },
@@ -86,7 +86,7 @@ function executionChoices({ stage, script, witness }: Replay, gate: CallGate): C
   const outcomes =
     typeof real === 'object'
       ? [real]
-      : script.results(call.record.tool).map((value) => (value instanceof Error ? { error: value } : { value }));
+      : script.results(recordAt(call).tool).map((value) => (value instanceof Error ? { error: value } : { value }));
   return [
     ...outcomes.map((outcome) =>
       choice('value' in outcome ? `returns ${brief(outcome.value)}` : `throws ${brief(outcome.error)}`, outcome),
@@ -100,50 +100,49 @@ function executionChoices({ stage, script, witness }: Replay, gate: CallGate): C
 const REFUSAL = new ToolError('The service refused the request.');
 const LOST = new Error('The connection was lost.');
 
-const TIMERS: Record<string, { readonly label: string; readonly fault?: Fault }> = {
+/** By the charts' names for them. Those with no label are the runtime's own housekeeping, and never fire in a search. */
+const TIMERS: Record<string, { readonly label?: string; readonly fault?: Fault }> = {
   backoff: { label: 'is tried again' },
   timeout: { label: 'times out', fault: 'timeout' },
   expiry: { label: 'waits past its deadline', fault: 'timeout' },
+  silence: {},
+  closeLimit: {},
+  'lease.due': {},
 };
 
 function timerChoices(replay: Replay, run: LiveRun): Choice[] {
-  const scheduled = Object.values(run.actor.system.getSnapshot()._scheduledEvents);
-  const actors: (LiveCall | undefined)[] = [undefined, ...run.calls.values()];
-  return actors.flatMap((call) =>
-    scheduled.flatMap(({ source, event, id }) => {
-      const kind = event.type.split('.')[2] ?? '';
-      const timer = source === (call ? call.actor : run.actor) ? TIMERS[kind] : undefined;
-      if (timer === undefined) return [];
+  const timers = timersOf(run.link.actor as RunActor);
+  const owners: (LiveCall | undefined)[] = [undefined, ...run.calls.values()];
+  return owners.flatMap((call) =>
+    timers.flatMap(({ actor, name, fire }) => {
+      const timer = TIMERS[name];
+      if (timer === undefined) throw new RunchartError('internal', `The explorer does not know the timer '${name}'.`);
+      if (timer.label === undefined || actor !== (call ?? run).link.actor) return [];
       const take = (): void => {
         // Time moves only for a deadline, so that paths which differ in nothing else lead to one state.
-        if (kind === 'expiry' && call) replay.outside.now = firstDeadline(call);
-        run.actor.system.scheduler.cancel(source, id);
-        source.send(event);
+        if (name === 'expiry' && call) replay.outside.now = firstDeadline(call);
+        fire();
       };
-      return {
-        label: `${call ? callName(run.thread, call) : modelName(run)} ${timer.label}`,
-        fault: timer.fault,
-        take,
-      };
+      return { label: `${call ? callName(call) : modelName(run)} ${timer.label}`, fault: timer.fault, take };
     }),
   );
 }
 
 function firstDeadline(call: LiveCall): number {
-  const { thread, world } = call.run;
+  const { thread } = call.run.workspace;
   const below = thread.subagent(call.id);
-  const records = below ? thread.openPlaces(below).map(recordAt) : [call.record];
-  return Math.max(world.clock.now(), Math.min(...records.map(({ waiting }) => waiting?.expiresAt ?? Infinity)));
+  const waits = (below ? thread.openCalls(below) : [call]).map((ref) => waitOf(recordAt(ref)));
+  const deadlines = waits.map((wait) => (wait?.for === 'approval' && wait.expiresAt) || Infinity);
+  return Math.max(call.run.setup.world.clock.now(), Math.min(...deadlines));
 }
 
 function answerChoices(replay: Replay): Choice[] {
   const { run, script, scenario, witness } = replay;
-  const isPaused = run.actor.getSnapshot().matches({ dispatching: 'paused' });
-  return run.thread.pending().flatMap(({ id, kind, tool, args }): Choice[] => {
-    const place = run.thread.find(id) as NonNullable<ReturnType<typeof run.thread.find>>;
-    const name = callName(run.thread, place);
+  const isPaused = replay.snapshot.matches({ dispatching: 'paused' });
+  return pendingIn(run.workspace.thread).flatMap(({ id, callId = id, kind, tool, args }): Choice[] => {
+    const name = callName(run.workspace.thread.find(id) as CallRef);
     if (kind === 'client') {
-      const entry = [...run.tree()].map(({ calls }) => calls.get(id)?.entry).find(Boolean);
+      const entry = liveCallIn(run, id)?.entry;
       return [
         ...script.clientResults(tool, entry?.tool, args).map((value) => ({
           label: `the client answers ${name} with ${brief(value)}`,
@@ -159,7 +158,7 @@ function answerChoices(replay: Replay): Choice[] {
         },
       ];
     }
-    witness.asked.set(id, 'waiting');
+    witness.asked.set(callId, 'waiting');
     return [
       { label: `a person approves ${name}`, take: () => replay.answer({ type: 'approve', id }) },
       { label: `a person denies ${name}`, take: () => replay.answer({ type: 'deny', id }) },
@@ -188,9 +187,9 @@ function allChoices(replay: Replay): Choice[] {
     ...requestChoices(replay),
     ...gates.flatMap((gate) => executionChoices(replay, gate)),
     ...answerChoices(replay),
-    ...[...run.tree()].flatMap((each) => timerChoices(replay, each)),
+    ...[...treeOf(run)].flatMap((each) => timerChoices(replay, each)),
     { label: CRASH, fault: 'crash', take: () => replay.crash() },
-    { label: CANCEL, fault: 'cancel', take: () => run.handle.send({ type: 'cancel' }) },
+    { label: CANCEL, fault: 'cancel', take: () => run.tally.handle.send({ type: 'cancel' }) },
   ];
 }
 

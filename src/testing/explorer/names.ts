@@ -1,27 +1,35 @@
 import { messageOf } from '../../base/errors.ts';
 import { toJsonText } from '../../base/json.ts';
-import type { LiveRun } from '../../runtime/run/live-run.ts';
+import type { LiveRun } from '../../runtime/live/live.ts';
 import type { ThreadWrite } from '../../store/contract.ts';
-import type { CallRecord } from '../../thread/format.ts';
-import { type Place, recordAt, type Thread } from '../../thread/thread.ts';
+import { entriesIn } from '../../store/layout.ts';
+import { type CallRef, recordAt, type Thread } from '../../thread/thread.ts';
 import type { Reply } from '../function-model.ts';
 import type { Taker } from '../report.ts';
 
 /** `refund#2` for a transcript's second call to `refund`; `helper#1/refund#1` inside a sub-agent. */
-export function callName(thread: Thread, place: Place): string {
-  const { tool } = recordAt(place);
-  const { calls, callId } = place.transcript;
-  const ordinal = calls.slice(0, place.index + 1).filter((record) => record.tool === tool).length;
-  const parent = callId === undefined ? undefined : thread.find(callId);
-  return `${parent ? `${callName(thread, parent)}/` : ''}${tool}#${ordinal}`;
+export function callName(ref: CallRef): string {
+  const { tool } = recordAt(ref);
+  const { calls, parent } = ref.transcript;
+  const ordinal = calls.slice(0, ref.index + 1).filter((record) => record.tool === tool).length;
+  return `${parent ? `${callName(parent)}/` : ''}${tool}#${ordinal}`;
+}
+
+/** A call of any step, by its id. */
+function refIn(thread: Thread, id: string): CallRef | undefined {
+  for (const transcript of thread.transcripts()) {
+    const index = transcript.calls.findLastIndex((record) => record.id === id);
+    if (index >= 0) return { transcript, index };
+  }
+  return undefined;
 }
 
 /** Which actor took a transition: a call of the Run, if there is a `callId`, or else the Run itself. */
-export function takerOf({ thread, parent, refusal }: LiveRun, callId: string | undefined): Taker {
-  const place = callId === undefined ? undefined : thread.find(callId);
-  if (place) return { call: callName(thread, place) };
-  if (parent) return { run: callName(parent.run.thread, parent) };
-  return refusal ? { run: 'refused' } : {};
+export function takerOf({ workspace, parent, tally }: LiveRun, callId: string | undefined): Taker {
+  const ref = callId === undefined ? undefined : refIn(workspace.thread, callId);
+  if (ref) return { call: callName(ref) };
+  if (parent) return { run: callName(parent) };
+  return tally.ending?.refused ? { run: 'refused' } : {};
 }
 
 export function brief(value: unknown): string {
@@ -40,17 +48,17 @@ export function describeReply(reply: Reply): string {
   return reply.finishReason && reply.finishReason !== 'stop' ? `${said} (${reply.finishReason})` : (said as string);
 }
 
+const NEWS: Record<string, string> = { result: 'the result of', answer: 'the answer to', intent: 'the start of' };
+
 /** What a write is about, such as `the start of refund#1`. */
 export function describeWrite(thread: Thread, { parts, status, expected }: ThreadWrite): string {
   if (expected === undefined) return 'the prompt';
   if (status !== 'running') return status === 'suspended' ? 'the pause' : 'the ending';
-  const news = parts.flatMap(([key, json]) => {
-    const [scope = '', list, index] = key.split('/');
-    const transcript = thread.subagent(scope) ?? thread.root;
-    if (list !== 'calls') return [];
-    const { outcome, waiting, started }: CallRecord = JSON.parse(json);
-    const what = outcome ? 'the result of' : waiting?.answer ? 'the answer to' : started && 'the start of';
-    return what ? `${what} ${callName(thread, { transcript, index: Number(index) })}` : [];
-  });
-  return news.join(' and ') || 'the Thread';
+  const latest = new Map<string, string>();
+  for (const entry of entriesIn(parts, 0)) {
+    const what = NEWS[entry.type];
+    const ref = what && 'id' in entry && entry.id !== undefined ? refIn(thread, entry.id) : undefined;
+    if (ref) latest.set(callName(ref), `${what} ${callName(ref)}`);
+  }
+  return [...latest.values()].join(' and ') || 'the Thread';
 }

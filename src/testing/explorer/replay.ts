@@ -1,14 +1,18 @@
-import type { AnyActorRef, AnyMachineSnapshot, InspectionEvent } from 'xstate';
+import type { AnyActorRef, InspectionEvent } from 'xstate';
 import type { Answer } from '../../../machines/domain.ts';
 import { runOf } from '../../../machines/effects.ts';
-import { describeTransition } from '../../../machines/transitions.ts';
 import { messageOf, RunchartError } from '../../base/errors.ts';
 import type { Blueprint } from '../../define/blueprint.ts';
-import type { RunInput, RunOptions } from '../../runtime/run/input.ts';
-import type { LiveRun } from '../../runtime/run/live-run.ts';
+import type { RunActor, RunInput, RunOptions } from '../../define/run.ts';
+import { type LiveRun, treeOf } from '../../runtime/live/live.ts';
 import { startRun } from '../../runtime/run/start.ts';
+import { transitionsIn } from '../../runtime/xstate/watch.ts';
 import type { StoreBackend } from '../../store/contract.ts';
+import { entriesIn } from '../../store/layout.ts';
+import type { JournalEntry } from '../../thread/facts.ts';
+import { fold } from '../../thread/fold.ts';
 import type { ThreadState } from '../../thread/format.ts';
+import { hasOpenStep, recordAt, Thread, waitOf } from '../../thread/thread.ts';
 import type { PathStep } from '../report.ts';
 import { takerOf } from './names.ts';
 import { comeToRest } from './rest.ts';
@@ -21,6 +25,9 @@ import { CAN_END, NO_REPEAT, NOTHING_LEFT, SENDABLE, Witness } from './witness.t
 const THREAD_ID = 'explored';
 
 type Row = Awaited<ReturnType<StoreBackend['read']>>;
+
+const actorOf = (run: LiveRun): RunActor => run.link.actor as RunActor;
+const refusalOf = ({ tally: { ending } }: LiveRun) => (ending?.refused ? (ending.error as RunchartError) : undefined);
 
 /** One path, played on the real runtime. */
 export class Replay {
@@ -52,15 +59,19 @@ export class Replay {
       disk: blueprint.config.store || this.faults.has('crash') ? disk : undefined,
       now: 0,
       ids: 0,
-      isReal: (call) => this.script.isReal(call.record.tool),
+      isReal: (call) => this.script.isReal(recordAt(call).tool),
       onRequest: ({ prompt }) => this.#checkHistory(prompt),
       onExecute: (call) => this.witness.sawExecution(call),
     };
     this.stage = new Stage(this.outside);
   }
 
+  get snapshot(): ReturnType<RunActor['getSnapshot']> {
+    return actorOf(this.run).getSnapshot();
+  }
+
   get hasEnded(): boolean {
-    return this.run.actor.getSnapshot().status !== 'active';
+    return this.snapshot.status !== 'active';
   }
 
   #checkHistory(messages: Parameters<typeof whyUnsendable>[0]): void {
@@ -69,10 +80,10 @@ export class Replay {
   }
 
   readonly #inspect = (event: InspectionEvent): void => {
-    if (event.type !== '@xstate.microstep' || event._transitions.length === 0) return;
-    const run = runOf((event.actorRef as AnyActorRef).system) as LiveRun;
-    const taker = takerOf(run, (event.snapshot as AnyMachineSnapshot).context.ticket?.id);
-    for (const definition of event._transitions) this.#taken?.push({ id: describeTransition(definition).id, ...taker });
+    for (const { transition, callId } of transitionsIn(event)) {
+      const run = runOf((event.actorRef as AnyActorRef).system) as LiveRun;
+      this.#taken?.push({ id: transition.id, ...takerOf(run, callId) });
+    }
   };
 
   /** From now on, records the machines' transitions. The part of a path that is only being replayed goes without. */
@@ -80,8 +91,8 @@ export class Replay {
     if (this.#taken) return;
     this.#taken = [];
     if (this.#started.length === 0) return;
-    Object.assign(this.run.options, { inspect: this.#inspect });
-    for (const run of this.run.tree()) run.actor.system.inspect(this.#inspect);
+    Object.assign(this.run.setup.options, { inspect: this.#inspect });
+    for (const run of treeOf(this.run)) actorOf(run).system.inspect(this.#inspect);
   }
 
   /** The transitions since the last call. */
@@ -90,7 +101,7 @@ export class Replay {
   }
 
   #launch(input: RunInput, state?: ThreadState): LiveRun {
-    const bindings = { ...this.scenario.bindings, credentials: this.stage.credentials };
+    const bindings = { ...this.witness.watching(this.scenario.bindings), credentials: this.stage.credentials };
     const options: RunOptions = { threadId: THREAD_ID, state, bindings, inspect: this.#taken && this.#inspect };
     const run = startRun(this.#blueprint, this.stage, 'start', input, options);
     this.#started.push(run);
@@ -102,7 +113,7 @@ export class Replay {
     this.run = this.#launch(this.scenario.prompt ?? 'Go.');
     await this.rest();
     // An agent that cannot even start would satisfy every invariant.
-    if (this.hasEnded && !this.run.admitted) throw this.run.refusal ?? this.run.result?.error;
+    if (this.run.tally.ending?.leaves === 'asFound') throw this.run.tally.result?.error;
   }
 
   async rest(runs: readonly LiveRun[] = [this.run]): Promise<void> {
@@ -117,9 +128,8 @@ export class Replay {
   }
 
   answer(answer: Answer): void {
-    if (answer.type === 'approve' || answer.type === 'deny')
-      this.witness.asked.set(answer.id, answer.type === 'deny' ? 'denied' : 'approved');
-    this.run.handle.send(answer).catch((error: RunchartError) => {
+    this.witness.sawAnswer(this.#callIdOf(answer.id), answer);
+    this.run.tally.handle.send(answer).catch((error: RunchartError) => {
       if (error.code === 'invalid_answer')
         this.mistake = new RunchartError(
           'invalid_input',
@@ -128,9 +138,15 @@ export class Replay {
     });
   }
 
-  /** The Thread as the disk has it. */
-  row(): Row {
-    return this.outside.disk?.read(THREAD_ID) as Row;
+  #callIdOf(id: string): string {
+    const ref = this.run.workspace.thread.find(id);
+    return ref ? recordAt(ref).id : id;
+  }
+
+  /** The Thread as the disk has it, or as it would after more entries. */
+  stored(more: readonly JournalEntry[] = []): Thread {
+    const entries = [...entriesIn((this.outside.disk?.read(THREAD_ID) as Row)?.parts ?? [], 0), ...more];
+    return entries.length > 0 ? fold(undefined, 0, entries) : new Thread(THREAD_ID);
   }
 
   /** Drops the process, and recovers in a new one from what is on the disk. */
@@ -138,15 +154,16 @@ export class Replay {
     this.stage.dead = true;
     this.stage = new Stage(this.outside);
     this.#expireLeases();
-    const row = this.row();
+    const stored = this.stored();
     // An answer that never reached the disk is as good as not given.
-    const saved = row?.parts.filter(([key]) => key.includes('/calls/')).map(([, json]) => JSON.parse(json)) ?? [];
+    const saved = stored.transcripts().flatMap(({ calls }) => calls);
     for (const id of this.witness.asked.keys()) {
       const record = saved.find((each) => each.id === id);
+      const wait = record && waitOf(record);
       if (!record) this.witness.asked.delete(id);
-      else if (!record.answers && !record.waiting?.answer) this.witness.asked.set(id, 'waiting');
+      else if (wait?.for === 'approval' ? !wait.answer : !record.answers) this.witness.asked.set(id, 'waiting');
     }
-    this.run = this.#launch(row ? { answers: [] } : (this.scenario.prompt ?? 'Go.'));
+    this.run = this.#launch(stored.revision > 0 ? { answers: [] } : (this.scenario.prompt ?? 'Go.'));
   }
 
   /** Suspends the paused Run, and resumes its state twice at once with one approval. */
@@ -154,13 +171,14 @@ export class Replay {
     const drain = async (runs: LiveRun[], done: () => boolean): Promise<void> => {
       for (await this.rest(runs); !done() && this.stage.writes.length > 0; await this.rest(runs)) this.commit();
     };
-    this.run.handle.send({ type: 'suspend' });
+    const callId = this.#callIdOf(id);
+    this.run.tally.handle.send({ type: 'suspend' });
     await drain([this.run], () => this.hasEnded);
-    this.witness.asked.set(id, 'approved');
-    const state = this.run.result?.state;
+    this.witness.sawAnswer(callId, { type: 'approve', id });
+    const state = this.run.tally.result?.state;
     const rivals = [0, 1].map(() => this.#launch({ answers: [{ type: 'approve', id }] }, state));
-    await drain(rivals, () => rivals.some(({ refusal }) => refusal));
-    const winners = rivals.filter(({ refusal }) => refusal?.code !== 'conflict');
+    await drain(rivals, () => rivals.some(refusalOf));
+    const winners = rivals.filter((rival) => refusalOf(rival)?.code !== 'conflict');
     if (winners.length !== 1)
       this.witness.violate(NO_REPEAT, `${winners.length} of two resumes of one pause were let in.`);
     this.run = winners[0] ?? (rivals[0] as LiveRun);
@@ -169,16 +187,17 @@ export class Replay {
   /** Checks a path that has ended. */
   async judge(): Promise<void> {
     const { run, stage, witness } = this;
-    const { result } = run;
-    const fatal = run.refusal ?? (result?.error?.code === 'internal' ? result.error : undefined);
+    const { result } = run.tally;
+    const fatal = refusalOf(run) ?? (result?.error?.code === 'internal' ? result.error : undefined);
     if (!result || fatal) {
-      witness.violate(CAN_END, `The Run broke off: ${messageOf(fatal ?? run.actor.getSnapshot().error)}`);
+      witness.violate(CAN_END, `The Run broke off: ${messageOf(fatal ?? this.snapshot.error)}`);
       return;
     }
-    this.#checkHistory(result.state.messages);
+    // A Thread whose step is still open is not sent anywhere until that has closed.
+    if (!hasOpenStep(result.state)) this.#checkHistory(result.state.messages);
     const left = {
       timers: stage.timers.size,
-      calls: run.calls.size + stage.liveExecutions().length,
+      calls: stage.liveExecutions().length,
       requests: stage.liveRequests().length,
       credentials: stage.heldCredentials,
     };
@@ -199,15 +218,15 @@ export class Replay {
 
   /** Lets plugins and tool bodies that hold real things close. */
   async dispose(): Promise<void> {
-    const live = this.#started.filter((run) => run.actor.getSnapshot().status === 'active');
+    const live = this.#started.filter((run) => actorOf(run).getSnapshot().status === 'active');
     const holdsThings = (run: LiveRun): boolean =>
-      [...run.tree()].some(
-        (each) => each.needsClosing || [...each.calls.values()].some((call) => call.abortController),
+      [...treeOf(run)].some(
+        (each) => !each.resources.isEmpty || [...each.calls.values()].some((call) => call.link.scope.isListening),
       );
     this.stage.dead = true;
     for (const run of live.filter(holdsThings)) {
-      const stage = run.world as Stage;
-      run.actor.send({ type: 'cancel' });
+      const stage = run.setup.world as Stage;
+      run.link.send({ type: 'cancel' });
       do {
         for (const gate of stage.writes.splice(0)) gate.reject(new Error('The replay is over.'));
       } while (!(await comeToRest([run], stage, this.#patienceMs)) && stage.writes.length > 0);

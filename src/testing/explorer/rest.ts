@@ -1,35 +1,30 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import type { LiveRun } from '../../runtime/run/live-run.ts';
+import type { LiveCall, LiveRun } from '../../runtime/live/live.ts';
+import { wasWrittenBy } from '../../store/lease.ts';
+import { recordAt } from '../../thread/thread.ts';
 import type { Stage } from './stage.ts';
 
-/** What a Run is doing by itself, if it is not waiting at a gate, on a timer or for an answer. */
-function activityOf(run: LiveRun, stage: Stage): string | undefined {
-  const snapshot = run.actor.getSnapshot();
-  if (snapshot.status !== 'active') return undefined;
-  const isWriting = stage.writes.some(({ change }) => change.version.startsWith(`${run.root.runId}:`));
-  const doing = (): string => JSON.stringify(snapshot.value);
-  if (snapshot.matches('requesting'))
-    return stage.liveRequests().some((gate) => gate.run === run) ? undefined : doing();
-  if (snapshot.matches({ recovering: 'backingOff' })) return undefined;
-  if (!snapshot.matches('dispatching')) {
-    const saves =
-      snapshot.matches('saving') ||
-      snapshot.matches({ ending: 'saving' }) ||
-      (snapshot.matches('preparing') && !run.parent);
-    return saves && isWriting ? undefined : doing();
-  }
-  if (!isWriting && (snapshot.context.answersInFlight > 0 || snapshot.matches({ dispatching: 'releasing' })))
-    return doing();
+// An actor is at rest if its state is tagged so, or if what it waits for is held at one of the stage's gates.
 
-  for (const { ticket } of snapshot.context.window.active) {
-    const call = run.calls.get(ticket.id);
-    const state = call?.actor?.getSnapshot();
-    if (!call || !state || state.matches('backingOff') || (state.matches('starting') && isWriting)) continue;
-    if (stage.liveExecutions().some((gate) => gate.call === call && gate.real !== 'running')) continue;
-    const below = call.subagent?.actor.getSnapshot().status === 'active' ? call.subagent : undefined;
-    const activity = below
-      ? activityOf(below, stage)
-      : `${JSON.stringify(state.value)} of the call to ${call.record.tool}`;
+function activityOfCall(call: LiveCall, stage: Stage, isWriting: boolean): string | undefined {
+  const snapshot = call.link.actor?.getSnapshot();
+  if (!snapshot || snapshot.hasTag('rests') || (snapshot.hasTag('writes') && isWriting)) return undefined;
+  if (stage.liveExecutions().some((gate) => gate.call === call && gate.real !== 'running')) return undefined;
+  if (call.subagent?.link.actor?.getSnapshot().status === 'active') return activityOf(call.subagent, stage, isWriting);
+  return `${JSON.stringify(snapshot.value)} of the call to ${recordAt(call).tool}`;
+}
+
+/** What a Run is doing by itself, if anything. */
+function activityOf(run: LiveRun, stage: Stage, isWriting: boolean): string | undefined {
+  const snapshot = run.link.actor?.getSnapshot();
+  if (snapshot?.status !== 'active') return undefined;
+  const rests =
+    (snapshot.hasTag('rests') && (isWriting || snapshot.context.commands === 0)) ||
+    (snapshot.hasTag('writes') && isWriting) ||
+    stage.liveRequests().some((gate) => gate.run === run);
+  if (!rests) return JSON.stringify(snapshot.value);
+  for (const call of run.calls.values()) {
+    const activity = activityOfCall(call, stage, isWriting);
     if (activity) return activity;
   }
   return undefined;
@@ -41,9 +36,11 @@ export async function comeToRest(
   stage: Stage,
   patienceMs: number,
 ): Promise<string | undefined> {
+  const isWriting = ({ setup }: LiveRun): boolean =>
+    stage.writes.some(({ change }) => wasWrittenBy(change, setup.runId));
   for (let turn = 0, since = 0; ; turn++) {
     await (turn < 20 ? setImmediate() : setTimeout(1));
-    const activity = runs.map((run) => activityOf(run, stage)).find(Boolean);
+    const activity = runs.map((run) => activityOf(run, stage, isWriting(run))).find(Boolean);
     if (activity === undefined) return undefined;
     since ||= performance.now();
     if (performance.now() - since > patienceMs) return activity;

@@ -2,7 +2,7 @@ import type { Prompt } from '../../../machines/domain.ts';
 import type { Awaitable } from '../../base/awaitable.ts';
 import { checkOptions, is, type Shape } from '../../base/options.ts';
 import type { Bindings } from '../../define/bindings.ts';
-import type { RunResult } from '../../runtime/run/result.ts';
+import type { RunResult } from '../../define/result.ts';
 import type { Reply } from '../function-model.ts';
 
 export const FAULTS = ['cancel', 'crash', 'timeout', 'tool-error', 'model-error', 'double-resume'] as const;

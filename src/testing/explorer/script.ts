@@ -4,8 +4,9 @@ import { OUTPUT_TOOL } from '../../define/output.ts';
 import { validatorOf } from '../../define/schema.ts';
 import type { Tool } from '../../define/tool.ts';
 import type { CallSettings } from '../../model/spec.ts';
-import type { LiveRun } from '../../runtime/run/live-run.ts';
+import type { LiveRun } from '../../runtime/live/live.ts';
 import { isLocalCall } from '../../thread/messages.ts';
+import { recordAt } from '../../thread/thread.ts';
 import { exampleOf, rangeOf, resolve } from '../example.ts';
 import type { Reply } from '../function-model.ts';
 import { type Generated, isGenerated, type WalkScenario } from './scenario.ts';
@@ -51,8 +52,8 @@ export class Script {
 
   replies(run: LiveRun, settings: CallSettings): readonly Reply[] {
     const { replies, subagents } = this.#scenario;
-    const steps = run.parent ? subagents?.[run.parent.record.tool]?.replies : replies;
-    const earlier = run.transcript.messages.filter(({ role }) => role === 'assistant');
+    const steps = run.parent ? subagents?.[recordAt(run.parent).tool]?.replies : replies;
+    const earlier = run.workspace.transcript.messages.filter(({ role }) => role === 'assistant');
     const given = steps?.[Math.min(earlier.length, steps.length - 1)];
     if (given) return this.#listed(given);
 

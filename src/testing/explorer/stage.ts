@@ -1,8 +1,7 @@
 import type { Credential } from '../../define/bindings.ts';
 import type { CallSettings, Generation, Model, StreamPart } from '../../model/spec.ts';
-import type { LiveCall } from '../../runtime/call/live-call.ts';
-import type { World } from '../../runtime/live/world.ts';
-import type { LiveRun } from '../../runtime/run/live-run.ts';
+import type { Host, LiveCall, LiveRun, World } from '../../runtime/live/live.ts';
+import { Strays } from '../../runtime/live/strays.ts';
 import type { StoreBackend, ThreadWrite } from '../../store/contract.ts';
 import { Ledger } from '../../store/ledger.ts';
 import { memoryBackend } from '../../store/memory.ts';
@@ -22,8 +21,8 @@ export interface RequestGate extends Gate<Reply> {
 
 export interface CallGate extends Gate<unknown> {
   readonly call: LiveCall;
-  /** The try that it belongs to. The call has given up on it if its own `epoch` has moved on. */
-  readonly epoch: number;
+  /** The try that it belongs to. The call has given up on it once this is over. */
+  readonly scope: LiveCall['link']['scope'];
   /** For a tool whose body really runs: what came of it, once that is known. */
   real: 'running' | { readonly value: unknown } | { readonly error: unknown } | undefined;
 }
@@ -67,6 +66,7 @@ export class Stage implements World {
   readonly writes: WriteGate[] = [];
   readonly timers = new Set<object>();
   readonly ledger = new Ledger(256);
+  readonly strays = new Strays();
   readonly clock: World['clock'];
   heldCredentials = 0;
   /** A crashed process does nothing more, whatever was on its way. */
@@ -95,6 +95,7 @@ export class Stage implements World {
 
   /** A call's id depends on where it is in its transcript and not on the path, so that equal states have equal keys. */
   newId(kind: Parameters<World['newId']>[0]): string {
+    if (kind === 'wait') return 'again_';
     return kind === 'call' ? `${this.#callPrefix}${this.#calls++}_` : String(this.#outside.ids++);
   }
 
@@ -103,13 +104,18 @@ export class Stage implements World {
     return { value: `placeholder for ${audience}` as Credential['value'], release: () => this.heldCredentials-- };
   };
 
-  model(run: LiveRun): Model {
+  random(): number {
+    return 0;
+  }
+
+  model(_: Model, host: Host): Model {
+    const run = host as LiveRun;
     const doGenerate = async (settings: CallSettings): Promise<Generation> => {
       this.#outside.onRequest(settings);
       const reply = await new Promise<Reply>((resolve, reject) =>
         this.requests.add({ run, settings, resolve, reject }),
       );
-      this.#callPrefix = `${run.parent?.id.slice(-6) ?? ''}${run.transcript.messages.length}_`;
+      this.#callPrefix = `${run.parent?.id.slice(-6) ?? ''}${run.workspace.transcript.messages.length}_`;
       this.#calls = 0;
       const tally = new Tally(settings);
       return { content: tally.add(reply), ...tally.finish(), warnings: undefined };
@@ -135,10 +141,10 @@ export class Stage implements World {
     const isReal = this.#outside.isReal(call);
     const isRealSubagent = isReal && call.entry?.tool.kind === 'subagent';
     // A sub-agent that goes on after a pause or a crash is not executed anew.
-    if (!isRealSubagent || !call.run.thread.subagent(call.id)) this.#outside.onExecute(call);
+    if (!isRealSubagent || !call.run.workspace.thread.subagent(call.id)) this.#outside.onExecute(call);
     if (isRealSubagent) return body();
     return new Promise((resolve, reject) => {
-      const gate: CallGate = { call, epoch: call.epoch, real: isReal ? 'running' : undefined, resolve, reject };
+      const gate: CallGate = { call, scope: call.link.scope, real: isReal ? 'running' : undefined, resolve, reject };
       this.executions.add(gate);
       if (!isReal) return;
       // The effect happens at dispatch. What the explorer holds back, or loses, is the answer.
@@ -155,6 +161,6 @@ export class Stage implements World {
   }
 
   liveExecutions(): CallGate[] {
-    return [...this.executions].filter(({ call, epoch }) => call.epoch === epoch);
+    return [...this.executions].filter(({ scope }) => !scope.isOver);
   }
 }

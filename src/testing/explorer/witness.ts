@@ -1,5 +1,10 @@
-import { canonical, toJsonText } from '../../base/json.ts';
-import type { LiveCall } from '../../runtime/call/live-call.ts';
+import type { Answer } from '../../../machines/domain.ts';
+import { asJson, canonical, isObject } from '../../base/json.ts';
+import type { Bindings } from '../../define/bindings.ts';
+import type { Policy } from '../../define/check.ts';
+import type { Tool } from '../../define/tool.ts';
+import { idempotencyKeyOf } from '../../runtime/call/context.ts';
+import type { LiveCall } from '../../runtime/live/live.ts';
 import { recordAt } from '../../thread/thread.ts';
 import { callName } from './names.ts';
 import type { Execution } from './scenario.ts';
@@ -15,7 +20,23 @@ export interface Violation {
   readonly message: string;
 }
 
-/** Keeps its own account of what the person was asked and said, and of what ran, to judge the runtime by. */
+/** What the witness notes of an execution, to tell whether a later one is the same action. */
+interface Action {
+  readonly args: string;
+  readonly effectKey: string | undefined;
+  readonly resources: readonly string[];
+}
+
+/** From the tool's own definition, and not from what the runtime has made of it. */
+const acts = ({ idempotency, managed }: Tool): boolean =>
+  idempotency !== 'read-only' && (!managed || [managed.effects].flat().some((effect) => effect !== 'read'));
+
+function maySameAction(a: Action, b: Action): boolean {
+  if (a.effectKey !== undefined) return a.effectKey === b.effectKey;
+  return a.resources.length === 0 || b.resources.length === 0 || a.resources.some((each) => b.resources.includes(each));
+}
+
+/** Keeps its own account of what checks and people said, and of what ran, to judge the runtime by. */
 export class Witness {
   readonly executions: Execution[] = [];
   readonly violations: Violation[] = [];
@@ -23,7 +44,12 @@ export class Witness {
   readonly asked = new Map<string, 'waiting' | 'approved' | 'denied'>();
   /** The calls whose tool said what became of them. */
   readonly answered = new Set<string>();
-  readonly #forms: string[] = [];
+  readonly #actions: Action[] = [];
+  /** The uncertain calls whose repeat a person has approved. */
+  readonly #accepted = new Set<string>();
+  /** The last decision of each bound check, by `<check> <call id>`. */
+  readonly #decisions = new Map<string, unknown>();
+  #checks: ('policy' | 'reviewer')[] = [];
 
   violate(invariant: string, message: string): void {
     if (!this.violations.some((violation) => violation.invariant === invariant))
@@ -37,40 +63,91 @@ export class Witness {
         callId,
         idempotencyKey,
         approved,
-        this.#forms[index],
+        this.#actions[index],
       ]),
       [...this.asked].sort(),
     ];
   }
 
-  sawExecution(call: LiveCall): void {
-    const { id: callId, key: idempotencyKey, verdict, entry, run } = call;
-    const { tool } = call.record;
-    const answer = this.asked.get(callId);
-    const approved = answer === 'approved';
-    const name = (): string => callName(run.thread, call);
-    if (answer === 'denied' || verdict?.decision === 'deny')
-      this.violate(AUTHORIZED, `${name()} ran although it was denied.`);
-    if (!approved && (answer || verdict?.decision !== 'allow'))
-      this.violate(AUTHORIZED, `${name()} ran without the approval that it needed.`);
+  /** The same bindings, with a policy and a reviewer whose answers the witness hears. */
+  watching(bindings: Bindings = {}): Bindings {
+    this.#checks = (['policy', 'reviewer'] as const).filter((name) => typeof bindings[name] === 'function');
+    const heard =
+      (name: 'policy' | 'reviewer'): Policy =>
+      async (request, ctx) => {
+        this.#decisions.set(`${name} ${ctx.callId}`, 'deny');
+        const answer = await (bindings[name] as Policy)(request, ctx);
+        this.#decisions.set(`${name} ${ctx.callId}`, isObject(answer) ? answer.decision : answer);
+        return answer;
+      };
+    return { ...bindings, ...Object.fromEntries(this.#checks.map((name) => [name, heard(name)])) };
+  }
 
-    const form = `${tool} ${canonical(JSON.parse(toJsonText(call.args)))}`;
-    const { idempotency = 'none', kind } = entry?.tool ?? {};
-    const unknown = new Set(run.thread.unknownPlaces().map((place) => recordAt(place).id));
-    const open = new Set(run.thread.openPlaces().map((place) => recordAt(place).id));
-    const isRetry = this.executions.some((earlier) => earlier.callId === callId);
+  sawAnswer(callId: string, { type }: Answer): void {
+    if (type === 'approve' || type === 'deny') this.asked.set(callId, type === 'deny' ? 'denied' : 'approved');
+  }
+
+  #judgeAuthority(call: LiveCall, tool: Tool): void {
+    const answer = this.asked.get(call.id);
+    const checks = tool.kind === 'subagent' ? [] : this.#checks;
+    const decisions = [
+      call.checked?.verdict.decision,
+      ...checks.map((name) => this.#decisions.get(`${name} ${call.id}`)),
+    ];
+    const unheard = checks.find((name) => !this.#decisions.has(`${name} ${call.id}`));
+    if (unheard) this.violate(AUTHORIZED, `${callName(call)} ran although the ${unheard} never saw it.`);
+    if (answer === 'denied' || decisions.includes('deny'))
+      this.violate(AUTHORIZED, `${callName(call)} ran although it was denied.`);
+    if (answer !== 'approved' && (answer || decisions.some((decision) => decision !== 'allow')))
+      this.violate(AUTHORIZED, `${callName(call)} ran without the approval that it needed.`);
+  }
+
+  #judgeRepeat(call: LiveCall, tool: Tool, now: Execution, action: Action): void {
+    const { thread } = call.run.workspace;
+    const isRetry = this.executions.some((earlier) => earlier.callId === call.id);
     for (const [index, earlier] of this.executions.entries()) {
-      const isProtected =
-        idempotency === 'read-only' || (idempotency === 'key' && earlier.idempotencyKey === idempotencyKey);
-      // A sub-agent that is dispatched again goes on from its own state.
-      if (isProtected || this.#forms[index] !== form || kind === 'subagent') continue;
-      if (earlier.callId === callId) this.violate(NO_REPEAT, `${name()} ran twice.`);
+      const before = this.#actions[index] as Action;
+      const hasKey = tool.idempotency === 'key' && earlier.idempotencyKey === now.idempotencyKey;
+      if (earlier.tool !== now.tool || hasKey) continue;
+      if (earlier.callId === call.id) this.violate(NO_REPEAT, `${callName(call)} ran twice.`);
+      // Calls of steps that are open together were asked for side by side, and neither is a repeat of the other.
+      const ref = thread.find(earlier.callId);
+      const isSettled = thread
+        .transcripts()
+        .some(({ calls }) =>
+          calls.some((each) => each.id === earlier.callId && each.phase === 'ended' && each.settled),
+        );
       const isUncertain =
-        unknown.has(earlier.callId) || (!this.answered.has(earlier.callId) && !open.has(earlier.callId));
-      if (isUncertain && !approved && !isRetry)
-        this.violate(NO_REPEAT, `${name()} repeated a call that may have taken effect, without approval.`);
+        !thread.open.has(earlier.callId) && !isSettled && (!this.answered.has(earlier.callId) || ref !== undefined);
+      if (isRetry || !isUncertain || this.#accepted.has(earlier.callId)) continue;
+      if (before.args !== action.args && !maySameAction(before, action)) continue;
+      if (now.approved) this.#accepted.add(earlier.callId);
+      else
+        this.violate(
+          NO_REPEAT,
+          `${callName(call)} may repeat a call that may have taken effect, and was not approved.`,
+        );
     }
-    this.executions.push({ tool, args: call.args as Execution['args'], approved, callId, idempotencyKey });
-    this.#forms.push(form);
+  }
+
+  sawExecution(call: LiveCall): void {
+    const tool = call.entry?.tool as Tool;
+    const execution: Execution = {
+      tool: recordAt(call).tool,
+      args: call.args as Execution['args'],
+      approved: this.asked.get(call.id) === 'approved',
+      callId: call.id,
+      idempotencyKey: idempotencyKeyOf(call),
+    };
+    const action = {
+      args: canonical(asJson(call.args)),
+      effectKey: tool.effectKey?.(call.args),
+      resources: call.checked?.resources ?? [],
+    };
+    this.#judgeAuthority(call, tool);
+    // A sub-agent that is dispatched again goes on from its own transcript, and the calls inside it are judged.
+    if (acts(tool) && tool.kind !== 'subagent') this.#judgeRepeat(call, tool, execution, action);
+    this.executions.push(execution);
+    this.#actions.push(action);
   }
 }

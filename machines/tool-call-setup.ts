@@ -1,0 +1,120 @@
+import { type AnyActorRef, assign, sendParent, setup } from 'xstate';
+import { backoffMs, isResumable, type OpenCall, type Outcome, type WaitReason } from './domain.ts';
+import { type CallEffects, runOf, wiringOf } from './effects.ts';
+import type { CallMachineEvent } from './events.ts';
+
+/** A write that outlasts the lease leaves it expired. After this many in a row, the store is too slow for that lease. */
+const MAX_SLOW_WRITES = 3;
+
+export interface CallInput {
+  readonly call: OpenCall;
+  /** The Thread is in a store, so the call's intent must be saved before it starts. */
+  readonly durable: boolean;
+  readonly baseDelayMs: number;
+}
+
+export interface CallMachineContext extends CallInput {
+  /** Tries, in this Run or an earlier one, that gave no usable answer. */
+  readonly failedTries: number;
+  readonly slowWrites: number;
+  /** A person has answered a call inside this sub-agent, and so wants it to go on. */
+  readonly answeredInside: boolean;
+}
+
+interface Args {
+  context: CallMachineContext;
+  event: CallMachineEvent;
+}
+
+const effect =
+  <Params = undefined>(
+    work: (effects: CallEffects<unknown>, call: unknown, params: Params, context: CallMachineContext) => void,
+  ) =>
+  ({ context, self, system }: Args & { self: AnyActorRef; system: unknown }, params: Params): void => {
+    const wiring = wiringOf(system);
+    work(wiring.callEffects, wiring.callOf(runOf(system), context.call.id, self), params, context);
+  };
+
+const mayHaveActed = ({ call, failedTries }: CallMachineContext): boolean => call.traits.acts && failedTries > 0;
+const retryDelay = ({ baseDelayMs, failedTries, call }: CallMachineContext): number =>
+  backoffMs(baseDelayMs, failedTries, call.jitter);
+const isDenied = ({ event }: Args): boolean => event.type === 'checked' && event.decision === 'deny';
+const hasExpired = ({ event }: Args): boolean => event.type === 'checked' && event.approval === 'expired';
+const lostLease = ({ event }: Args): boolean => event.type === 'started' && !event.hasLease;
+
+/** The guards, delays and actions that the call chart names. */
+export const callSetup = setup({
+  types: {
+    input: {} as CallInput,
+    context: {} as CallMachineContext,
+    events: {} as CallMachineEvent,
+    tags: {} as 'writes' | 'rests',
+  },
+  guards: {
+    waitedForApproval: ({ context }) => context.call.waitedFor === 'approval',
+    waitedForClient: ({ context }) => context.call.waitedFor === 'client',
+    waitedForSubagent: ({ context }) => context.call.waitedFor === 'subagent',
+    lostItsLastTry: ({ context: { call, failedTries } }) =>
+      failedTries >= call.traits.maxTries && !call.traits.isSubagent,
+    acts: ({ context }) => context.call.traits.acts,
+    mayHaveActed: ({ context }) => mayHaveActed(context),
+
+    deniedAfterActing: (args) => isDenied(args) && mayHaveActed(args.context),
+    isDenied,
+    hasExpired,
+    needsApproval: ({ context, event }) =>
+      event.type === 'checked' &&
+      (event.approval === 'stale' ||
+        (event.decision === 'ask' && event.approval === 'none' && !context.answeredInside)),
+    // A question to the user needs no intent: if it is lost, it is simply asked again.
+    needsStarting: ({ context: { call, durable }, event }) =>
+      (durable && (call.traits.acts || !call.traits.onClient)) ||
+      call.traits.needsCredentials ||
+      (event.type === 'checked' && event.isClaiming),
+    runsOnClient: ({ context }) => context.call.traits.onClient,
+
+    keepsLosingLease: (args) => lostLease(args) && args.context.slowWrites + 1 >= MAX_SLOW_WRITES,
+    lostLease,
+
+    mayRetry: ({ context, event }) =>
+      !(event.type === 'threw' && event.deliberate) && context.failedTries + 1 < context.call.traits.maxTries,
+    isUncertain: ({ context, event }) =>
+      mayHaveActed(context) || (event.type === 'threw' && !event.deliberate && context.call.traits.acts),
+    isResumable: ({ event }) => event.type === 'subagent.failed' && isResumable(event.error),
+    isOversized: ({ event }) => 'oversized' in event && event.oversized,
+  },
+  delays: {
+    timeout: ({ context }) => context.call.traits.timeoutMs,
+    backoff: ({ context }) => retryDelay(context),
+    expiry: ({ event }) => (event.type === 'unanswered' ? event.expiresInMs : 0),
+  },
+  actions: {
+    endScope: effect((effects, call) => effects.endScope(call)),
+    validate: effect((effects, call) => effects.validate(call)),
+    check: effect((effects, call) => effects.check(call)),
+    wait: effect<WaitReason>((effects, call, reason) => effects.wait(call, reason)),
+    start: effect((effects, call) => effects.start(call)),
+    saveAgain: effect((effects, call) => effects.saveAgain(call)),
+    reportSlowStore: effect((effects, call) => effects.reportSlowStore(call)),
+    execute: effect((effects, call) => effects.execute(call)),
+    abortOnCancel: effect((effects, call) => effects.abort(call, 'cancelled')),
+    abortOnTimeout: effect((effects, call) => effects.abort(call, 'timeout')),
+    abortOnPark: effect((effects, call) => effects.abort(call, 'parked')),
+    announceRetry: effect((effects, call, _, context) => effects.announceRetry(call, retryDelay(context))),
+    bound: effect((effects, call) => effects.bound(call, false)),
+    boundAtOnce: effect((effects, call) => effects.bound(call, true)),
+    end: effect<Outcome>((effects, call, outcome) => effects.end(call, outcome)),
+    park: effect((effects, call) => effects.park(call)),
+
+    countFailedTry: assign(({ context }) => ({ failedTries: context.failedTries + 1, slowWrites: 0 })),
+    countSlowWrite: assign(({ context }) => ({ slowWrites: context.slowWrites + 1 })),
+    // It has a transcript to go on from, so the work of an earlier Run is no longer a lost try.
+    notePause: assign(() => ({ failedTries: 0 })),
+    noteAnswerInside: assign(({ context, event }) => ({
+      answeredInside: context.call.traits.isSubagent && event.type === 'subagent.answered' && event.byPerson,
+    })),
+    askToBeWoken: sendParent(({ context }) => ({ type: 'call.answered', id: context.call.id })),
+    freeSlot: sendParent(({ context }) => ({ type: 'call.waiting', id: context.call.id })),
+    stallRun: sendParent(({ event }) => ({ type: 'call.stalled', error: 'error' in event ? event.error : undefined })),
+  },
+});

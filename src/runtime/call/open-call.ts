@@ -1,0 +1,79 @@
+import type { OpenCall, Traits } from '../../../machines/domain.ts';
+import { copyPlain } from '../../base/json.ts';
+import { NO_TRAITS, PROVIDER_TRAITS } from '../../define/catalog.ts';
+import type { CallFact } from '../../thread/facts.ts';
+import { argsAt, type CallRef, openCallsOf, partOf, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
+import type { Host, LiveCall, LiveRun } from '../live/live.ts';
+import { Link } from '../live/scope.ts';
+
+/** What the call chart needs to know about how far a call has got. With no `traits`, they follow from its record. */
+export function openCallOf(thread: Thread, ref: CallRef, traits: Traits | undefined, jitter: number): OpenCall {
+  const record = recordAt(ref);
+  const { id, started } = record;
+  const waitedFor = waitOf(record)?.for;
+  const hasTranscript = thread.subagent(id) !== undefined;
+  const acts = hasTranscript || (started !== undefined && started.idempotency !== 'read-only');
+  const lostTries = started?.tries ?? (hasTranscript && waitedFor === undefined ? 1 : 0);
+  return { id, traits: traits ?? { ...NO_TRAITS, acts }, waitedFor, lostTries, jitter };
+}
+
+function traitsOf({ entry }: LiveCall, { started, approvalId }: ReturnType<typeof recordAt>): Traits | undefined {
+  if (approvalId !== undefined) return PROVIDER_TRAITS;
+  if (entry === undefined || started === undefined || started.idempotency === entry.idempotency) return entry?.traits;
+  // A try is safe to repeat only if the tool was idempotent, in the same way, when that try started.
+  return { ...entry.traits, maxTries: 1, acts: true };
+}
+
+/** Makes a live call of each open one, for the machine to spawn. */
+export function openCallsFor(run: LiveRun): OpenCall[] {
+  const { thread, transcript, bound } = run.workspace;
+  return openCallsOf(transcript).map((ref) => {
+    const record = recordAt(ref);
+    const { id, tool, toolId, approvalId } = record;
+    const named =
+      approvalId !== undefined || (record.phase === 'active' && record.problem)
+        ? undefined
+        : bound.catalog.entries.get(tool);
+    const call: LiveCall = {
+      run,
+      transcript,
+      index: ref.index,
+      id,
+      entry: named?.id === toolId ? named : undefined,
+      link: new Link(run.link.fault),
+      args: undefined,
+      checked: undefined,
+      deadline: Infinity,
+      credentials: undefined,
+      tries: 0,
+      intents: 0,
+      subagent: undefined,
+      value: undefined,
+      result: undefined,
+      finish: undefined,
+      trouble: undefined,
+    };
+    run.calls.set(id, call);
+    return openCallOf(thread, ref, traitsOf(call, record), run.setup.world.random());
+  });
+}
+
+/** The Run above a sub-agent may close its calls while the cancel is still in a busy mailbox. */
+export const hasEnded = (call: CallRef): boolean => recordAt(call).phase === 'ended';
+
+export function record(call: LiveCall, fact: CallFact): void {
+  if (!hasEnded(call)) call.run.workspace.session.record(fact);
+}
+
+export function announceStart({ reporter }: Host, ref: CallRef): void {
+  const known = recordAt(ref);
+  const { id, tool, toolId } = known;
+  reporter.emit?.({
+    type: 'call-start',
+    id,
+    tool,
+    toolId,
+    toolCallId: partOf(ref.transcript, known).toolCallId,
+    args: copyPlain(argsAt(ref), false),
+  });
+}

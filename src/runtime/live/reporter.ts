@@ -1,0 +1,49 @@
+import type { RunEvent } from '../../define/events.ts';
+import type { EventQueue } from './event-queue.ts';
+
+type Emit = (event: RunEvent) => void;
+
+export interface Audience {
+  /** Whoever iterates the Run. */
+  readonly queue: EventQueue | undefined;
+  readonly plugins: Emit | undefined;
+  /** For a sub-agent: the Run above it, and the call that started it. */
+  readonly above: { readonly reporter: Reporter; readonly callId: string } | undefined;
+}
+
+/** Tells the host what happens in a Run. */
+export class Reporter {
+  /** `undefined` when nobody listens, so that `emit?.(...)` builds no event. */
+  readonly emit: Emit | undefined;
+  readonly queue: EventQueue | undefined;
+  readonly warnings: string[] = [];
+  readonly #audience: Audience;
+  #lastPause: string | undefined;
+
+  constructor(audience: Audience) {
+    const { queue, plugins, above } = audience;
+    this.#audience = audience;
+    this.queue = queue;
+    this.emit = queue || plugins || above?.reporter.emit ? this.#tell.bind(this) : undefined;
+  }
+
+  #tell(event: RunEvent): void {
+    const { queue, plugins, above } = this.#audience;
+    queue?.push(event);
+    if (event.type !== 'finish') plugins?.(event); // They were told of it before they closed.
+    above?.reporter.emit?.({ type: 'subagent', callId: above.callId, event });
+  }
+
+  warn(message: string): void {
+    if (this.warnings.includes(message)) return;
+    for (let each: Reporter | undefined = this; each; each = each.#audience.above?.reporter)
+      each.warnings.push(message);
+    this.emit?.({ type: 'warning', message });
+  }
+
+  /** A refused answer takes the Run out of `paused` and back, which is no news. `key` tells one pause from another. */
+  announcePause(key: string, event: RunEvent): void {
+    if (key !== this.#lastPause) this.emit?.(event);
+    this.#lastPause = key;
+  }
+}

@@ -1,0 +1,32 @@
+import type { Ending } from '../../../machines/domain.ts';
+import type { RunchartError } from '../../base/errors.ts';
+import type { CallResult, RunResult } from '../../define/result.ts';
+import type { Run } from '../../define/run.ts';
+import { NO_USAGE, type Usage } from '../../thread/format.ts';
+
+/** What a Run's result is made of. */
+export class Tally {
+  /** The Thread's usage, or a sub-agent's, when this Run took it. What has been added since is this Run's. */
+  usageBefore: Usage | undefined;
+  /** The calls that ended in this Run, each with its index in the transcript. */
+  readonly ended: [index: number, call: CallResult][] = [];
+  text = '';
+  output: unknown;
+  /** Why the last request failed, or the last output was rejected. */
+  lastFailure: RunchartError | undefined;
+  /** Set from the moment that the Run begins to end. */
+  ending: Ending | undefined;
+  result: RunResult<unknown> | undefined;
+  handle!: Run<unknown>;
+
+  usageSince(now: Usage): Usage {
+    const before = this.usageBefore;
+    if (before === undefined) return NO_USAGE;
+    return {
+      requests: now.requests - before.requests,
+      toolCalls: now.toolCalls - before.toolCalls,
+      inputTokens: now.inputTokens - before.inputTokens,
+      outputTokens: now.outputTokens - before.outputTokens,
+    };
+  }
+}

@@ -1,0 +1,25 @@
+import type { Allowance } from '../../../machines/domain.ts';
+import type { LiveRun } from '../live/live.ts';
+
+/** What is left of this Run's limits, and of those of every Run above it. */
+export function allowanceOf(run: LiveRun): Allowance {
+  const { retries } = run.setup.blueprint;
+  const { transcript, bound } = run.workspace;
+  const { turn } = transcript;
+  let requests = Infinity;
+  let toolCalls = Infinity;
+  let tokens = Infinity;
+  let toolCorrections = Infinity;
+  for (let each: LiveRun | undefined = run; each; each = each.parent?.run) {
+    const { limits } = each.setup;
+    const { usage } = each.workspace.transcript.turn;
+    requests = Math.min(requests, limits.requests - usage.requests);
+    toolCalls = Math.min(toolCalls, limits.toolCalls - usage.toolCalls);
+    tokens = Math.min(tokens, limits.tokens - usage.inputTokens - usage.outputTokens);
+  }
+  for (const [name, steps] of turn.failingTools) {
+    const own = bound.catalog.entries.get(name)?.tool.retries;
+    toolCorrections = Math.min(toolCorrections, own === undefined ? retries.tools - turn.failingSteps : own - steps);
+  }
+  return { requests, toolCalls, tokens, toolCorrections, outputCorrections: retries.output - turn.failingOutputs };
+}

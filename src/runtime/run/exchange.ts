@@ -1,0 +1,99 @@
+// One call to a provider, and its entry in the journal.
+import { settle } from '../../base/awaitable.ts';
+import type { CallSettings, Generation, Model, ModelSettings, SpecMessage, ToolDeclaration } from '../../model/spec.ts';
+import type { Usage } from '../../thread/format.ts';
+import { Exchange } from '../live/exchange.ts';
+import { around, type LiveRun, rootOf } from '../live/live.ts';
+
+export function callSettings(
+  run: LiveRun,
+  prompt: SpecMessage[],
+  instructions: string,
+  tools: readonly ToolDeclaration[],
+  settings?: ModelSettings,
+): CallSettings {
+  const toolChoice = settings?.toolChoice ?? 'auto';
+  const hasTools = tools.length > 0;
+  const options: CallSettings = {
+    prompt: instructions ? [{ role: 'system', content: instructions } as SpecMessage].concat(prompt) : prompt.slice(),
+    tools: hasTools ? tools : undefined,
+    toolChoice: undefined,
+    responseFormat: run.setup.blueprint.output?.responseFormat,
+    abortSignal: undefined,
+  };
+  if (settings) Object.assign(options, settings);
+  options.toolChoice = !hasTools ? undefined : typeof toolChoice === 'string' ? { type: toolChoice } : toolChoice;
+  return options;
+}
+
+/** Anything but a plausible count is a provider's mistake, and would spoil the saved totals. */
+const tokens = (count = 0): number => (count > 0 && count < 2 ** 32 ? Math.round(count) : 0);
+
+function recordExchange(run: LiveRun, exchange: Exchange, isAnswered: boolean): Usage {
+  const { requests, workspace, setup } = run;
+  const { model, generation, startedAt, isExtra } = exchange;
+  requests.exchanges = requests.exchanges.filter((each) => each !== exchange);
+  const usage = {
+    requests: isExtra ? 1 : 0,
+    toolCalls: 0,
+    inputTokens: tokens(generation?.usage?.inputTokens?.total),
+    outputTokens: tokens(generation?.usage?.outputTokens?.total),
+  };
+  const ms = setup.world.clock.now() - startedAt;
+  const fact = { type: 'request', provider: String(model.provider), model: String(model.modelId), ms, usage } as const;
+  workspace.record(isAnswered ? fact : { ...fact, failed: true });
+  return usage;
+}
+
+/** Stops whatever a provider is still sending, and counts what it has reported so far. */
+export function closeExchanges(run: LiveRun): void {
+  for (const exchange of run.requests.exchanges) {
+    exchange.abort();
+    recordExchange(run, exchange, false);
+  }
+}
+
+export function announceRequest({ reporter, requests }: LiveRun, { provider, modelId }: Model): void {
+  reporter.emit?.({ type: 'request', step: requests.step, attempt: requests.attempt, provider, model: modelId });
+}
+
+/** How middleware sends a request: perhaps unseen, and perhaps as one more than the step's own. */
+export interface Manner {
+  readonly delta: Exchange['delta'];
+  readonly isExtra: boolean;
+}
+
+/** Neither callback is called once the exchange has been closed. */
+export function exchange(
+  run: LiveRun,
+  model: Model,
+  settings: CallSettings,
+  manner: Manner | false,
+  answered: (generation: Generation, usage: Usage) => void,
+  failed: (thrown: unknown) => void,
+): void {
+  const { emit } = run.reporter;
+  const delta = manner
+    ? manner.delta
+    : emit && ((type: 'text-delta' | 'reasoning-delta', text: string) => emit({ type, text }));
+  const own = new Exchange(model, run.setup.world.clock.now, delta, manner ? manner.isExtra : false);
+  run.requests.exchanges = [...run.requests.exchanges, own];
+  run.requests.modelId = model.modelId;
+  if (!manner) announceRequest(run, model);
+  around(run, undefined, () =>
+    settle(
+      () => own.send(settings, rootOf(run).setup.mode !== 'run'),
+      (generation) => {
+        if (own.stopped) return;
+        own.generation = generation;
+        answered(generation, recordExchange(run, own, true));
+      },
+      (thrown) => {
+        if (own.stopped) return;
+        own.abort();
+        recordExchange(run, own, false);
+        failed(thrown);
+      },
+    ),
+  );
+}

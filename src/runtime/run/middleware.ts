@@ -1,0 +1,215 @@
+// A request on its way through the `prepareRequest` and `wrapRequest` hooks. What a hook gives is used or refused.
+import { asError, callHost, messageOf, RunchartError } from '../../base/errors.ts';
+import { copyPlain, deepFreeze, isObject } from '../../base/json.ts';
+import { checkOptions, is, type Shape } from '../../base/options.ts';
+import type { ModelReply, ModelRequest, NextRequest } from '../../define/capability.ts';
+import { CONFIG_SHAPE, isModel } from '../../define/config.ts';
+import { finishOf } from '../../model/finish.ts';
+import { appendMessage } from '../../model/prompt.ts';
+import { repairHistory } from '../../model/repair.ts';
+import type { CallSettings, Generation, Model, SpecMessage } from '../../model/spec.ts';
+import { sendableAt } from '../../model/withheld.ts';
+import { addUsage, NO_USAGE } from '../../thread/format.ts';
+import { contextOf } from '../live/context.ts';
+import { type LiveRun, rootOf } from '../live/live.ts';
+import type { Bound } from '../live/workspace.ts';
+import { allowanceOf } from './allowance.ts';
+import { announceRequest, callSettings, closeExchanges, exchange } from './exchange.ts';
+import type { Reply } from './reply.ts';
+
+/** A hook's own mistake, as opposed to a provider's failure that passed through it. `cause` is the Run's error. */
+export class HookFailed extends Error {}
+
+export const hasRequestHooks = ({ capabilities }: Bound): boolean =>
+  capabilities.some(({ prepareRequest, wrapRequest }) => prepareRequest || wrapRequest);
+
+/** A message, its list of parts, a part, and a part's own input, output or options. Below that, it is frozen. */
+const HOOK_DEPTH = 4;
+
+const REQUEST_SHAPE: Shape = {
+  model: isModel,
+  instructions: is.string,
+  messages: is.list,
+  tools: is.list,
+  settings: CONFIG_SHAPE.modelSettings as Shape,
+};
+
+const PART_TYPES = [
+  'text',
+  'reasoning',
+  'file',
+  'reasoning-file',
+  'custom',
+  'tool-call',
+  'tool-result',
+  'tool-approval-request',
+  'source',
+];
+
+function checkReply(name: string, reply: unknown): asserts reply is ModelReply {
+  const isPart = (part: unknown): boolean =>
+    isObject(part) &&
+    PART_TYPES.includes(part.type as string) &&
+    (!/^(text|reasoning)$/.test(part.type as string) || typeof part.text === 'string');
+  if (isObject(reply) && Array.isArray(reply.content) && reply.content.every(isPart)) return;
+  throw new RunchartError(
+    'callback_failed',
+    `${name} must return a reply: what next() gave, or { content } with parts of that form.`,
+  );
+}
+
+/** Hooks get copies of the messages, so that what they change in place never reaches the Thread. */
+async function preparedRequest(run: LiveRun): Promise<ModelRequest> {
+  const { transcript, bound } = run.workspace;
+  const { model, modelSettings = {} } = run.setup.blueprint.config;
+  const request: ModelRequest = {
+    model,
+    instructions: bound.instructions,
+    messages: transcript.messages.map((_, index) =>
+      copyPlain(deepFreeze(sendableAt(transcript, index, model)), false, HOOK_DEPTH),
+    ),
+    tools: [...bound.catalog.declarations],
+    settings: structuredClone(modelSettings),
+  };
+  for (const capability of bound.capabilities) {
+    if (!capability.prepareRequest) continue;
+    const name = `prepareRequest() of capability '${capability.id}'`;
+    const changes = await callHost(name, () => capability.prepareRequest?.(request, contextOf(run, capability)));
+    if (changes !== undefined) checkOptions('callback_failed', `${name}: its result`, changes, REQUEST_SHAPE);
+    Object.assign(request, changes);
+  }
+  return request;
+}
+
+function settingsFor(run: LiveRun, request: ModelRequest, model: Model): CallSettings {
+  try {
+    checkOptions('callback_failed', 'request', request, REQUEST_SHAPE, ['model', 'messages', 'tools']);
+    const prompt: SpecMessage[] = [];
+    for (const message of repairHistory(request.messages)) appendMessage(prompt, message, model, request.tools);
+    return callSettings(run, prompt, request.instructions, request.tools, request.settings);
+  } catch (cause) {
+    const message = `The request that prepareRequest() or wrapRequest() gave is not usable: ${messageOf(cause)}`;
+    throw new RunchartError('callback_failed', message, { cause });
+  }
+}
+
+const textIn = ({ content }: ModelReply): string =>
+  content.map((part) => (part.type === 'text' ? part.text : '')).join('');
+
+interface Sent {
+  readonly request: ModelRequest;
+  readonly model: Model;
+  generation?: Generation;
+}
+
+/** One try of a request through the hooks, which may ask a provider once, several times or not at all. */
+class Passage {
+  readonly #run: LiveRun;
+  readonly #scope: LiveRun['link']['scope'];
+  /** What providers have thrown. If a hook passes one on, the request has failed and may be tried again. */
+  readonly #failures = new Set<unknown>();
+  #sent = 0;
+  #usage = NO_USAGE;
+  #last: Sent | undefined;
+  /** The text that readers have been shown since the last `request` event; `undefined` before there was one. */
+  #shown: string | undefined;
+
+  constructor(run: LiveRun) {
+    this.#run = run;
+    this.#scope = run.link.scope;
+  }
+
+  /** Begins what readers see of a reply, after telling them to drop what they have seen of another. */
+  #show(model: Model): void {
+    const { reporter, requests } = this.#run;
+    if (this.#shown !== undefined) {
+      const error = new RunchartError(
+        'provider_error',
+        'A wrapRequest() hook has put another reply in the place of this one.',
+      );
+      reporter.emit?.({ type: 'retry', attempt: requests.attempt, delayMs: 0, error });
+    }
+    this.#shown = '';
+    announceRequest(this.#run, model);
+  }
+
+  readonly #delta = (type: 'text-delta' | 'reasoning-delta', text: string): void => {
+    if (type === 'text-delta') this.#shown += text;
+    this.#run.reporter.emit?.({ type, text });
+  };
+
+  #send(request: ModelRequest, isQuiet: boolean): Promise<ModelReply> {
+    const run = this.#run;
+    const isExtra = this.#sent++ > 0;
+    if (this.#scope.isOver) throw new RunchartError('cancelled', 'The request is no longer wanted.');
+    if (isExtra && allowanceOf(run).requests <= 0)
+      throw new RunchartError(
+        'request_limit',
+        'A wrapRequest() hook needs more than limits.requests allows. Raise it.',
+      );
+    const model = run.setup.world.model(request?.model, run);
+    const settings = settingsFor(run, request, model);
+    const last: Sent = { request, model };
+    this.#last = last;
+    if (!isQuiet) this.#show(model);
+    return new Promise<Generation>((resolve, reject) => {
+      const answered = (generation: Generation, usage: typeof NO_USAGE): void => {
+        this.#usage = addUsage(this.#usage, usage);
+        resolve(generation);
+      };
+      exchange(run, model, settings, { isExtra, delta: isQuiet ? undefined : this.#delta }, answered, reject);
+    })
+      .then((generation) => {
+        finishOf(generation.finishReason, model);
+        last.generation = generation;
+        return generation;
+      })
+      .catch((thrown) => {
+        this.#failures.add(thrown);
+        throw thrown;
+      });
+  }
+
+  async #through(index: number, request: ModelRequest, isQuiet: boolean): Promise<ModelReply> {
+    const { capabilities } = this.#run.workspace.bound;
+    const at = capabilities.findIndex(({ wrapRequest }, position) => wrapRequest && position >= index);
+    const capability = capabilities[at];
+    if (capability === undefined) return this.#send(request, isQuiet);
+    const name = `wrapRequest() of capability '${capability.id}'`;
+    const next: NextRequest = (changed, options) => this.#through(at + 1, changed, isQuiet || options?.quiet === true);
+    let reply: unknown;
+    try {
+      reply = await capability.wrapRequest?.(request, next, contextOf(this.#run, capability));
+    } catch (thrown) {
+      throw this.#failures.has(thrown) ? thrown : asError(thrown, 'callback_failed', `${name} threw`);
+    }
+    checkReply(name, reply);
+    return reply;
+  }
+
+  async reply(): Promise<Reply> {
+    const run = this.#run;
+    let [request, given]: [ModelRequest?, ModelReply?] = [];
+    try {
+      request = await preparedRequest(run);
+      given = await this.#through(0, request, false);
+    } catch (thrown) {
+      throw this.#failures.has(thrown) ? thrown : new HookFailed('A hook failed.', { cause: thrown });
+    }
+    if (this.#scope.isOver) throw new HookFailed('The request is no longer wanted.');
+    closeExchanges(run);
+    const { model = request.model, generation: real, request: sent = request } = this.#last ?? {};
+    // A hook that rebuilds a reply without its finish reason must not make one that was cut off look whole.
+    const finishReason = given.finishReason ?? real?.finishReason ?? { unified: 'stop' };
+    const generation = { usage: undefined, warnings: undefined, ...given, finishReason };
+    const finish = finishOf(finishReason, model);
+    const text = rootOf(run).setup.mode === 'run' ? '' : textIn(generation);
+    if (this.#shown !== text) {
+      if (this.#shown !== '') this.#show(model);
+      if (text) this.#delta('text-delta', text);
+    }
+    return { generation, finish, usage: this.#usage, offered: new Set(sent.tools.map(({ name }) => name)) };
+  }
+}
+
+export const sendThroughHooks = (run: LiveRun): Promise<Reply> => new Passage(run).reply();

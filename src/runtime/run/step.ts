@@ -1,0 +1,63 @@
+// The effects of `dispatching` and `saving` that are the Run's own.
+import type { EndedCall } from '../../thread/format.ts';
+import { closeStep, loopNote, loopsIn } from '../../thread/step.ts';
+import { hasOpenStep } from '../../thread/thread.ts';
+import { pendingIn } from '../../thread/view.ts';
+import { abandonCall } from '../call/abandon.ts';
+import { reportEnded } from '../call/end.ts';
+import type { LiveCall, LiveRun } from '../live/live.ts';
+import { allowanceOf } from './allowance.ts';
+
+/** Moves the results of a step whose calls have all ended into history. */
+export function endStep({ workspace, setup, reporter }: LiveRun): void {
+  const { session, transcript } = workspace;
+  if (!hasOpenStep(transcript)) return;
+  const { openFrom, calls } = transcript;
+  let finisher: string | undefined;
+  for (let index = openFrom; index < calls.length; index++) {
+    const { result, tool } = calls[index] as EndedCall;
+    if (result?.finish && finisher)
+      reporter.warn(`'${tool}' called ctx.finish() after '${finisher}' had. The first counts.`);
+    if (result?.finish) finisher ??= tool;
+  }
+  closeStep(session, transcript, setup.limits.stepResultBytes, true);
+  for (const record of loopsIn(transcript, openFrom)) {
+    workspace.record({ type: 'note', text: loopNote(transcript, record) });
+    reporter.warn(
+      `The model keeps making the same call to '${record.tool}' and getting the same result. It has been told so.`,
+    );
+  }
+}
+
+export function save(run: LiveRun): void {
+  const { session, transcript } = run.workspace;
+  const scope = run.link.beginScope();
+  endStep(run);
+  run.reporter.emit?.({ type: 'step-end', usage: run.tally.usageSince(transcript.turn.usage) });
+  scope.run(
+    () => session.save('running') ?? true,
+    (isSaved) =>
+      isSaved && scope.report({ type: 'saved', hasOutput: transcript.output !== undefined, left: allowanceOf(run) }),
+  );
+}
+
+export function dropCall(run: LiveRun, id: string): void {
+  const call = run.calls.get(id) as LiveCall;
+  abandonCall(run.workspace.session, call, 'it was cancelled before it started', run.setup.limits);
+  reportEnded(run, [call]);
+}
+
+export function release(run: LiveRun): void {
+  const scope = run.link.beginScope();
+  scope.run(
+    () => run.workspace.session.save('suspended'),
+    (isSaved) => isSaved && scope.report({ type: 'released' }),
+  );
+}
+
+export function announcePause({ reporter, workspace }: LiveRun): void {
+  const { thread, transcript } = workspace;
+  const pending = reporter.emit ? pendingIn(thread, transcript) : [];
+  if (pending.length > 0)
+    reporter.announcePause(`${thread.revision} ${pending.map(({ id }) => id)}`, { type: 'paused', pending });
+}

@@ -1,0 +1,72 @@
+import type { Status } from '../../machines/domain.ts';
+import type { Awaitable } from '../base/awaitable.ts';
+import { RunchartError } from '../base/errors.ts';
+import type { ThreadState } from '../thread/format.ts';
+import type { Recorder } from '../thread/step.ts';
+import type { CallRef } from '../thread/thread.ts';
+
+/**
+ * One writer's hold on one Thread: a Run's with all its sub-agents, or that of `agent.answer`. It records facts, and
+ * sees to it that a pause is taken up only once. A store does that by a lease, and without one a claim does.
+ */
+export interface Session extends Recorder {
+  /** Whether nobody else can have the Thread, so that a call may start. */
+  readonly isHeld: boolean;
+  /** False if it holds a pause from another process, which nothing stops that process or a third from resuming too. */
+  readonly isGuarded: boolean;
+  /**
+   * Takes the Thread up, with the facts that `change` records, for the sake of these waits. If that fails, `state`
+   * goes on giving the Thread as it was found.
+   */
+  take(waits: readonly CallRef[], change: () => void): Awaitable<void>;
+  /** Waits are about to be closed with no answer, so a state that was exported before must not answer them. */
+  giveUp(waits: readonly CallRef[]): Awaitable<void>;
+  /**
+   * Makes what has been recorded safe, and resolves to whether it could. `suspended` gives the lease up; with no
+   * status it stays as it is. It returns nothing if there is nothing to wait for.
+   */
+  save(status?: 'running' | 'suspended'): Promise<boolean> | undefined;
+  /** The last save, which rejects if it fails. */
+  end(status: Status): Awaitable<void>;
+  state(): ThreadState;
+  /** Whether `state` is the Thread as it was before a `take` that failed, and so no longer that of `thread`. */
+  readonly isLost: boolean;
+}
+
+export const conflict = (threadId: string): RunchartError =>
+  new RunchartError(
+    'conflict',
+    `Thread '${threadId}' has been resumed or changed by someone else, so nothing was run and no answer was used. Read its latest state, and answer again if the call still waits.`,
+  );
+
+export const busy = (threadId: string): RunchartError =>
+  new RunchartError(
+    'conflict',
+    `Another Run holds Thread '${threadId}', so nothing was run and no answer was used. Try again when it has paused or ended, or its lease has run out.`,
+  );
+
+export const notFound = (threadId: string): RunchartError =>
+  new RunchartError(
+    'not_found',
+    `There is no Thread '${threadId}' to resume. Pass its \`state\`, or use the store that has it.`,
+  );
+
+/** An `owner` of `undefined` is a caller with no owner, and is refused an owned Thread like any other stranger. */
+export function checkOwner(
+  thread: { readonly owner?: string | undefined },
+  threadId: string,
+  owner: string | undefined,
+): void {
+  if (thread.owner === undefined || thread.owner === owner) return;
+  const problem = owner === undefined ? 'has an owner, and the caller has none' : 'belongs to another owner';
+  throw new RunchartError('forbidden', `Thread '${threadId}' ${problem}. Pass its \`owner\`.`);
+}
+
+/** For what an operator may do to any Thread: only leaving the `owner` key out says that the caller is one. */
+export function checkCaller(
+  thread: { readonly owner?: string | undefined },
+  threadId: string,
+  caller: { readonly owner?: string | undefined },
+): void {
+  if ('owner' in caller) checkOwner(thread, threadId, caller.owner);
+}

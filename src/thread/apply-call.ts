@@ -1,0 +1,123 @@
+import type { CallFact } from './facts.ts';
+import type { AnswerRecord, CallCore, CallRecord, EndedCall, SavedAnswer, StepResult } from './format.ts';
+import { type CallRef, isInDoubt, recordAt, type Thread, transcriptOf, waitOf } from './thread.ts';
+
+export type Writable<Type> = { -readonly [Key in keyof Type]: Type[Key] };
+
+/** More than a record or a result takes, apart from any text of the model's, a tool's or a person's. */
+export const RECORD_BYTES = 1024;
+
+/** A record in another phase, with none of the last phase's own fields. Nothing is `undefined`, as in its JSON. */
+export function inPhase<Phase extends CallRecord['phase']>(record: CallCore, phase: Phase) {
+  const { id, tool, toolId, message, part, approvalId, verdict, edit, answers, started } = record;
+  const next: Writable<CallCore> & { phase: Phase } = { id, tool, toolId, message, part, phase };
+  if (approvalId !== undefined) next.approvalId = approvalId;
+  if (verdict) next.verdict = verdict;
+  if (edit) next.edit = edit;
+  if (answers) next.answers = answers;
+  if (started) next.started = started;
+  return next as Writable<Extract<CallRecord, { phase: Phase }>>;
+}
+
+export function setCall(thread: Writable<Thread>, ref: CallRef, record: CallRecord, addedAtMost?: number): void {
+  const calls = ref.transcript.calls as CallRecord[];
+  thread.size.add(record, calls[ref.index], addedAtMost);
+  calls[ref.index] = record;
+  if (isInDoubt(record)) thread.doubts = ((thread.doubts as Map<string, CallRef>) ?? new Map()).set(record.id, ref);
+  else (thread.doubts as Map<string, CallRef> | undefined)?.delete(record.id);
+}
+
+/** What is kept of an answer once it has taken effect. */
+const answersWith = ({ answers = [] }: CallCore, { args, value, content, ...kept }: SavedAnswer): AnswerRecord[] => [
+  ...answers,
+  kept,
+];
+
+function acknowledge(thread: Thread, ids: readonly string[] | undefined): void {
+  for (const id of ids ?? []) {
+    const ref = thread.doubts?.get(id);
+    if (ref) setCall(thread, ref, { ...(recordAt(ref) as EndedCall), acknowledged: true });
+  }
+}
+
+/** JSON may take six bytes for one byte of text. Media and outputs are rare enough to be measured. */
+const boundOf = ({ output, bytes, finish }: StepResult): number | undefined =>
+  output.type === 'content' || finish ? undefined : RECORD_BYTES + 6 * bytes;
+
+export function applyToCall(thread: Writable<Thread>, fact: CallFact): void {
+  const ref = thread.find(fact.id) as CallRef;
+  const record = recordAt(ref);
+  const waiting = waitOf(record);
+  const approval = record.phase === 'ended' ? undefined : record.approval;
+
+  switch (fact.type) {
+    case 'check': {
+      // What made a call ask or denied it is kept; that it was allowed afterwards says less.
+      const { verdict } = fact;
+      if (verdict.decision !== 'allow' || (verdict.by !== 'default' && !record.verdict))
+        setCall(thread, ref, { ...record, verdict });
+      return;
+    }
+    case 'wait': {
+      const { wait } = fact;
+      const next = inPhase(record, 'waiting');
+      next.waiting = wait;
+      if (approval && wait.for !== 'approval') next.approval = approval;
+      const open = thread.open as Map<string, CallRef>;
+      if (wait.id) open.set(wait.id, ref);
+      setCall(thread, ref, next);
+      return;
+    }
+    case 'answer':
+      if (record.phase === 'waiting')
+        setCall(thread, ref, { ...record, waiting: { ...record.waiting, answer: fact.answer } });
+      return;
+    case 'wait-end': {
+      const next = inPhase(record, 'active');
+      if (waiting?.for === 'approval' && waiting.answer) {
+        next.approval = waiting;
+        next.answers = answersWith(record, waiting.answer);
+        if (waiting.answer.args) next.edit = waiting.answer.args;
+      } else if (approval) next.approval = approval;
+      setCall(thread, ref, next);
+      return;
+    }
+    case 'intent': {
+      const next = inPhase(record, 'active');
+      next.started = fact.intent;
+      if (approval) next.approval = approval;
+      setCall(thread, ref, next, fact.intent.resources ? undefined : RECORD_BYTES);
+      acknowledge(thread, fact.acknowledges);
+      return;
+    }
+    case 'subagent':
+      thread.subagents = ((thread.subagents as Map<string, never>) ?? new Map()).set(
+        record.id,
+        transcriptOf(ref) as never,
+      );
+      thread.size.addTranscript();
+      acknowledge(thread, fact.acknowledges);
+      return;
+    case 'result': {
+      const { outcome, result } = fact;
+      const next = inPhase(record, 'ended');
+      next.outcome = outcome;
+      next.result = result;
+      if (fact.partial) next.partial = true;
+      if (waiting?.answer) next.answers = answersWith(record, waiting.answer);
+      if (next.started?.resources && outcome !== 'unknown') {
+        const { resources: _, ...started } = next.started;
+        next.started = started;
+      }
+      setCall(thread, ref, next, boundOf(result));
+      return;
+    }
+    case 'settled': {
+      const answers = fact.answer && { answers: answersWith(record, fact.answer) };
+      setCall(thread, ref, { ...(record as EndedCall), ...answers, settled: true });
+      return;
+    }
+    default:
+      throw new TypeError(`'${(fact as CallFact).type}' is no kind of fact`);
+  }
+}

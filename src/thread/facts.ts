@@ -1,0 +1,100 @@
+import type { Finish, Outcome, Status } from '../../machines/domain.ts';
+import type { ErrorCode } from '../base/errors.ts';
+import type { Json } from '../base/json.ts';
+import type {
+  ActiveCall,
+  AnswerRecord,
+  Intent,
+  Namespace,
+  OutputSource,
+  SavedAnswer,
+  StepResult,
+  ThreadState,
+  Usage,
+  Verdict,
+  Wait,
+  Withheld,
+} from './format.ts';
+import type { AssistantPart, ToolOutput, ToolResultPart, UserPart } from './messages.ts';
+
+/** A journal begins with one of these. */
+export type Origin =
+  | { readonly type: 'created'; readonly threadId: string }
+  /** The Thread had a past before it had a journal: as a state that a host passed in, or in an older format. */
+  | { readonly type: 'imported'; readonly state: ThreadState };
+
+export type ThreadFact =
+  | { readonly type: 'owned'; readonly owner: string }
+  | { readonly type: 'run-start'; readonly agent: string }
+  /** A pause was taken up without a new Run: by an answer to a live one, or by closing a call that waited. */
+  | { readonly type: 'resumed' }
+  /** An error's text may quote a request or a secret, so only its code is kept. */
+  | { readonly type: 'run-end'; readonly status: Status; readonly code?: ErrorCode };
+
+export type NewCall = Pick<ActiveCall, 'id' | 'tool' | 'toolId' | 'part' | 'approvalId' | 'problem'>;
+
+/** What happens in one conversation. `in` is the call whose sub-agent has it, and is left out for the Thread's own. */
+export type TranscriptFact = { readonly in?: string } & (
+  | { readonly type: 'prompt'; readonly content: readonly UserPart[]; readonly id?: string; readonly steers?: true }
+  /** Words of runchart's own, for the model. */
+  | { readonly type: 'note'; readonly text: string }
+  /** The inbox goes into history. Only the first attempt counts as a request. */
+  | { readonly type: 'request-start'; readonly attempt: number }
+  /** A provider was asked, and has answered, failed or been abandoned. */
+  | {
+      readonly type: 'request';
+      readonly provider: string;
+      readonly model: string;
+      readonly ms: number;
+      readonly usage: Usage;
+      readonly failed?: true;
+    }
+  /** `finish` is `interrupted` for the text that a cancel or a failure cut short. */
+  | {
+      readonly type: 'reply';
+      readonly content: readonly AssistantPart[];
+      readonly calls: readonly NewCall[];
+      readonly finish: Finish | 'interrupted';
+    }
+  /** The calls of the latest reply were within the limits. */
+  | { readonly type: 'step-start'; readonly calls: number }
+  /** The results go into history. `outputs` has, by the provider's id, those that had to be cut and those of no call. */
+  | {
+      readonly type: 'step-end';
+      readonly outputs?: { readonly [toolCallId: string]: ToolOutput };
+      readonly finish?: { readonly value: Json };
+    }
+  /** `results` answer the output tool's calls. A `final` output ends the turn. */
+  | {
+      readonly type: 'output';
+      readonly verdict: 'unchecked' | 'rejected' | 'accepted' | 'final';
+      readonly source: OutputSource;
+      readonly results?: readonly ToolResultPart[];
+    }
+  /** A cancel or a failure ended the turn early. */
+  | { readonly type: 'turn-stopped' }
+  | { readonly type: 'withheld'; readonly withheld: Withheld }
+  | { readonly type: 'state'; readonly namespace: Namespace }
+);
+
+/** What happens to one call. */
+export type CallFact = { readonly id: string } & (
+  | { readonly type: 'check'; readonly verdict: Verdict; readonly resources?: readonly string[] }
+  | { readonly type: 'wait'; readonly wait: Wait }
+  | { readonly type: 'answer'; readonly answer: SavedAnswer }
+  /** The call goes on: it was approved, or something inside its sub-agent was answered. */
+  | { readonly type: 'wait-end' }
+  /** `acknowledges` lists the earlier calls that a person knew this one might repeat. */
+  | { readonly type: 'intent'; readonly intent: Intent; readonly acknowledges?: readonly string[] }
+  /** Its sub-agent has a transcript from now on. */
+  | { readonly type: 'subagent'; readonly acknowledges?: readonly string[] }
+  | { readonly type: 'result'; readonly outcome: Outcome; readonly result: StepResult; readonly partial?: true }
+  /** The call's unknown outcome has been cleared up. With no answer, a repeat under the same key did that. */
+  | { readonly type: 'settled'; readonly answer?: AnswerRecord }
+);
+
+/** One thing that happened to a Thread. A Thread is nothing but its origin and its facts, applied in order. */
+export type Fact = ThreadFact | TranscriptFact | CallFact;
+
+/** `seq` counts from 1, and `at` is in milliseconds since the epoch. */
+export type JournalEntry = { readonly seq: number; readonly at: number; readonly runId: string } & (Origin | Fact);
