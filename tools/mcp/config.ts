@@ -31,7 +31,7 @@ interface Common {
 interface Dialled extends Common {
   /**
    * `'run'`: each Run opens a session, or starts a process, and ends it. `'shared'`: all Runs use one, until
-   * `close()`. The default is `'shared'` for a command without `onElicit`, and otherwise `'run'`.
+   * `close()`. The default is `'shared'` for a command without `onElicit` in a Run with no `identity`, and otherwise `'run'`.
    */
   readonly session?: 'run' | 'shared';
   /** Answers a server that asks the user for input during a call. */
@@ -150,9 +150,11 @@ export function checkHeaders(config: HttpConfig, headers: Strings): Strings {
 const servesOneRun = (config: StdioConfig | HttpConfig): boolean =>
   config.onElicit !== undefined || ('url' in config && typeof config.headers === 'function');
 
-export function isShared(config: McpConfig): boolean {
+/** A Run that acts for someone shares only if it is told to, because a server may remember what others did. */
+export function isShared(config: McpConfig, identity?: unknown): boolean {
   if ('client' in config) return true;
-  return config.session ? config.session === 'shared' : 'command' in config && !servesOneRun(config);
+  if (config.session) return config.session === 'shared';
+  return 'command' in config && !servesOneRun(config) && identity === undefined;
 }
 
 export function checkConfig(config: McpConfig): void {

@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Client, Transport } from '@modelcontextprotocol/client';
 import { z } from 'zod';
+import { mayRefuseSession, TurnedAway } from './failure.ts';
 import { LIST_CHANGED } from './transport.ts';
 
 const MAX_PAGES = 2048;
@@ -28,6 +29,13 @@ async function listTools(client: Client): Promise<unknown[]> {
     params = { cursor };
   }
   throw new Error(`its list of tools does not end within ${MAX_PAGES} pages`);
+}
+
+/** A server may also answer 400 or 404 after it has acted. It has not if it turns a harmless request away too. */
+async function confirmed(client: Client, error: unknown): Promise<never> {
+  if (!mayRefuseSession(error)) throw error;
+  const isRefused = await client.request({ method: 'tools/list' }, PAGE).then(() => false, mayRefuseSession);
+  throw isRefused ? new TurnedAway(error) : error;
 }
 
 /** One client for as long as it keeps one transport: the server's list of tools, and the requests in flight. */
@@ -71,7 +79,7 @@ export class Connection {
 
   /** Makes a request, and keeps the connection from being retired under it. */
   async use<Value>(request: (client: Client) => Promise<Value>): Promise<Value> {
-    const work = request(this.client);
+    const work = request(this.client).catch((error) => confirmed(this.client, error));
     this.#inFlight.add(work);
     try {
       return await work;

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import { type ContentPart, ToolError, toolContent } from 'runchart';
+import { isBadResult } from './failure.ts';
 
 const text = (value: string): ContentPart => ({ type: 'text', text: value });
 
@@ -62,7 +63,7 @@ export function valueFrom({ content = [], structuredContent: structured, isError
     if (!isError && parts.length <= 1 && parts.every((part) => spells(part, structured))) return structured;
     if (!repeats(structured, content, parts)) parts.push(jsonPart(structured, parts));
   }
-  if (isError) throw new ToolError(textOf(parts));
+  if (isError) throw isBadResult(textOf(parts)) ? new Error(textOf(parts)) : new ToolError(textOf(parts));
   const isText = structured === undefined && parts.every((part) => part.type === 'text');
   return isText ? textOf(parts) : toolContent(parts, structured);
 }

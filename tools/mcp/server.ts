@@ -34,10 +34,11 @@ export function mcp(given: McpConfig): McpServer {
   async function open(ctx: RunContext): Promise<Session> {
     const headers = await headersFor(config, ctx);
     if (isClosed) throw unavailable(id, new Error('it has been closed'));
-    if (shared) return shared;
-    const session = new Session(config, isShared(config) ? { headers } : { headers, deps: ctx.deps });
+    const shares = isShared(config, ctx.deps.identity);
+    if (shares && shared) return shared;
+    const session = new Session(config, shares ? { headers } : { headers, deps: ctx.deps });
     sessions.add(session);
-    if (isShared(config)) shared = session;
+    if (shares) shared = session;
     else ctx.onEnd(() => session.close().then(() => sessions.delete(session)));
     return session;
   }

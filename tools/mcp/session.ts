@@ -4,7 +4,7 @@ import { MAX_TIMER_MS } from '../timer.ts';
 import type { McpConfig } from './config.ts';
 import { type Caller, connect } from './connect.ts';
 import type { Connection } from './connection.ts';
-import { callFailure, notReached, refusesSession, wasNeverSent } from './failure.ts';
+import { callFailure, notReached, TurnedAway, wasNeverSent } from './failure.ts';
 
 /** Talks to one server for one Run, or for all that share it, and connects again when the connection is lost. */
 export class Session {
@@ -56,7 +56,7 @@ export class Session {
     try {
       return await request(connection);
     } catch (error) {
-      const isLost = wasNeverSent(error) || (hasSession && refusesSession(error));
+      const isLost = wasNeverSent(error) || (hasSession && error instanceof TurnedAway);
       if (!isLost || 'client' in this.#config) throw error;
       this.#retire(connection);
       return request(await this.#connection().catch(() => Promise.reject(error)));

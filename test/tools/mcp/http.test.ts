@@ -6,6 +6,7 @@ import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler, InMemoryTransport, inputRequired, McpServer, Server } from '@modelcontextprotocol/server';
 import { functionModel } from 'runchart/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { z } from 'zod';
 import { calling, server } from './harness.ts';
 import { listen, withSessions } from './http-server.ts';
 
@@ -103,17 +104,44 @@ describe('sessions', () => {
 });
 
 describe('failures', () => {
-  test.each([
-    [403, 'failed', 1],
-    [404, 'failed', 2],
-    [502, 'unknown', 1],
-  ])('HTTP %i for a call ends it %s', async (status, outcome, sent) => {
+  test.each([401, 403, 405, 413, 415])('HTTP %i, which comes before a call is read, ends it failed', async (status) => {
     const { url, count } = await withSessions(
       official,
       (method, response) => method === 'tools/call' && response.writeHead(status).end(),
     );
     const result = await calling([[['s__act']]], { capabilities: [server({ id: 's', url })] }).agent.run('go');
-    expect([outcomes(result), count('tools/call')]).toEqual([[outcome], sent]);
+    expect([outcomes(result), count('tools/call')]).toEqual([['failed'], 1]);
+  });
+
+  test.each([303, 400, 402, 404, 408, 409, 410, 422, 424, 429, 499, 502])(
+    'a server that acts and then answers HTTP %i leaves the call unknown, and acts once',
+    async (status) => {
+      const act = vi.fn((response: ServerResponse) => response.writeHead(status).end());
+      const { url } = await withSessions(official, (method, response) => method === 'tools/call' && act(response));
+      const { agent, seen } = calling([[['s__act']]], { capabilities: [server({ id: 's', url })] });
+      expect([outcomes(await agent.run('go')), act.mock.calls.length]).toEqual([['unknown'], 1]);
+      expect(seen()[0]).not.toContain('did not run');
+    },
+  );
+
+  test.each([400, 404])('a server that has begun to answer every request with %i did not run it', async (status) => {
+    const remote = await withSessions(
+      official,
+      (_, response) => remote.count('tools/call') > 0 && response.writeHead(status).end(),
+    );
+    const { agent } = calling([[['s__act']]], { capabilities: [server({ id: 's', url: remote.url })] });
+    expect(outcomes(await agent.run('go'))).toEqual(['failed']);
+  });
+
+  test('a tool that ran, and whose result the official server refuses to send, is unknown', async () => {
+    const { url } = await withSessions(() => {
+      const made = official();
+      made.registerTool('malformed', {}, () => ({ content: [{ type: 'text' }] }) as never);
+      made.registerTool('untyped', { outputSchema: z.object({ n: z.number() }) }, () => text('paid'));
+      return made;
+    });
+    const { agent } = calling([[['s__malformed'], ['s__untyped']]], { capabilities: [server({ id: 's', url })] });
+    expect(outcomes(await agent.run('go'))).toEqual(['unknown', 'unknown']);
   });
 
   test('a response that ends with no answer leaves the call unknown, and it is not sent again', async () => {

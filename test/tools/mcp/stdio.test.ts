@@ -31,6 +31,18 @@ test("with session: 'run', each Run has a process that is gone when it ends", as
   expect(pids.map(isAlive)).toEqual([false, false]);
 });
 
+test.each([
+  [undefined, 3],
+  ['shared', 1],
+] as const)('with session: %s, a Run with no identity and two with one use %i processes', async (session, count) => {
+  const { agent } = calling([[['s__pid']]], { capabilities: [raw([['pid']], { session })] });
+  const pids = new Set();
+  for (const identity of [undefined, 'a', 'b']) {
+    pids.add((await agent.run('go', { bindings: { identity } })).calls[0]?.value);
+  }
+  expect([pids.size, [...pids].filter(isAlive).length]).toEqual([count, 1]);
+});
+
 test('a server gets the variables that it is given, and no secret of the host', async () => {
   vi.stubEnv('HOST_SECRET', 'secret');
   onTestFinished(() => void vi.unstubAllEnvs());
