@@ -1,10 +1,12 @@
-import { type ConvertedDocument, type Deps, ModelRetry, type ToolContext } from 'runchart';
+import { hash } from 'node:crypto';
+import { type ConvertedDocument, type Deps, ModelRetry, type ToolContext, ToolError } from 'runchart';
 import { z } from 'zod';
 
 /** Room for the note that says where to go on. */
 const NOTE_BYTES = 128;
 const MIN_BYTES = 64;
 const MAX_UNFINISHED = 8;
+const SEAM_LENGTH = 1000;
 
 export const OFFSET = z
   .int()
@@ -15,6 +17,8 @@ export const OFFSET = z
 export interface Reading extends ConvertedDocument {
   /** Tells this text from the others that the Run reads. */
   readonly source: string;
+  /** The URL or the path, which stays the same when the text changes. */
+  readonly resource: string;
   /** Lines to put above each excerpt. */
   readonly notes?: readonly string[];
 }
@@ -29,11 +33,44 @@ const unfinished = new WeakMap<Deps, readonly Reading[]>();
 export const continued = (source: string, offset: number, { deps }: ToolContext): Reading | undefined =>
   offset > 0 ? unfinished.get(deps)?.find((reading) => reading.source === source) : undefined;
 
+/** Where a resource was last cut, and the text before the cut. The Thread saves it, so it outlasts a pause. */
+interface Cut {
+  readonly of: string;
+  readonly at: number;
+  readonly seam: string;
+}
+
+const digest = (text: string): string => hash('sha256', text, 'base64url').slice(0, 11);
+
+const cutAt = ({ resource, text }: Reading, at: number): Cut => ({
+  of: digest(resource),
+  at,
+  seam: digest(text.slice(Math.max(0, at - SEAM_LENGTH), at)),
+});
+
+/** Refuses, once, an offset that no longer leads to where the last excerpt ended: it would skip or repeat text. */
+function checkSeam(reading: Reading, offset: number, { state }: Deps): void {
+  const cuts = state.get<Cut[]>() ?? [];
+  const now = cutAt(reading, offset);
+  const then = cuts.find(({ of, at }) => of === now.of && at === offset);
+  if (then === undefined || then.seam === now.seam) return;
+  state.set(cuts.filter((cut) => cut !== then));
+  throw new ToolError(
+    `The text has changed, so offset ${offset} no longer goes on from what you read. Start again with offset 0, or repeat this call to read from there all the same.`,
+  );
+}
+
+function saveCut(cut: Cut, { state }: Deps): void {
+  const others = state.get<Cut[]>()?.filter(({ of }) => of !== cut.of) ?? [];
+  state.set([...others, cut].slice(-MAX_UNFINISHED));
+}
+
 /** As much of a text, from `offset` on, as fits in one result, and how to get the rest. */
 export function excerpt(reading: Reading, offset: number, { deps, limits }: ToolContext): string {
   const { text, title, notes = [] } = reading;
   const others = unfinished.get(deps)?.filter(({ source }) => source !== reading.source) ?? [];
   unfinished.set(deps, others);
+  checkSeam(reading, offset, deps);
   if (offset > 0 && offset >= text.length)
     throw new ModelRetry(`The offset must be below ${text.length}, the length of the text.`);
 
@@ -45,5 +82,6 @@ export function excerpt(reading: Reading, offset: number, { deps, limits }: Tool
   const shown = head + (text.slice(offset, end) || '[It holds no text.]');
   if (end === text.length) return shown;
   unfinished.set(deps, [...others, reading].slice(-MAX_UNFINISHED));
+  saveCut(cutAt(reading, end), deps);
   return `${shown}\n\n[Cut at character ${end} of ${text.length}. Call again with offset ${end} for more.]`;
 }

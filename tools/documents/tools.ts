@@ -31,14 +31,15 @@ export function documentTools(options: DocumentToolsOptions = {}): Capability {
     async execute({ path, offset }, ctx) {
       const { signal } = ctx;
       // The path that the policy saw. Resolved again, it might lead through a link that was made since.
-      const chunks = environmentOf(ctx).read(ctx.resources[0] as string, signal);
+      const resource = ctx.resources[0] as string;
+      const chunks = environmentOf(ctx).read(resource, signal);
       const data = await readWhole(chunks, maxBytes, `The file is over the limit of ${maxBytes} bytes.`);
       const mediaType = mediaTypeOf(path);
       // By content, because the Run itself may have edited the file since it read the last excerpt.
       const source = `${mediaType} ${hash('sha256', data)}`;
       const { text, title } =
         continued(source, offset, ctx) ?? (await converterOf(ctx).convert({ data, mediaType }, { signal }));
-      return excerpt({ source, text, title }, offset, ctx);
+      return excerpt({ source, resource, text, title }, offset, ctx);
     },
   });
 

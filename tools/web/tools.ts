@@ -19,9 +19,9 @@ const fetchPage = tool({
   idempotency: 'read-only',
   // Not `read`: a URL can carry whatever the model knows to whoever runs the site.
   managed: { id: 'web/fetch_page', effects: 'external', resources: ({ url }) => [webUrl(url).href] },
-  async execute({ url: given, offset }, ctx) {
+  async execute({ offset }, ctx) {
     const { signal } = ctx;
-    const asked = webUrl(given);
+    const asked = new URL(ctx.resources[0] as string);
     const reading = continued(asked.href, offset, ctx);
     if (reading) return excerpt(reading, offset, ctx);
 
@@ -45,7 +45,7 @@ const fetchPage = tool({
     const converter = ctx.deps.documentConverter ?? localConverter();
     const notes = [`URL: ${url}`, ...(truncated ? [`[The page is ${cut}. This is only its start.]`] : [])];
     const { text, title } = await converter.convert({ data, mediaType, url }, { signal });
-    return excerpt({ source: asked.href, text, title, notes }, offset, ctx);
+    return excerpt({ source: asked.href, resource: asked.href, text, title, notes }, offset, ctx);
   },
 });
 

@@ -159,6 +159,32 @@ describe('fetch_page', () => {
     expect(await versionsAt(60_000)).toEqual([4]);
   });
 
+  test.each([
+    ['has moved its text is refused once', 'A new first line. ', ['ok', 'failed', 'ok']],
+    ['is the same goes on', '', ['ok', 'ok', 'ok']],
+  ])('after a pause, an offset in a page that %s', async (_, added, expected) => {
+    let fetches = 0;
+    const page = Array.from({ length: 30_000 }, (_, n) => n).join(' ');
+    const { url } = await site((_, response) =>
+      response.writeHead(200, { 'content-type': 'text/plain' }).end(fetches++ ? added + page : page),
+    );
+    let offset = 0;
+    const model = functionModel(({ step, results }) => {
+      if (step === 1) offset = Number(/offset (\d+) for more/.exec(String(results[0]?.value))?.[1]);
+      return step < 3 ? { calls: [{ tool: 'fetch_page', args: { url, offset } }] } : 'done';
+    });
+    const agent = createAgent({ model, capabilities: [webTools()] });
+    const bindings = { web: web() };
+    const outcomes = [];
+    let result = await agent.run('go', { bindings });
+    while (result.status === 'suspended') {
+      const answers = result.pending.map(({ id }) => ({ type: 'approve' as const, id }));
+      result = await agent.run({ answers }, { state: result.state, bindings });
+      outcomes.push(...result.calls.map(({ outcome }) => outcome));
+    }
+    expect(outcomes).toEqual(expected);
+  });
+
   test('marks a cut page, and refuses a cut file', async () => {
     const bindings = { web: web({ maxBytes: 3 }) };
     expect((await fetchPage((await serving('text/plain', 'abcdef')).url, bindings)).seen).toMatch(
