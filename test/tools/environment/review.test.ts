@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the strings are Bash
+import { chmodSync, symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import type { Bindings, Decision, Environment, Policy, ToolContext } from 'runchart';
 import { modelReviewer, type ShellReviewerOptions, shellReviewer } from 'runchart/environment';
@@ -9,9 +10,12 @@ import { agentMaking, scratch } from './scratch.ts';
 const RULES = { allow: ['npm test', 'git', 'timeout', 'CI=1 make'], ask: ['git push'], deny: ['rm -rf', 'curl'] };
 
 /** The commands in this file are only parsed, never run. */
-async function decide(command: string, options: ShellReviewerOptions = RULES): Promise<Decision> {
-  const request = { toolId: 'environment/shell', tool: 'shell', args: { command }, effects: [], resources: [] };
-  const answer = await shellReviewer(options)(request, {} as ToolContext);
+async function decide(command: string, options: ShellReviewerOptions = RULES, folder = scratch()): Promise<Decision> {
+  const { environment } = folder;
+  const resources = [environment.root];
+  const request = { toolId: 'environment/shell', tool: 'shell', args: { command }, effects: [], resources };
+  const ctx = { deps: { environment }, signal: new AbortController().signal };
+  const answer = await shellReviewer(options)(request, ctx as ToolContext);
   return typeof answer === 'string' ? answer : answer.decision;
 }
 
@@ -83,13 +87,14 @@ describe('shellReviewer', () => {
       ...['echo $(( $( @ ) ))', 'if @\nthen ls; fi', 'while ls; do @\ndone', 'case $( @ ) in a) ;; esac', 'f() { @\n}'],
       ...['[[ -n $( @ ) ]]', 'echo {a,$( @ )}', 'echo [$( @ )]', 'for a in $( @ ); do ls; done'],
     ];
+    const folder = scratch();
     const innermost = fc.constantFrom('curl x', 'echo `curl x`', 'cat <<EOF\n$(curl x)\nEOF\nls');
     const property = fc.asyncProperty(
       innermost,
       fc.array(fc.constantFrom(...places), { maxLength: 4 }),
       async (inner, around) => {
         const command = around.reduce((script, place) => place.replace('@', () => script), inner);
-        expect([command, await decide(command)]).toEqual([command, 'deny']);
+        expect([command, await decide(command, RULES, folder)]).toEqual([command, 'deny']);
       },
     );
     await fc.assert(property, { seed: 5, numRuns: 500 });
@@ -112,6 +117,62 @@ describe('shellReviewer', () => {
 
   test('a rule with a wildcard, which would never match, is refused', () => {
     expect(() => shellReviewer({ deny: ['rm *'] })).toThrow(/without wildcards/);
+  });
+});
+
+describe('shellReviewer, where links lead out of the root', () => {
+  function withLinks() {
+    const folder = scratch({ 'src/a.ts': '', 'deep/er/b.ts': '', 'odd/-R': '' });
+    const { at, outside } = folder;
+    symlinkSync(outside, at('link'));
+    symlinkSync(`${outside}/secret.txt`, at('deep/er/note.txt'));
+    symlinkSync(outside, at('.hidden'));
+    symlinkSync('src', at('alias'));
+    symlinkSync('deep/er', at('short'));
+    return folder;
+  }
+
+  test.each([
+    ...['cat link/note', 'ls link', 'cat ./src/../link/note', 'cat "li"nk/note', 'cat short/note.txt', 'cat -- link/x'],
+    ...['cat l*/note', 'cat l[i]n?/*', 'cat */*/*.txt', 'cat sh*/n*', 'echo link/*', 'cat .h*/note', 'cat ROOT/link/x'],
+    ...['wc < link/note', 'wc < deep/er/*.txt', 'echo a > link/note', 'echo $(cat link/note)', 'sort link/note'],
+    ...['cd link', 'cd li*', 'cd deep && cd er && cat note.txt', 'cd short; cat *', 'cd nowhere; cat link/note'],
+    ...['while ls; do cat note.txt; cd er; cd deep; done', 'cd deep; npm test < er/note.txt'],
+    ...['grep -flink/note a', 'grep -5nflink/note a', 'grep --file=link/note a', 'cd odd; grep a *'],
+    ...['grep -nR a', 'grep --deref a', 'ls -RL', 'wc --files0-from=src/a.ts'],
+  ])('%j asks, whatever `otherwise` would allow', async (text) => {
+    const folder = withLinks();
+    const command = text.replace('ROOT', folder.root);
+    expect(await decide(command, RULES, folder)).toBe('ask');
+    expect(await decide(command, { ...RULES, otherwise: allow }, folder)).toBe('ask');
+  });
+
+  test.each([
+    ...['cat alias/a.ts', 'cat src/* short/*.ts', 'cat missing/x*', 'grep -rn a .', 'ls -la', 'echo link'],
+    ...["cat 'l*'/note", 'cd alias && cat *.ts', 'cd deep && cd er && wc < b.ts', 'cat *n/note'],
+  ])('%j is allowed', async (command) => expect(await decide(command, RULES, withLinks())).toBe('allow'));
+
+  test.skipIf(process.getuid?.() === 0)('a folder that can be entered and not listed asks', async () => {
+    const folder = withLinks();
+    chmodSync(folder.at('deep/er'), 0o300);
+    const decision = await decide('cd deep/er; cat note.txt', RULES, folder);
+    chmodSync(folder.at('deep/er'), 0o700);
+    expect(decision).toBe('ask');
+  });
+
+  test('the person is told which path it is', async () => {
+    const { call } = withLinks();
+    const { result } = await call('shell', { command: 'cat src/a.ts link/secret.txt' }, { reviewer: shellReviewer() });
+    expect(result.pending).toMatchObject([{ reason: '"link/secret.txt" may lead outside the root through a link.' }]);
+  });
+
+  test('a link that an earlier call of the same reply makes is seen', async () => {
+    const { environment } = scratch();
+    const commands = ['ln -s ../root-outside link', 'cat link/secret.txt'];
+    const { agent } = agentMaking(commands.map((command) => ({ tool: 'shell', args: { command } })));
+    const reviewer = shellReviewer({ allow: ['ln'] });
+    const { pending } = await agent.run('Go.', { bindings: { environment, policy: allow, reviewer } });
+    expect(pending).toMatchObject([{ args: { command: commands[1] } }]);
   });
 });
 
@@ -150,6 +211,17 @@ describe('modelReviewer', () => {
       'ok',
     );
     expect(model.requests).toEqual([]);
+  });
+
+  test('the model sees every call that changes things, and the whole of a long prompt', async () => {
+    const model = saying('deny');
+    const { agent } = agentMaking([{ tool: 'delete_file', args: { path: 'a' } }]);
+    const bindings = { environment: scratch({ a: '' }).environment, policy: allow, reviewer: modelReviewer({ model }) };
+    const { calls } = await agent.run(`${'Tidy up. '.repeat(1000)}Delete nothing.`, { bindings });
+    expect(calls[0]?.outcome).toBe('denied');
+    expect(JSON.stringify(model.requests[0]?.messages)).toContain('Delete nothing.');
+    const { pending } = await agent.run('Tidy up. '.repeat(4000), { bindings });
+    expect(pending[0]?.reason).toBe('The prompt is too long for the reviewing model.');
   });
 
   test.each([

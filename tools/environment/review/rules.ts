@@ -5,10 +5,21 @@ export type Rule = readonly string[];
 
 const names = (list: string): string[] => list.split(' ');
 
+/** Programs that open no file that their arguments name. */
+export const PRINTERS = new Set(names('basename dirname echo false pwd tr true'));
+
 /** Programs that only read and print, whatever options they get. `sort`, `find` and `git` can write or run things. */
-export const READERS = new Set(
-  names('basename cat cut dirname echo false grep head ls pwd stat tail tr true wc which'),
-);
+export const READERS = new Set([...PRINTERS, ...names('cat cut grep head ls stat tail wc which')]);
+
+/** Options with which a reader goes on to files that no argument names: behind the links in a folder, or in a list. */
+const ROAMING_OPTIONS = new Map([
+  ['grep', /^-[a-zA-Z\d]*[RS]|^--der/],
+  ['ls', /^-[a-zA-Z\d]*L|^--de/],
+  ['wc', /^--f/],
+]);
+
+export const roams = ([name, ...args]: readonly Word[]): boolean =>
+  args.some(({ value }) => ROAMING_OPTIONS.get(programOf(name?.value ?? ''))?.test(value));
 
 /** Programs that an agent has no business with: they take over, wipe or stop the machine. */
 export const DENIED = names('sudo su doas pkexec mkfs mkswap wipefs fdisk parted shutdown reboot halt poweroff');
@@ -67,8 +78,8 @@ export function restricts([program = '', ...wanted]: Rule, words: readonly Word[
   return args.every(({ kind }) => kind === 'literal') ? 'no' : 'maybe';
 }
 
-/** Goes by the text alone, and so cannot see links. A glob that starts with a dot may match `..`. */
+/** Goes by the text alone: `hiddenExit` looks for links. A glob that starts with a dot may match `..`. */
 export const staysInside = ({ kind, value }: Word): boolean =>
   kind !== 'computed' &&
-  !/(^|=|^-[a-zA-Z]+)([/~]|\.\.(\/|$))|\/\.\.(\/|$)/.test(value) &&
+  !/(^|=|^-[a-zA-Z\d]+)([/~]|\.\.(\/|$))|\/\.\.(\/|$)/.test(value) &&
   !(kind === 'glob' && /(^|\/)\./.test(value.replace(/^\.\//, '')));

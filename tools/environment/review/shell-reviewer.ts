@@ -1,6 +1,17 @@
-import { checkOptions, type Decision, is, type Policy } from 'runchart';
+import { checkOptions, type Decision, is, type Policy, type PolicyRequest, type ToolContext } from 'runchart';
 import { SHELL_ID } from '../tools/shell.ts';
-import { DENIED, READERS, type Rule, restricts, runsOthers, startsWith, staysInside } from './rules.ts';
+import { hiddenExit } from './links.ts';
+import {
+  DENIED,
+  PRINTERS,
+  READERS,
+  type Rule,
+  restricts,
+  roams,
+  runsOthers,
+  startsWith,
+  staysInside,
+} from './rules.ts';
 import { type Action, actionsOf, type Word } from './script.ts';
 
 export interface ShellReviewerOptions {
@@ -26,6 +37,12 @@ interface Rules extends Record<Decision, readonly Rule[]> {
 interface Finding {
   readonly type: 'deny' | 'ask' | 'unclear' | 'uncovered';
   readonly reason: string;
+}
+
+/** A word whose text does not show where it leads: a file that may be opened, or a folder that may be moved to. */
+interface Path {
+  readonly type: 'file' | 'move';
+  readonly word: Word;
 }
 
 const MAX_SCRIPT_LENGTH = 100_000;
@@ -54,6 +71,9 @@ const quoted = (words: readonly Word[]): string => {
 
 const unclear = (why: string): Finding => ({ type: 'unclear', reason: `The command cannot be checked: ${why}.` });
 
+const pathsOf = (type: Path['type'], words: readonly Word[]): Path[] =>
+  words.filter(({ kind }) => kind !== 'computed').map((word) => ({ type, word }));
+
 function* judgeRun(rules: Rules, variables: readonly Word[], words: readonly Word[], nesting: number) {
   const [name, ...args] = words as [Word, ...Word[]];
   const all = [...variables, ...words];
@@ -72,27 +92,49 @@ function* judgeRun(rules: Rules, variables: readonly Word[], words: readonly Wor
     yield* judge(rules, value, nesting + 1).filter(({ type }) => type === 'deny' || type === 'ask');
   }
 
+  if (name.value === 'cd' || name.value === 'pushd') yield* pathsOf('move', args);
+
   // Allowing `timeout` alone would allow everything.
   if (rules.allow.some((rule) => startsWith(all, rule) && rule.length > variables.length + Number(isRunner))) return;
   if (name.kind !== 'literal') yield unclear(`the program of ${quoted(all)} is computed`);
   else if (isRunner) yield unclear(`${quoted(all)} can run other commands`);
   else if (variables.length > 0) yield unclear(`${quoted(all)} sets variables for its program`);
+  else if (roams(words)) yield unclear(`${quoted(all)} can follow links out of the root`);
   else {
+    yield* pathsOf('file', PRINTERS.has(name.value) ? args.filter(({ kind }) => kind === 'glob') : args);
     const reads = READERS.has(name.value) || (name.value === 'cd' && /^[^-]/.test(args[0]?.value ?? ''));
     if (rules.builtIn && reads && args.every(staysInside)) return;
     yield { type: 'uncovered', reason: `No rule allows ${quoted(all)}.` } satisfies Finding;
   }
 }
 
-function judgeAction(rules: Rules, action: Action, nesting: number): Finding[] {
+function judgeAction(rules: Rules, action: Action, nesting: number): (Finding | Path)[] {
   if (action.type === 'run') return [...judgeRun(rules, action.variables, action.words, nesting)];
   if (action.type === 'unclear') return [unclear(action.why)];
-  if (action.type === 'read' && staysInside(action.file)) return [];
-  return [{ type: 'uncovered', reason: `The command ${action.type}s ${quoted([action.file])} by redirection.` }];
+  const paths = pathsOf('file', [action.file]);
+  if (action.type === 'read' && staysInside(action.file)) return paths;
+  return [
+    ...paths,
+    { type: 'uncovered', reason: `The command ${action.type}s ${quoted([action.file])} by redirection.` },
+  ];
 }
 
-function judge(rules: Rules, script: string, nesting: number): Finding[] {
+function judge(rules: Rules, script: string, nesting: number): (Finding | Path)[] {
   return actionsOf(script).flatMap((action) => judgeAction(rules, action, nesting));
+}
+
+/** Links can be looked for only if the command runs in the root of the Run's environment, as `shell` declares. */
+async function judgePaths(paths: readonly Path[], { resources }: PolicyRequest, ctx: ToolContext): Promise<Finding[]> {
+  const [first] = paths;
+  if (first === undefined) return [];
+  const { environment } = ctx.deps;
+  if (environment === undefined || !resources.includes(environment.root)) {
+    return [{ type: 'uncovered', reason: `It is not known where ${quoted([first.word])} leads for this tool.` }];
+  }
+  const words = (wanted: Path['type']): Word[] => paths.filter(({ type }) => type === wanted).map(({ word }) => word);
+  const exit = await hiddenExit(environment, words('move'), words('file'), ctx.signal);
+  // `otherwise` sees only the text too, so it may not allow this.
+  return exit ? [{ type: 'unclear', reason: `${quoted([exit.word])} ${exit.why}.` }] : [];
 }
 
 /**
@@ -111,17 +153,20 @@ export function shellReviewer(options: ShellReviewerOptions = {}): Policy {
     if (typeof command !== 'string' || command.length > MAX_SCRIPT_LENGTH) {
       return { decision: 'deny', reason: 'Only a `command` of up to 100,000 characters can be reviewed.' };
     }
-    const findings = judge(rules, command, 0);
+    const judged = judge(rules, command, 0);
+    const findings = judged.filter((one) => 'reason' in one);
     const first = (wanted: Finding['type']): Finding | undefined => findings.find(({ type }) => type === wanted);
     const denied = first('deny');
     if (denied) return { decision: 'deny', reason: denied.reason };
+    const paths = judged.filter((one) => 'word' in one);
+    findings.push(...(await judgePaths(paths, request, ctx)));
 
     const objection = first('ask') ?? first('unclear');
     const open = first('unclear') ?? first('uncovered');
     if (open) {
       const answer = typeof otherwise === 'function' ? await otherwise(request, ctx) : otherwise;
-      const { decision, reason } = typeof answer === 'string' ? { decision: answer, reason: open.reason } : answer;
-      if (decision !== 'allow' && !(decision === 'ask' && objection)) return { decision, reason };
+      const verdict = typeof answer === 'string' ? { decision: answer, reason: open.reason } : answer;
+      if (verdict.decision !== 'allow' && !(verdict.decision === 'ask' && objection)) return verdict;
     }
     return objection ? { decision: 'ask', reason: objection.reason } : 'allow';
   };
