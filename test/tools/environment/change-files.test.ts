@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import fc from 'fast-check';
 import { localEnvironment } from 'runchart/environment';
 import { describe, expect, test } from 'vitest';
+import { inFormatOf } from '../../../tools/environment/tools/format.ts';
 import { replaceText } from '../../../tools/environment/tools/replace.ts';
 import { agentMaking, callIn, scratch } from './scratch.ts';
 
@@ -13,6 +14,38 @@ describe('write_file', () => {
       'Wrote 4 bytes to a/b/c.txt.',
     );
     expect([read('a/b/c.txt'), readdirSync(at('a/b'))]).toEqual(['é\r\n', ['c.txt']]);
+  });
+
+  test.each([
+    ['a BOM and CRLF', '\uFEFFone\r\ntwo\r\n', { content: 'one\n2\n3\n' }, '\uFEFFone\r\n2\r\n3\r\n'],
+    ['CR', 'one\rtwo', { content: 'one\n2' }, 'one\r2'],
+    ['mixed line ends', 'a\nb\r\nc\nd\r\ne\n', { content: 'A\nc\nd\nE\n' }, 'A\nc\nd\r\nE\n'],
+    ['one BOM', '\uFEFFa\n', { content: '\uFEFFb\n' }, '\uFEFFb\n'],
+    ["the content's own line ends", 'a\r\n', { content: 'a\r\nb\n' }, 'a\r\nb\n'],
+    ['nothing, if it is verbatim', '\uFEFFa\r\n', { content: 'a\n', verbatim: true }, 'a\n'],
+    ['the line ends of a very long file', `a\r\n${'€'.repeat(3e6)}`, { content: 'b\n' }, 'b\r\n'],
+  ])('keeps %s', async (_, before, args, after) => {
+    const { call, read } = scratch({ file: before });
+    await call('write_file', { path: 'file', ...args });
+    expect(read('file')).toBe(after);
+  });
+
+  test('changing one word changes no other byte, whatever the line ends', () => {
+    const line = fc.tuple(fc.constantFrom('', 'a', 'b'), fc.constantFrom('\n', '\r\n')).map((parts) => parts.join(''));
+    const lines = fc.array(line, { maxLength: 6 }).map((some) => some.join(''));
+    const property = fc.property(fc.constantFrom('', '\uFEFF'), lines, lines, (bom, before, after) => {
+      const shown = `${before}new${after}`.replaceAll('\r', '');
+      expect(inFormatOf(`${bom}${before}old${after}`, shown)).toBe(`${bom}${before}new${after}`);
+    });
+    fc.assert(property, { seed: 5, numRuns: 1000 });
+  });
+
+  test.each(['latin1', 'utf16le'] as const)('changes a file in %s to UTF-8 only when told to', async (encoding) => {
+    const { call, read, at } = scratch({ file: Buffer.from('café one', encoding) });
+    expect((await call('write_file', { path: 'file', content: 'caf\uFFFD two' })).text).toContain('set verbatim');
+    expect(readFileSync(at('file'), encoding)).toBe('café one');
+    await call('write_file', { path: 'file', content: 'café two', verbatim: true });
+    expect(read('file')).toBe('café two');
   });
 
   test('a reader meets the old content or the new, never a part', async () => {

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, linkSync, renameSync, symlinkSync } from 'node:fs';
+import { existsSync, linkSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { PolicyRequest } from 'runchart';
 import { environmentTools, localEnvironment } from 'runchart/environment';
@@ -63,8 +63,21 @@ describe.each(Object.entries(ARGS))('%s', (tool, args) => {
     };
     const { outcome, text } = await call(tool, { ...args, path: 'open/a' }, { policy });
     expect([outcome, read('private/a')]).toEqual(['failed', CANARY]);
-    expect(text).toContain('leads elsewhere');
+    expect(text).toMatch(/now leads through a symbolic link|has changed/);
   });
+});
+
+test.each(Object.entries(ARGS))('%s acts on the path that was checked, if its link moves', async (tool, args) => {
+  const { call, at, read } = scratch({ 'staging/a': 'canary', 'prod/a': CANARY });
+  symlinkSync('staging', at('current'));
+  const policy = () => {
+    rmSync(at('current'));
+    symlinkSync('prod', at('current'));
+    return 'allow' as const;
+  };
+  const { outcome, text } = await call(tool, { ...args, path: 'current/a' }, { policy });
+  expect([outcome, read('prod/a')]).toEqual(['ok', CANARY]);
+  expect(text).not.toMatch(/prod|7f3a/);
 });
 
 test('listings and searches do not follow links', async () => {

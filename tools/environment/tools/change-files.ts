@@ -1,10 +1,14 @@
 import { isUtf8 } from 'node:buffer';
 import { ToolError } from 'runchart';
 import { z } from 'zod';
+import { unlessCutOff } from '../../cut-off.ts';
 import { readWhole } from '../../read-whole.ts';
 import { isBinary } from '../text.ts';
 import { fileTool, pathArgument, type Target } from './file-tool.ts';
+import { inFormatOf } from './format.ts';
+import { HEAD_BYTES, headAt } from './head.ts';
 import { replaceText } from './replace.ts';
+import { checkKnown, knownVersion, remember, versionOf } from './versions.ts';
 
 const MAX_EDIT_BYTES = 64 * 1024 * 1024;
 
@@ -25,7 +29,7 @@ async function inTurn<Value>(
   });
   turns.set(path, turn);
   try {
-    return await turn;
+    return await turn.catch(unlessCutOff(signal));
   } finally {
     if (turns.get(path) === turn) turns.delete(path);
   }
@@ -34,17 +38,45 @@ async function inTurn<Value>(
 /** Half a surrogate pair cannot be stored, and as `old_text` it could split a character of the file. */
 const text = z.string().refine((value) => value.isWellFormed(), 'It holds half of a surrogate pair');
 
+const isText = (bytes: Uint8Array): boolean => !isBinary(bytes) && isUtf8(bytes);
+
+/** The text that a write replaces, as far as it was read. */
+function oldText(name: string, head: Buffer): string {
+  // The head of a longer file may end inside a character, so it is cut before the last one starts.
+  const bytes =
+    head.length < HEAD_BYTES
+      ? head
+      : head.subarray(
+          0,
+          head.findLastIndex((byte) => byte >> 6 !== 2),
+        );
+  if (isText(bytes)) return bytes.toString();
+  throw new ToolError(
+    `${name} is not UTF-8 text, so this would change its encoding. To replace it with UTF-8 all the same, set verbatim.`,
+  );
+}
+
 export const writeFile = fileTool({
   name: 'write_file',
   description:
     'Create a file, or replace all of its content. Missing folders are made. To change part of a file, use edit_file.',
-  input: z.strictObject({ path: pathArgument, content: text }),
+  input: z.strictObject({
+    path: pathArgument,
+    content: text,
+    verbatim: z.boolean().optional().describe('Do not keep the BOM and the line ends of the file that is replaced.'),
+  }),
   effect: 'write',
-  async execute(args, { environment, path }, { signal }) {
-    const data = Buffer.from(args.content);
-    await inTurn({ environment, path }, signal, () => environment.write(path, data, signal));
-    return `Wrote ${data.length} bytes to ${args.path}.`;
-  },
+  execute: (args, target, ctx) =>
+    inTurn(target, ctx.signal, async () => {
+      const old = await headAt(target, ctx.signal);
+      checkKnown(args.path, target, versionOf(old), ctx);
+      const data = Buffer.from(
+        old && !args.verbatim ? inFormatOf(oldText(args.path, old), args.content) : args.content,
+      );
+      await target.environment.write(target.path, data, ctx.signal);
+      remember(target, versionOf(data), ctx);
+      return `Wrote ${data.length} bytes to ${args.path}.`;
+    }),
 });
 
 export const editFile = fileTool({
@@ -58,19 +90,27 @@ export const editFile = fileTool({
     replace_all: z.boolean().default(false),
   }),
   effect: 'write',
-  execute: (args, { environment, path }, { signal }) =>
-    inTurn({ environment, path }, signal, async () => {
+  execute: (args, target, ctx) =>
+    inTurn(target, ctx.signal, async () => {
+      const { environment, path } = target;
+      const { signal } = ctx;
       const tooLarge = `${args.path} is over 64 MiB, which is the limit for edit_file.`;
       const bytes = await readWhole(environment.read(path, signal), MAX_EDIT_BYTES, tooLarge).catch((error) => {
         // However the read failed, nothing has been written.
         throw error instanceof ToolError ? error : new ToolError(`${args.path} could not be read.`, { cause: error });
       });
-      if (isBinary(bytes) || !isUtf8(bytes)) {
+      signal.throwIfAborted();
+      // One exact match leaves what others have written as it is. Every match would take in theirs too.
+      const version = versionOf(bytes);
+      if (args.replace_all) checkKnown(args.path, target, version, ctx);
+      if (!isText(bytes)) {
         throw new ToolError(`${args.path} is not UTF-8 text, so an edit would damage it. Convert it to UTF-8 first.`);
       }
       // Unlike TextDecoder, a Buffer keeps the BOM in the text.
       const { edited, count, line } = replaceText(bytes.toString(), args, MAX_EDIT_BYTES);
-      await environment.write(path, Buffer.from(edited), signal);
+      const data = Buffer.from(edited);
+      await environment.write(path, data, signal);
+      if (knownVersion(target, ctx) === version) remember(target, versionOf(data), ctx);
       return `Edited ${args.path} ${count === 1 ? 'at' : `in ${count} places, from`} line ${line}.`;
     }),
 });
@@ -80,8 +120,11 @@ export const deleteFile = fileTool({
   description: 'Delete one file, one empty folder, or a symbolic link (not what it points to).',
   input: z.strictObject({ path: pathArgument }),
   effect: 'delete',
-  async execute(args, { environment, path }, { signal }) {
-    await inTurn({ environment, path }, signal, () => environment.delete(path, signal));
-    return `Deleted ${args.path}.`;
-  },
+  execute: (args, target, ctx) =>
+    inTurn(target, ctx.signal, async () => {
+      checkKnown(args.path, target, versionOf(await headAt(target, ctx.signal)), ctx);
+      await target.environment.delete(target.path, ctx.signal);
+      remember(target, versionOf(undefined), ctx);
+      return `Deleted ${args.path}.`;
+    }),
 });

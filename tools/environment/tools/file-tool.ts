@@ -1,6 +1,7 @@
 import { type Effect, type Environment, type RunContext, type Tool, type ToolContext, ToolError, tool } from 'runchart';
 import { z } from 'zod';
 import { bindingOf } from '../../binding.ts';
+import { rememberIfNew } from './versions.ts';
 
 export const environmentOf = bindingOf(
   'environment',
@@ -32,8 +33,6 @@ interface FileToolConfig<Input extends z.ZodType<{ path: string }>> {
 export function fileTool<Input extends z.ZodType<{ path: string }>>(config: FileToolConfig<Input>): Tool {
   const { name, description, input, effect, execute } = config;
   const reads = effect === 'read';
-  const resolve = ({ path }: { path: string }, ctx: ToolContext): Promise<string> =>
-    environmentOf(ctx).resolve(path, { keepLink: effect === 'delete', signal: ctx.signal });
 
   return tool({
     name,
@@ -45,16 +44,14 @@ export function fileTool<Input extends z.ZodType<{ path: string }>>(config: File
       id: `environment/${name}`,
       effects: effect,
       async resources(args, ctx) {
-        if (!reads && environmentOf(ctx).readOnly) throw new ToolError('The environment is read-only.');
-        return [await resolve(args, ctx)];
+        const environment = environmentOf(ctx);
+        if (!reads && environment.readOnly) throw new ToolError('The environment is read-only.');
+        const path = await environment.resolve(args.path, { keepLink: effect === 'delete', signal: ctx.signal });
+        if (!reads) await rememberIfNew({ environment, path }, ctx);
+        return [path];
       },
     },
-    async execute(args, ctx) {
-      const path = await resolve(args, ctx);
-      if (path !== ctx.resources[0]) {
-        throw new ToolError(`${args.path} leads elsewhere than when it was checked, so nothing was done. Try again.`);
-      }
-      return execute(args as z.output<Input>, { environment: environmentOf(ctx), path }, ctx);
-    },
+    execute: (args, ctx) =>
+      execute(args as z.output<Input>, { environment: environmentOf(ctx), path: ctx.resources[0] as string }, ctx),
   });
 }

@@ -4,23 +4,16 @@ import { imageTypeOf } from '../../image-type.ts';
 import { readWhole } from '../../read-whole.ts';
 import { isBinary } from '../text.ts';
 import { fileTool, pathArgument, roomIn } from './file-tool.ts';
+import { takeHead } from './head.ts';
 import { pageOf } from './page.ts';
+import { knownVersion, remember, versionOf } from './versions.ts';
 
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
+const PIECE_BYTES = 256 * 1024;
 
-/** The first bytes of a file, however finely an environment divides it. */
-async function startOf(chunks: AsyncIterator<Uint8Array>): Promise<Buffer> {
-  let start = Buffer.alloc(0);
-  while (start.length < 8000) {
-    const { done, value } = await chunks.next();
-    if (done) break;
-    start = Buffer.concat([start, value]);
-  }
-  return start;
-}
-
-async function* joined(start: Uint8Array, rest: AsyncIterator<Uint8Array>): AsyncGenerator<Uint8Array> {
-  yield start;
+/** The head comes in pieces, so that a page near the start does not decode all of it. */
+async function* joined(head: Uint8Array, rest: AsyncIterator<Uint8Array>): AsyncGenerator<Uint8Array> {
+  for (let at = 0; at < head.length; at += PIECE_BYTES) yield head.subarray(at, at + PIECE_BYTES);
   yield* { [Symbol.asyncIterator]: () => rest };
 }
 
@@ -35,10 +28,16 @@ export const readFile = fileTool({
     column: z.int().min(1).default(1).describe('Where to start in the first line, if that is too long for one page.'),
   }),
   effect: 'read',
-  async execute(args, { environment, path }, ctx) {
-    const chunks = environment.read(path, ctx.signal)[Symbol.asyncIterator]();
+  async execute(args, target, ctx) {
+    const chunks = target.environment.read(target.path, ctx.signal)[Symbol.asyncIterator]();
     try {
-      const start = await startOf(chunks);
+      const start = await takeHead(chunks).catch((error) => {
+        if (knownVersion(target, ctx) !== undefined) remember(target, versionOf(undefined), ctx);
+        throw error;
+      });
+      // A later page of a file that has changed leaves the model with earlier pages that are out of date.
+      const isFromStart = args.offset === 1 && args.column === 1;
+      if (isFromStart || knownVersion(target, ctx) === undefined) remember(target, versionOf(start), ctx);
       const mediaType = await imageTypeOf(start);
       if (mediaType) {
         const tooLarge = `${args.path} is an image of over 5 MiB, which is the limit. Scale it down first.`;

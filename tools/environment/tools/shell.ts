@@ -1,7 +1,9 @@
 import { type Environment, type RunContext, type Tool, ToolError, tool, toolContent } from 'runchart';
 import { z } from 'zod';
+import { unlessCutOff } from '../../cut-off.ts';
 import { environmentOf, roomIn } from './file-tool.ts';
 import { BoundedOutput } from './output.ts';
+import { asOwnWork } from './versions.ts';
 
 export const SHELL_ID = 'environment/shell';
 
@@ -40,7 +42,12 @@ export const shell = (timeoutMs: number | undefined): Tool =>
     managed: { id: SHELL_ID, effects: 'execute', resources: (_, ctx) => [withShell(ctx).root] },
     async execute({ command }, ctx) {
       const kept = new BoundedOutput(roomIn(ctx));
-      const exitCode = await withShell(ctx).exec(command, (chunk) => kept.add(chunk), ctx.signal);
+      const environment = withShell(ctx);
+      const exitCode = await asOwnWork(command, environment, ctx, () =>
+        environment.exec(command, (chunk) => kept.add(chunk), ctx.signal).catch(unlessCutOff(ctx.signal)),
+      );
+      // An environment may report a command that it ended as one that exited, and a result would say that it ran whole.
+      ctx.signal.throwIfAborted();
       const result: ShellResult = { exitCode, output: kept.toString() };
       // The exit code comes first, where no cut to the step's budget can take it.
       return toolContent([{ type: 'text', text: `[Exit code ${exitCode}]\n${result.output}` }], result);
