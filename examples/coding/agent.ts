@@ -1,18 +1,19 @@
 import { type Bindings, createAgent, type Model, ModelRetry, type Policy } from 'runchart';
 import { environmentTools, sandboxEnvironment, shellReviewer } from 'runchart/environment';
 
-const TEST_COMMAND = 'node --test';
+export const TEST_COMMAND = 'node --test';
 
-export const codingAgent = (model: Model) =>
+export const codingAgent = (model: Model, shellTimeoutMs = 60_000) =>
   createAgent({
     name: 'coder',
     model,
     instructions: `Make the tests pass by fixing the code. Run them with \`${TEST_COMMAND}\`. Then say what was wrong.`,
-    capabilities: [environmentTools({ shellTimeoutMs: 60_000 })],
+    capabilities: [environmentTools({ shellTimeoutMs })],
     // The model's word is not enough: the host runs the tests itself.
     async validateOutput(summary, { deps, signal }) {
-      const exitCode = await deps.environment?.exec?.(TEST_COMMAND, () => {}, signal);
-      if (exitCode !== 0) throw new ModelRetry('The tests still fail.');
+      const command = `timeout ${shellTimeoutMs / 1000} ${TEST_COMMAND}`;
+      const exitCode = await deps.environment?.exec?.(command, () => {}, signal);
+      if (exitCode !== 0) throw new ModelRetry('The tests still fail, or do not end.');
       return summary;
     },
   });

@@ -7,6 +7,7 @@ import type { ShellResult } from 'runchart/environment';
 import { codingAgent, codingBindings } from './agent.ts';
 import { scratchProject } from './project.ts';
 import { scriptedModel } from './scripted-model.ts';
+import { runUnattended } from './unattended.ts';
 
 function describe({ tool, args, outcome, value }: CallResult): string {
   const { command, pattern, path } = args as Record<string, string | undefined>;
@@ -16,9 +17,10 @@ function describe({ tool, args, outcome, value }: CallResult): string {
 
 const root = await scratchProject();
 try {
-  const run = codingAgent(scriptedModel()).stream('A test fails. Fix it.', { bindings: codingBindings(root) });
-  for await (const event of run) if (event.type === 'call-end') console.log(describe(event.call));
-  console.log(`\n${(await run.result).outputOrThrow()}`);
+  const agent = codingAgent(scriptedModel());
+  const show = (call: CallResult): void => console.log(describe(call));
+  const result = await runUnattended(agent, 'A test fails. Fix it.', codingBindings(root), show);
+  console.log(`\n${result.outputOrThrow()}`);
 } finally {
   await rm(root, { recursive: true });
 }
