@@ -1,10 +1,21 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the strings are Bash
 import { chmodSync, symlinkSync } from 'node:fs';
 import fc from 'fast-check';
-import type { Bindings, Decision, Environment, Policy, ToolContext } from 'runchart';
+import {
+  type Bindings,
+  capability,
+  clientTool,
+  createAgent,
+  type Decision,
+  type Environment,
+  type Policy,
+  type ToolContext,
+  tool,
+} from 'runchart';
 import { modelReviewer, type ShellReviewerOptions, shellReviewer } from 'runchart/environment';
 import { functionModel } from 'runchart/testing';
 import { describe, expect, test } from 'vitest';
+import { z } from 'zod';
 import { agentMaking, scratch } from './scratch.ts';
 
 const RULES = { allow: ['npm test', 'git', 'timeout', 'CI=1 make'], ask: ['git push'], deny: ['rm -rf', 'curl'] };
@@ -13,7 +24,14 @@ const RULES = { allow: ['npm test', 'git', 'timeout', 'CI=1 make'], ask: ['git p
 async function decide(command: string, options: ShellReviewerOptions = RULES, folder = scratch()): Promise<Decision> {
   const { environment } = folder;
   const resources = [environment.root];
-  const request = { toolId: 'environment/shell', tool: 'shell', args: { command }, effects: [], resources };
+  const request = {
+    toolId: 'environment/shell',
+    tool: 'shell',
+    args: { command },
+    managed: true,
+    effects: [],
+    resources,
+  };
   const ctx = { deps: { environment }, signal: new AbortController().signal };
   const answer = await shellReviewer(options)(request, ctx as ToolContext);
   return typeof answer === 'string' ? answer : answer.decision;
@@ -233,5 +251,56 @@ describe('modelReviewer', () => {
       outcomes.push((await outcomeOf('ls', { policy, reviewer })).outcome);
     }
     expect(outcomes).toEqual(['ok', 'asks', 'denied', 'asks']);
+  });
+});
+
+test.each([
+  ['modelReviewer', (reviewer: Policy) => reviewer],
+  ['shellReviewer that defers to it', (otherwise: Policy) => shellReviewer({ otherwise })],
+])('an approval stands if a %s objects again in other words', async (_, wrap) => {
+  let verdicts = 0;
+  const model = functionModel(() => ({ output: { decision: 'ask', reason: `Doubt ${++verdicts}.` } }));
+  const environment: Environment = { ...scratch().environment, exec: async () => 0 };
+  const bindings = { environment, policy: allow, reviewer: wrap(modelReviewer({ model })) };
+  const { agent } = agentMaking([{ tool: 'shell', args: { command: 'make' } }]);
+  const { pending, state } = await agent.run('Go.', { bindings });
+  const answers = pending.map(({ id }) => ({ type: 'approve' as const, id }));
+  const { calls } = await agent.run({ answers }, { state, bindings });
+  expect([calls[0]?.outcome, verdicts > 1]).toEqual(['ok', true]);
+});
+
+describe('tools that are not managed', () => {
+  const described = { description: '', input: z.object({ command: z.string() }) };
+  const tools = [
+    tool({ ...described, name: 'plain', execute: () => 'done' }),
+    tool({ ...described, name: 'look', idempotency: 'read-only', execute: () => 'done' }),
+    clientTool({ ...described, name: 'browser' }),
+  ];
+  async function reviewed(name: string, command: string, reviewer: Policy) {
+    const model = functionModel(({ step }) => (step === 0 ? { calls: [{ tool: name, args: { command } }] } : 'Done.'));
+    const agent = createAgent({ model, capabilities: [capability({ id: 'own', tools })] });
+    const { calls, pending } = await agent.run('Go.', { bindings: { reviewer, environment: scratch().environment } });
+    return calls[0]?.outcome ?? pending[0]?.kind;
+  }
+  const denying = () =>
+    modelReviewer({ model: functionModel(() => ({ output: { decision: 'deny', reason: 'No.' } })) });
+
+  test('modelReviewer judges those that act', async () => {
+    const outcomes = await Promise.all(tools.map(({ name }) => reviewed(name, 'make', denying())));
+    expect(outcomes).toEqual(['denied', 'ok', 'denied']);
+  });
+
+  test('shellReviewer passes those that it was not given', async () => {
+    const outcomes = await Promise.all(tools.map(({ name }) => reviewed(name, 'sudo ls', shellReviewer())));
+    expect(outcomes).toEqual(['ok', 'ok', 'client']);
+  });
+
+  test.each([
+    ['echo a', undefined, 'ok'],
+    ['sudo ls', undefined, 'denied'],
+    ['cat a', undefined, 'approval'],
+    ['make', denying(), 'denied'],
+  ])('shellReviewer judges %j for one that it was given', async (command, otherwise, outcome) => {
+    expect(await reviewed('plain', command, shellReviewer({ tools: ['tool/own/plain'], otherwise }))).toBe(outcome);
   });
 });

@@ -49,7 +49,7 @@ function taskIn(messages: readonly Message[]): string {
   return texts.join('\n');
 }
 
-const ask = (reason: string): PolicyAnswer => ({ decision: 'ask', reason });
+const ask = (code: string, reason: string): PolicyAnswer => ({ decision: 'ask', code, reason });
 
 /**
  * A `reviewer` that has a model judge each call. If the model gives no verdict, a person is asked. Like any reviewer
@@ -67,14 +67,16 @@ export function modelReviewer(options: ModelReviewerOptions): Policy {
     retries: { tools: 1, output: 1 },
   });
 
-  return async ({ toolId, args, effects, resources }, ctx) => {
+  return async ({ toolId, args, managed, effects, resources }, ctx) => {
     const isReviewed = tools?.includes(toolId) ?? effects.some((effect) => effect !== 'read');
     if (!isReviewed) return 'allow';
-    const call = { tool: toolId, args, effects, resources };
+    // A tool that is not managed declares nothing, and an empty list would say that it touches nothing.
+    const call = managed === false ? { tool: toolId, args } : { tool: toolId, args, effects, resources };
     const task = taskIn(ctx.messages);
     // A verdict on the start of a command would say nothing about its end, and a task may end in what it forbids.
-    if (JSON.stringify(call).length > MAX_LENGTH) return ask('The call is too long for the reviewing model.');
-    if (task.length > MAX_LENGTH) return ask('The prompt is too long for the reviewing model.');
+    if (JSON.stringify(call).length > MAX_LENGTH)
+      return ask('call_too_long', 'The call is too long for the reviewing model.');
+    if (task.length > MAX_LENGTH) return ask('prompt_too_long', 'The prompt is too long for the reviewing model.');
 
     const stop = new AbortController();
     const abort = (): void => stop.abort();
@@ -84,10 +86,11 @@ export function modelReviewer(options: ModelReviewerOptions): Policy {
     if (signal.aborted) abort();
     try {
       const result = await agent.run(JSON.stringify({ task, call }), { signal: stop.signal });
-      if (result.status === 'completed') return result.output;
+      // The model words its reason anew each time, which must not void an approval.
+      if (result.status === 'completed') return { ...result.output, code: 'model_verdict' };
       const why = result.status === 'cancelled' ? `It took over ${timeoutMs} ms.` : result.error?.message;
       if (!signal.aborted) ctx.warn(`The reviewing model gave no verdict on a call to ${toolId}. ${why}`);
-      return ask('The reviewing model gave no verdict.');
+      return ask('no_verdict', 'The reviewing model gave no verdict.');
     } finally {
       clearTimeout(timer);
       signal.removeEventListener('abort', abort);

@@ -39,6 +39,8 @@ export const shell = (timeoutMs: number | undefined): Tool =>
     input,
     exclusive: true,
     timeoutMs,
+    // Every command has the root as its resource, so without a key one that timed out would make all others ask.
+    effectKey: ({ command }) => command,
     managed: { id: SHELL_ID, effects: 'execute', resources: (_, ctx) => [withShell(ctx).root] },
     async execute({ command }, ctx) {
       const kept = new BoundedOutput(roomIn(ctx));
