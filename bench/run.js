@@ -4,7 +4,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { basename, join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { median } from './measure.js';
-import { LIBRARIES, MEAN_TARGET, ROWS } from './rows.js';
+import { LIBRARIES, MEAN_TARGET, ROWS, TUNED_MEAN_TARGET } from './rows.js';
 import { figure, printTable, times, verdict } from './table.js';
 
 const USAGE = `Usage: node bench/run.js [options]
@@ -85,7 +85,7 @@ function measureCell(library, row, effort) {
 
 const show = (value) => (Number.isFinite(value) ? figure(value) : value === Infinity ? 'timed out' : 'failed');
 
-/** The targets are against peers as their docs show them. The tuned `ai` gets a ratio of its own. */
+/** The rows' targets are against peers as their docs show them. The tuned `ai` gets a ratio of its own. */
 function fastestPeer(samples, withTuned = false) {
   const counts = (library) => library !== 'runchart' && (withTuned || library !== 'ai-tuned');
   const peers = [...samples].filter(([library]) => counts(library)).map(([, values]) => median(values));
@@ -122,7 +122,11 @@ function compare(rows, libraries, rounds, effort) {
   const means = [0, 1].map((side) =>
     Math.exp(ratios.reduce((sum, pair) => sum + Math.log(pair[side]), 0) / ratios.length),
   );
-  lines.push([`Geometric mean of ${rows.length}`, ...libraries.map(() => ''), ...judge(means, MEAN_TARGET)]);
+  const blanks = libraries.map(() => '');
+  lines.push([`Geometric mean of ${rows.length}`, ...blanks, ...judge(means, MEAN_TARGET)]);
+  if (libraries.includes('ai-tuned')) {
+    lines.push(['The same, with the tuned ai', ...blanks, ...judge([means[1]], TUNED_MEAN_TARGET)]);
+  }
   printTable(
     ['Workload', ...libraries.map((library) => LIBRARIES[library]), 'Ratio', 'Target', '', 'Ratio with tuned'],
     lines,
