@@ -51,8 +51,9 @@ function modelFor(script) {
   return new ScriptedModel({});
 }
 
-export function setUp(script) {
-  const checkpointer = script.approval ? new MemorySaver() : undefined;
+/** With a `saver`, each Run is on a new thread, and each of its steps is saved before the next one starts. */
+export function setUp(script, saver) {
+  const checkpointer = saver ?? (script.approval ? new MemorySaver() : undefined);
   const agent = createAgent({
     model: modelFor(script),
     systemPrompt: script.instructions,
@@ -86,6 +87,12 @@ export function setUp(script) {
     return textOf(resumed);
   }
 
+  async function durable() {
+    const configurable = { thread_id: `thread-${threads++}` };
+    return textOf(await agent.invoke(input(), { ...config, configurable, durability: 'sync' }));
+  }
+
+  if (saver) return durable;
   if (script.approval) return approve;
   return script.stream ? stream : async () => textOf(await agent.invoke(input(), config));
 }
