@@ -91,11 +91,11 @@ function stoppedEarly(event: RunMachineEvent, how: Finish): boolean {
   return finish === how && !hasOutputCall;
 }
 
-/** Runs that were all told to wait for the same time are spread out after it. */
+/** The provider's own time is kept to once. If that was not enough, Runs that were all given it are spread out after it. */
 function retryDelay({ context, event }: Args): number {
   const { retryAfterMs, jitter } = as<'request.failed'>(event);
   const backoff = backoffMs(context.settings.baseDelayMs, context.failedTries, jitter);
-  return retryAfterMs < backoff ? backoff : Math.round(retryAfterMs * (1 + jitter / 4));
+  return Math.max(backoff, Math.round(retryAfterMs * (context.failedTries > 1 ? 1 + jitter / 4 : 1)));
 }
 
 /** The window after a step has begun or a child has ended, begun to wait or been answered. */

@@ -42,6 +42,8 @@ export interface Deps {
   readonly identity: Identity;
   readonly agent: { readonly name: string };
   readonly threadId: string;
+  /** The Thread's owner, if it has one. */
+  readonly owner: string | undefined;
   readonly runId: string;
   /** A frozen copy of `bindings.metadata`. It authorizes nothing. */
   readonly metadata: JsonObject;

@@ -74,12 +74,17 @@ export function kindOf(error: unknown): 'busy' | 'transient' | 'permanent' {
 const ABOUT_A_FILE =
   /\b(files?|images?|pdfs?|documents?|media|mime|audio|video|attachments?)\b|\b(file|image|media|mime|inline)_?(data|url|type|id)|input_(file|image)/i;
 
-/** The provider, or its package, refused the request, and says that a file in it is the reason. */
-export function refusedFile(error: unknown): boolean {
+/** Google answers a bad key with a 400, and Anthropic an account without credit. */
+const ABOUT_SOMETHING_ELSE =
+  /api.?key|credit|billing|usage limit|temperature|top_?[pk]|penalty|token|thinking|reasoning|parameter|header|tool|function|schema|model|context/i;
+
+/** Whether the provider, or its package, refused a request because of a file in it: `perhaps` if it does not say why. */
+export function refusedFile(error: unknown): 'yes' | 'perhaps' | 'no' {
   const status = statusOf(error) ?? 0;
   const isRefusal =
     status === 400 ||
     status === 422 ||
     (error instanceof Error && /UnsupportedFunctionality|InvalidPrompt|InvalidDataContent/.test(error.name));
-  return status === 413 || status === 415 || (isRefusal && ABOUT_A_FILE.test(messageOf(error)));
+  if (status === 413 || status === 415 || (isRefusal && ABOUT_A_FILE.test(messageOf(error)))) return 'yes';
+  return isRefusal && !ABOUT_SOMETHING_ELSE.test(messageOf(error)) ? 'perhaps' : 'no';
 }

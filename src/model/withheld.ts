@@ -22,11 +22,25 @@ function withoutFile<Part extends AnyPart>(part: Part): Part | UserPart {
 const withoutApproval = (part: AnyPart): AnyPart =>
   isApproval(part) ? { ...part, approved: false, reason: 'It may have run already.' } : part;
 
-const withheldAt = ({ withheld }: TranscriptState, index: number, what: Withheld['what'], model?: Model): boolean =>
-  withheld.some(
-    (each) =>
-      each.message === index && each.what === what && (each.what !== 'files' || each.model === nameOf(model as Model)),
-  );
+function withheldAt(
+  { withheld, messages }: TranscriptState,
+  index: number,
+  what: Withheld['what'],
+  model?: Model,
+): boolean {
+  return withheld.some((each) => {
+    if (each.message !== index || each.what !== what) return false;
+    if (each.what === 'approvals') return true;
+    return (
+      each.model === nameOf(model as Model) &&
+      (each.ifPromptAt === undefined || messages[each.ifPromptAt]?.role === 'user')
+    );
+  });
+}
+
+/** Whether a request to this model leaves out any file. */
+export const withholdsFiles = (transcript: TranscriptState, model: Model): boolean =>
+  transcript.withheld.some(({ message }) => withheldAt(transcript, message, 'files', model));
 
 /** A message of history as this model may be sent it. History itself stays as it is. */
 export function sendableAt(transcript: TranscriptState, index: number, model: Model): Message {
@@ -42,12 +56,17 @@ export function sendableAt(transcript: TranscriptState, index: number, model: Mo
  * The files that no reply has followed yet. A provider does not declare which media types it takes, and one that it
  * refuses would otherwise fail every later request.
  */
-export function newFilesIn(transcript: TranscriptState, model: Model): Withheld[] {
+export function newFilesIn(transcript: TranscriptState, model: Model, isCertain: boolean): Withheld[] {
   const { messages } = transcript;
   const found: Withheld[] = [];
   for (let index = messages.findLastIndex(({ role }) => role === 'assistant') + 1; index < messages.length; index++) {
     if (sendableAt(transcript, index, model).content.some(hasFile))
-      found.push({ what: 'files', message: index, model: nameOf(model) });
+      found.push({
+        what: 'files',
+        message: index,
+        model: nameOf(model),
+        ...(!isCertain && { ifPromptAt: messages.length }),
+      });
   }
   return found;
 }

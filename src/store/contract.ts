@@ -40,7 +40,7 @@ export interface ThreadWrite {
   /** Parts to add, or to replace by key. */
   readonly parts: readonly Part[];
   /** The keys of parts to remove. */
-  readonly drop: readonly string[];
+  readonly drop?: readonly string[];
 }
 
 export interface RowQuery {

@@ -23,7 +23,7 @@ export function memoryBackend(now: () => number = Date.now): StoreBackend {
       const parts = [...(kept?.parts ?? [])].filter(([key]) => !range || (key >= range.from && key < range.to));
       return kept && { ...rowOf(kept), parts };
     },
-    write({ threadId, expected, version, owner, status, leaseMs, summary, parts, drop }) {
+    write({ threadId, expected, version, owner, status, leaseMs, summary, parts, drop = [] }) {
       const old = threads.get(threadId);
       if (old?.row.version !== expected) return false;
       const updatedAt = now();

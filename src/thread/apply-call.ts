@@ -1,4 +1,4 @@
-import type { CallFact } from './facts.ts';
+import type { CallFact, Repeated } from './facts.ts';
 import type { AnswerRecord, CallCore, CallRecord, EndedCall, SavedAnswer, StepResult } from './format.ts';
 import { type CallRef, isInDoubt, recordAt, type Thread, transcriptOf, waitOf } from './thread.ts';
 
@@ -33,10 +33,10 @@ const answersWith = ({ answers = [] }: CallCore, { args, value, content, ...kept
   kept,
 ];
 
-function acknowledge(thread: Thread, ids: readonly string[] | undefined): void {
-  for (const id of ids ?? []) {
+function acknowledge(thread: Thread, repeated: Repeated | undefined): void {
+  for (const [id, acknowledged] of repeated ?? []) {
     const ref = thread.doubts?.get(id);
-    if (ref) setCall(thread, ref, { ...(recordAt(ref) as EndedCall), acknowledged: true });
+    if (ref) setCall(thread, ref, { ...(recordAt(ref) as EndedCall), acknowledged });
   }
 }
 

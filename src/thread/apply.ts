@@ -118,7 +118,7 @@ function closeStep(thread: Thread, transcript: Draft, { outputs, finish }: FactO
     closed.outcome = outcome;
     if (partial) closed.partial = true;
     if (settled) closed.settled = true;
-    if (acknowledged) closed.acknowledged = true;
+    if (acknowledged) closed.acknowledged = acknowledged;
     setCall(thread, open.get(record.id) as CallRef, closed, 0);
     open.delete(record.id);
     index++;

@@ -5,6 +5,7 @@ import type {
   ActiveCall,
   AnswerRecord,
   Intent,
+  Likeness,
   Namespace,
   OutputSource,
   SavedAnswer,
@@ -77,6 +78,9 @@ export type TranscriptFact = { readonly in?: string } & (
   | { readonly type: 'state'; readonly namespace: Namespace }
 );
 
+/** Earlier calls that are in doubt, each with how like it a later call is. */
+export type Repeated = readonly (readonly [id: string, Likeness])[];
+
 /** What happens to one call. */
 export type CallFact = { readonly id: string } & (
   | { readonly type: 'check'; readonly verdict: Verdict; readonly resources?: readonly string[] }
@@ -85,9 +89,9 @@ export type CallFact = { readonly id: string } & (
   /** The call goes on: it was approved, or something inside its sub-agent was answered. */
   | { readonly type: 'wait-end' }
   /** `acknowledges` lists the earlier calls that a person knew this one might repeat. */
-  | { readonly type: 'intent'; readonly intent: Intent; readonly acknowledges?: readonly string[] }
+  | { readonly type: 'intent'; readonly intent: Intent; readonly acknowledges?: Repeated }
   /** Its sub-agent has a transcript from now on. */
-  | { readonly type: 'subagent'; readonly acknowledges?: readonly string[] }
+  | { readonly type: 'subagent'; readonly acknowledges?: Repeated }
   | { readonly type: 'result'; readonly outcome: Outcome; readonly result: StepResult; readonly partial?: true }
   /** The call's unknown outcome has been cleared up. With no answer, a repeat under the same key did that. */
   | { readonly type: 'settled'; readonly answer?: AnswerRecord }

@@ -149,6 +149,9 @@ export interface StepResult extends BoundedResult {
   readonly finish?: { readonly value: Json } | undefined;
 }
 
+/** A `same` call has equal arguments or an equal `effectKey`. A `similar` one only cannot be shown to differ. */
+export type Likeness = 'same' | 'similar';
+
 export interface EndedCall extends CallCore {
   readonly phase: 'ended';
   readonly outcome: Outcome;
@@ -157,8 +160,8 @@ export interface EndedCall extends CallCore {
   readonly partial?: boolean | undefined;
   /** An unknown outcome that has since been cleared up: by the host, a late result, or a repeat under the same key. */
   readonly settled?: boolean | undefined;
-  /** A person has approved a call that may repeat this one, so it causes no more asking. */
-  readonly acknowledged?: boolean | undefined;
+  /** A person has approved a call that may repeat this one, so calls of that likeness no longer ask because of it. */
+  readonly acknowledged?: Likeness | undefined;
 }
 
 export type CallRecord = ActiveCall | WaitingCall | EndedCall;
@@ -192,8 +195,11 @@ export interface Mark {
 
 /** Something that history keeps and that requests leave out. */
 export type Withheld =
-  /** The model refused them. */
-  | { readonly what: 'files'; readonly message: number; readonly model: string }
+  /**
+   * The model refused them. If it did not say that they were the reason, they are sent again until the host moves on
+   * with a new prompt, which would be message number `ifPromptAt`.
+   */
+  | { readonly what: 'files'; readonly message: number; readonly model: string; readonly ifPromptAt?: number }
   /** The provider may have acted on them already, and would act again. */
   | { readonly what: 'approvals'; readonly message: number };
 

@@ -109,7 +109,7 @@ export function stateSchema(): z.ZodType {
         .optional(),
       partial: flag,
       settled: flag,
-      acknowledged: flag,
+      acknowledged: z.enum(['same', 'similar']).optional(),
     }),
   ]);
 
@@ -125,7 +125,14 @@ export function stateSchema(): z.ZodType {
     openFrom: count,
     inbox: userParts,
     marks: z.array(z.object({ message: count.optional(), start: count, end: count, promptId: maybeString })),
-    withheld: z.array(z.object({ what: z.enum(['files', 'approvals']), message: count, model: maybeString })),
+    withheld: z.array(
+      z.object({
+        what: z.enum(['files', 'approvals']),
+        message: count,
+        model: maybeString,
+        ifPromptAt: count.optional(),
+      }),
+    ),
     namespaces: z.array(z.object({ id: string, version: count, value: json })),
     output: z.union([z.strictObject({ message: z.int().min(-1) }), z.strictObject({ value: json })]).optional(),
   });

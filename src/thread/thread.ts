@@ -59,7 +59,7 @@ export const isUnknown = (record: CallRecord): boolean => record.outcome === 'un
 /** Whether a later call could repeat something that this one did, without the model knowing of it. */
 export const isInDoubt = (record: CallRecord): boolean =>
   record.phase === 'ended' &&
-  (isUnknown(record) || (record.partial === true && !record.acknowledged && !record.settled));
+  (isUnknown(record) || (record.partial === true && record.acknowledged !== 'same' && !record.settled));
 
 const NONE: readonly never[] = Object.freeze([]);
 

@@ -10,7 +10,7 @@ const page = read('docs/errors.md');
 
 test('the errors page has a row for every error code, and for no other', () => {
   const unions = /export type (?:\w+Code|Failure) =([^;]+);/g;
-  const declared = found(read('src/errors.ts') + read('machines/domain.ts'), unions).flatMap((union) =>
+  const declared = found(read('src/base/errors.ts') + read('machines/domain.ts'), unions).flatMap((union) =>
     found(union, /'(\w+)'/g),
   );
   const firstCells = found(page.slice(0, page.indexOf('## Limits that you set')), /^\|([^|]+)\|/gm);

@@ -22,7 +22,7 @@ const boom = throws(new Error('password hunter2'));
 
 test.each<[string, ToolOptions, Permissions, Bindings, Decision]>([
   ['a plain tool', {}, {}, {}, 'allow'],
-  ['a plain tool, which no policy sees', {}, {}, { policy: says('deny') }, 'allow'],
+  ['a plain tool under a policy', {}, {}, { policy: says('deny') }, 'deny'],
   ['a managed read', { managed: read }, {}, {}, 'allow'],
   ['a managed write', { managed: write }, {}, {}, 'ask'],
   ['a managed read and delete', { managed: { ...read, effects: ['read', 'delete'] } }, {}, {}, 'ask'],
@@ -70,7 +70,7 @@ test('the checks and the tool see the same validated arguments, and a reason rea
   const paused = await agent.run('Pay.', { bindings: { policy } });
   const args = { to: 'shop' };
   expect(seen).toEqual([
-    { toolId: 'bank/pay', tool: 'pay', args, effects: ['write'], resources: ['account/shop'] },
+    { toolId: 'bank/pay', tool: 'pay', args, managed: true, effects: ['write'], resources: ['account/shop'] },
     expect.anything(),
   ]);
   expect(paused.pending).toMatchObject([{ args, reason: 'About shop.' }]);
@@ -102,8 +102,8 @@ test('a name alone makes nothing managed', async () => {
   const policy = vi.fn(says('deny'));
   const capabilities = [capability({ id: 'mcp', toolsets: [toolset({ id: 'environment', tools: [spy('shell')] })] })];
   const result = await agentWith([], [calls('shell')], { capabilities }).run('Go.', { bindings: { policy } });
-  expect(result.calls).toMatchObject([{ toolId: 'tool/environment/shell', outcome: 'ok' }]);
-  expect(policy).not.toHaveBeenCalled();
+  expect(result.calls).toMatchObject([{ toolId: 'tool/environment/shell', outcome: 'denied' }]);
+  expect(policy.mock.calls[0][0]).toMatchObject({ managed: false, resources: [] });
 });
 
 test.each(['tool/app/pya', 'tool/other/*', 'pay', 'tool/*/pay', ''])("the rule '%s' is refused", (pattern) => {

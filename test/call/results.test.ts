@@ -150,13 +150,13 @@ test.each([new ToolError('Out of stock.'), new ModelRetry('Out of stock.')])(
   },
 );
 
-test.each<[string, ToolOptions]>([
-  ['an Error', { execute: throws(new Error('db://hunter2')) }],
-  ['a string', { execute: async () => throws('db://hunter2')() }],
-  ['a schema', { input: z.looseObject({}).refine(throws(new Error('db://hunter2'))) }],
-])('only the host reads what is thrown by %s', async (_, options) => {
+test.each<[string, ToolOptions, string]>([
+  ['an Error', { execute: throws(new Error('db://hunter2')) }, 'unknown'],
+  ['a string', { execute: async () => throws('db://hunter2')() }, 'unknown'],
+  ['a schema', { input: z.looseObject({}).refine(throws(new Error('db://hunter2'))) }, 'failed'],
+])('only the host reads what is thrown by %s', async (_, options, outcome) => {
   const { result, call } = await callOnce(options);
-  expect([outcomes(result), call?.error?.message]).toEqual([['failed'], text('hunter2')]);
+  expect([outcomes(result), call?.error?.message]).toEqual([[outcome], text('hunter2')]);
   expect(JSON.stringify(result.state)).not.toContain('hunter2');
 });
 

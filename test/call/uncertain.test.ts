@@ -17,7 +17,7 @@ async function finish<Value>(work: Promise<Value>): Promise<Value> {
 }
 
 test.each<[string, ToolOptions, string, number]>([
-  ['a plain tool that throws', { execute: lost }, 'failed', 1],
+  ['a plain tool that throws', { execute: lost }, 'unknown', 1],
   ['a managed read that throws', { managed: { ...write, effects: 'read' }, execute: lost }, 'failed', 1],
   ['a managed write that throws', { managed: write, execute: lost }, 'unknown', 1],
   ['a managed write that throws no Error', { managed: write, execute: throws(undefined) }, 'unknown', 1],
@@ -88,12 +88,12 @@ describe('when the model asks again for a call whose outcome is unknown', () => 
     ['written differently', '{"amount":5.0,"to":"\\u0073hop"}', 'suspended'],
     ['with a default left out', { amount: 5 }, 'suspended'],
     ['with a key that the schema strips', { amount: 5, to: 'shop', retry: true }, 'suspended'],
-    ['for another amount', { amount: 6 }, 'completed'],
+    ['for another amount', { amount: 6 }, 'suspended'],
   ])('with arguments %s', async (_, again, status) => {
     const { pay, agent } = bank(again);
     const first = await agent.run('Pay.');
     const second = await agent.run('Again.', { state: first.state });
-    expect([second.status, pay.runs.length]).toEqual([status, status === 'completed' ? 2 : 1]);
+    expect([second.status, pay.runs.length]).toEqual([status, 1]);
     expect(second.unknown).toEqual(first.unknown);
   });
 

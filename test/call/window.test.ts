@@ -86,7 +86,7 @@ test('when one call pauses, one throws, one finishes and one still runs, each en
   expect(run.actor.getSnapshot().matches({ dispatching: 'running' })).toBe(true);
   slow.open();
   const paused = await run.result;
-  expect([paused.status, outcomes(paused)]).toEqual(['suspended', ['failed', 'ok', 'ok']]);
+  expect([paused.status, outcomes(paused)]).toEqual(['suspended', ['unknown', 'ok', 'ok']]);
   await resume(agent, paused, [approve(paused.pending[0])]);
   expect(tools.map(({ runs }) => runs.length)).toEqual([1, 1, 1, 1]);
 });

@@ -176,13 +176,13 @@ test('ctx.onEnd runs each cleanup once, after the calls have stopped, whatever a
 });
 
 describe('plugins', () => {
-  const busy = throws(Object.assign(new Error('busy'), { statusCode: 503 }));
+  const broken = throws(Object.assign(new Error('broken'), { statusCode: 500 }));
 
   test.each<[string, Parameters<typeof agentWith>[1], Partial<AgentConfig>?]>([
     ['completed', []],
     ['suspended', [calls('pay')]],
     ['cancelled', never],
-    ['failed', busy],
+    ['failed', broken],
     ['failed', [], { instructions: boom }],
     ['refused', [], { instructions: () => 7 as never }],
   ])('start once in order, and close once in reverse, when the Run is %s', async (status, replies, config) => {

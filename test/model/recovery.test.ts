@@ -62,13 +62,13 @@ describe.each(inBothModes(providers))('$name, $mode', ({ provider, run }) => {
 
   test('when the attempts are used up, the Thread can be resumed', async () => {
     const failure = { ...limited, retryAfter: 0 };
-    const { url, requests } = await serve(failure, failure, failure, { content: 'Hello.' });
+    const { url, requests } = await serve(...Array(8).fill(failure), { content: 'Hello.' });
     const agent = createAgent({ model: provider.model(url), ...withTools() });
     const result = await run(agent, 'Hello.');
 
-    expect(result.error).toMatchObject({ code: 'provider_error', message: expect.stringContaining('3 times') });
+    expect(result.error).toMatchObject({ code: 'provider_error', message: expect.stringContaining('8 times') });
     expect((await run(agent, { answers: [] }, restored(result))).outputOrThrow()).toBe('Hello.');
-    expect(requests[3]).toEqual(requests[0]);
+    expect(requests[8]).toEqual(requests[0]);
   });
 });
 

@@ -44,7 +44,7 @@ test('whichever write is the last before a crash, nothing runs twice or unrecord
     const store = memoryStore();
     let writes = 0;
     const mortal = failingConnection(store, () => ++writes > last);
-    const tools = [spy('free'), spy('ask', { permission: 'ask' })];
+    const tools = [spy('free', { effectKey: ({ n }) => `${n}` }), spy('ask', { permission: 'ask' })];
     const agent = agentWith(tools, [calls(['free', { n: 1 }], 'ask'), calls(['free', { n: 2 }])], { store });
     const first = await agent.with({ store: mortal }).run('Go.', thread);
     if (first.status === 'suspended') await resume(agent.with({ store: mortal }), first, [approve(first.pending[0])]);
@@ -62,7 +62,7 @@ test('whichever write is the last before a crash, nothing runs twice or unrecord
 
 test('a call does not start if its intent cannot be written', async () => {
   const pay = spy('pay');
-  const hasIntent = ({ parts }: ThreadWrite) => parts.some(([, json]) => json.includes('"started"'));
+  const hasIntent = ({ parts }: ThreadWrite) => parts.some(([, json]) => json.includes('"intent"'));
   const store = failingConnection(memoryStore(), hasIntent);
   const result = await agentWith([pay], [calls('pay')], { store }).run('Pay.');
   expect(result).toMatchObject({ error: { code: 'store_failed' }, calls: [{ outcome: 'cancelled' }], unknown: [] });
@@ -185,7 +185,8 @@ test('cancel() closes a paused or crashed Thread, and is refused while a Run hol
 
 test('settling an unknown call leaves a cancelled Thread cancelled, and only a prompt takes it up again', async () => {
   const store = memoryStore();
-  const agent = agentWith([spy('slow', { execute: () => gate().opened })], [calls('slow')], { store });
+  const stops = (_, { signal }) => new Promise((_, reject) => signal.addEventListener('abort', reject));
+  const agent = agentWith([spy('slow', { execute: stops })], [calls('slow')], { store });
   const run = await watch(agent.stream('Go.', thread));
   run.send({ type: 'cancel' });
   const [{ id }] = (await run.result).unknown;

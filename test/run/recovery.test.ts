@@ -1,5 +1,5 @@
 import { capability } from 'runchart';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { agentWith, calls, requestsOf, spy, text, throws, told } from '../support/agents.ts';
 import { advance, gate, never, useTestClock } from '../support/clock.ts';
 import { callPart, finishPart, type RawPart, streamingModel, textParts } from '../support/models.ts';
@@ -30,15 +30,27 @@ test.each<[string, RawPart[]]>([
 });
 
 test.each<[string, unknown, number[]]>([
-  ['503', failure({ statusCode: 503 }), [500, 1000]],
+  ['500', failure({ statusCode: 500 }), [500, 1000]],
+  ['503', failure({ statusCode: 503 }), [500, 1000, 2000, 4000, 8000, 16_000, 32_000]],
   ['a dropped connection', failure({ cause: { code: 'ECONNRESET' } }), [500, 1000]],
-  ['retry-after in seconds', failure({ statusCode: 429, responseHeaders: { 'retry-after': '7' } }), [7000, 7000]],
-  ['retry-after-ms', failure({ statusCode: 429, responseHeaders: { 'retry-after-ms': '800' } }), [800, 1000]],
+  [
+    'retry-after in seconds',
+    failure({ statusCode: 429, responseHeaders: { 'retry-after': '7' } }),
+    [7000, 7000, 7000, 7000, 8000, 16_000, 32_000],
+  ],
+  [
+    'retry-after-ms',
+    failure({ statusCode: 429, responseHeaders: { 'retry-after-ms': '800' } }),
+    [800, 1000, 2000, 4000, 8000, 16_000, 32_000],
+  ],
   ['retry-after of a day', failure({ statusCode: 429, responseHeaders: { 'retry-after': '86400' } }), []],
   ['401', failure({ statusCode: 401 }), []],
   ['a flag against the status', failure({ statusCode: 500, isRetryable: false }), []],
   ['a thrown null', null, []],
 ])('a provider that keeps failing with %s', async (_, error, delays) => {
+  // These are the longest waits. Chance takes up to half off each.
+  vi.spyOn(Math, 'random').mockReturnValue(0);
+  onTestFinished(() => vi.restoreAllMocks());
   const times: number[] = [];
   const forRun = vi.fn();
   const fail = () => {
@@ -47,7 +59,7 @@ test.each<[string, unknown, number[]]>([
   };
   const agent = agentWith([], fail, { capabilities: [capability({ id: 'c', forRun })] });
   const run = agent.run('Hi.');
-  await advance(60_000);
+  await advance(120_000);
   const result = await run;
   expect(result).toMatchObject({ status: 'failed', error: { code: 'provider_error', cause: error } });
   expect(times.slice(1).map((time, index) => time - (times[index] as number))).toEqual(delays);
@@ -97,7 +109,7 @@ test('a paused turn is continued with no message in between, up to the request l
   expect((await endless.run('Go.')).error?.code).toBe('request_limit');
 });
 
-test('a file that the provider refuses is withdrawn, so that the Thread can go on', async () => {
+test('a file that the provider refuses is left out of later requests, so that the Thread can go on', async () => {
   const picky = agentWith([], ({ messages }) =>
     JSON.stringify(messages).includes('"file"') ? throws(failure({ statusCode: 400 }))() : 'Fine.',
   );

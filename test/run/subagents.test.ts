@@ -53,7 +53,7 @@ test.each([
 });
 
 test("a sub-agent's failure is a failed call, and its cause stays with the host", async () => {
-  const root = above(agentWith([], [throws(new Error('key sk-secret'))]));
+  const root = above(agentWith([], [], { instructions: throws(new Error('key sk-secret')) }));
   const result = await root.run('Go.');
   expect([result.status, outcomes(result)]).toEqual(['completed', ['failed']]);
   expect(JSON.stringify(result.state)).not.toContain('sk-secret');
@@ -163,11 +163,13 @@ describe.each([
   test.each(['fixed', 'computed'])('still waits after an invalid edit for a %s tool', async (kind) => {
     const { pay, build } = deep(kind === 'computed');
     const paused = await build().run('Go.');
-    const edit = (amount: unknown) => [approve(paused.pending[0], { args: { amount } })];
+    const edit = ({ pending }, amount: unknown) => [approve(pending[0], { args: { amount } })];
     // A computed tool is known only once its sub-agent has started, which is too late to refuse the Run.
-    const after = await resume(build(), paused, edit('fifty')).catch(() => paused);
-    expect(after.pending).toEqual(paused.pending);
-    await resume(build(), after, edit(50));
+    const after = await resume(build(), paused, edit(paused, 'fifty')).catch(() => paused);
+    const [first] = paused.pending;
+    const again = { ...first, id: expect.any(String), callId: first.id, reason: text(/not used.*amount/) };
+    expect(after.pending).toEqual([kind === 'fixed' ? first : again]);
+    await resume(build(), after, edit(after, 50));
     expect(pay.runs).toEqual([{ amount: 50 }]);
   });
 

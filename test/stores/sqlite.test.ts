@@ -62,6 +62,8 @@ describe('the saved samples', () => {
 
 describe('a file that cannot be used', () => {
   const inPart = (key: string, json: string): string => `UPDATE runchart_parts SET json = ${json} WHERE key = '${key}'`;
+  const NO_SNAPSHOT = `${inPart('thread', "json_remove(json_set(json, '$.seq', 0), '$.state')")};`;
+  const PAGE = "(SELECT key FROM runchart_parts WHERE key LIKE 'journal/%' ORDER BY key LIMIT 1 OFFSET 1)";
   const changed = (sql: string) => (path: string) => filled(path, sql);
 
   /** As its program leaves it when it is killed: the data is still in the log. */
@@ -78,7 +80,7 @@ describe('a file that cannot be used', () => {
     ['one byte of text', (path) => writeFileSync(path, '1'), 'invalid_store', /is not a SQLite database/],
     ["another program's", (path) => execute(path, 'CREATE TABLE orders (id)'), 'invalid_store', /another program/],
     ["another program's, with a log", foreignWithLog, 'invalid_store', /another program/],
-    ['newer', changed('UPDATE runchart_format SET version = 2'), 'invalid_store', /version 2.*Upgrade runchart/],
+    ['newer', changed('UPDATE runchart_format SET version = 3'), 'invalid_store', /version 3.*Upgrade runchart/],
     ['without a version', changed('DELETE FROM runchart_format'), 'invalid_store', /damaged: it has no valid version/],
     ['short of a table', changed('DROP TABLE runchart_parts'), 'invalid_store', /damaged: no such table/],
     ['cut short', (path) => filled(path).then(() => truncateSync(path, 10_000)), 'invalid_store', /is damaged/],
@@ -89,8 +91,25 @@ describe('a file that cannot be used', () => {
       /is damaged/,
     ],
     ['a newer state', changed(inPart('thread', "json_set(json, '$.version', 99)")), 'invalid_state', /version 99/],
-    ['a broken message', changed(inPart('/messages/1', "'{'")), 'invalid_state', /damaged/],
-    ['a lost message', changed("DELETE FROM runchart_parts WHERE key = '/messages/1'"), 'invalid_state', /damaged/],
+    ['a broken snapshot', changed(inPart('thread', "'{'")), 'invalid_state', /damaged/],
+    [
+      'a lost message',
+      changed(inPart('thread', "json_remove(json, '$.state.messages[1]')")),
+      'invalid_state',
+      /damaged/,
+    ],
+    [
+      'a broken journal',
+      changed(`${NO_SNAPSHOT} UPDATE runchart_parts SET json = '{' WHERE key = ${PAGE}`),
+      'invalid_state',
+      /damaged/,
+    ],
+    [
+      'a lost page',
+      changed(`${NO_SNAPSHOT} DELETE FROM runchart_parts WHERE key = ${PAGE}`),
+      'invalid_state',
+      /damaged/,
+    ],
   ];
 
   test.each(CASES)('is refused and left byte for byte as it was: %s', async (_, make, code, message) => {

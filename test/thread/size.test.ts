@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { jsonBound, jsonBytes } from '../../src/base/json.ts';
+import { apply } from '../../src/thread/apply.ts';
 import { Thread } from '../../src/thread/thread.ts';
 import { agentWith, calls, spy } from '../support/agents.ts';
 
@@ -29,12 +30,14 @@ test('a bound is never under the size of the JSON, and is finite only for a valu
 });
 
 test('an estimate refuses nothing that fits, however often a value was replaced', () => {
-  const { root, size } = new Thread('thread', false);
+  const thread = new Thread('thread');
+  const { size } = thread;
+  const set = (value) => apply(thread, { type: 'state', namespace: { id: 'notes', version: 1, value } });
   const value = 'x'.repeat(MIB);
-  for (let count = 0; count < 100; count++) root.setNamespace({ id: 'notes', version: 1, value });
+  for (let count = 0; count < 100; count++) set(value);
   expect(size.fits('y'.repeat(58 * MIB))).toBe(true);
   expect(size.fits('y'.repeat(59 * MIB))).toBe(false);
-  root.setNamespace({ id: 'notes', version: 1, value: '' });
+  set('');
   expect(size.fits('y'.repeat(59 * MIB))).toBe(true);
 });
 
@@ -51,18 +54,26 @@ test('a Run works on its own copy of a state, and reads one that is not plain as
   expect(messages[1].content[0].input).toStrictEqual({ at: '1970-01-01T00:00:00.000Z', half: '\ufffd' });
 });
 
-test('what a sub-agent adds is counted in full, and not by much more', () => {
-  const thread = new Thread('thread', false);
-  const failingTools = Array.from({ length: 1000 }, (_, index) => [`tool${index}`.padEnd(64, 'x'), 1] as const);
-  const add = (from: number) => {
-    for (let index = from; index < from + 5000; index++) {
-      const transcript = thread.addSubagent(`call_${index}`.padEnd(33, 'x'));
-      if (index % 500 === 0) transcript.updateHead({ turn: { ...transcript.turn, failingTools } });
-    }
+test('what sub-agents and their calls add is counted in full, and not by much more', () => {
+  const thread = new Thread('thread');
+  const result = { output: { type: 'error-text', value: 'No.' }, bytes: 3, correctable: true };
+  const step = (ids, more, within = {}) => {
+    const content = ids.map((id) => ({ type: 'tool-call', toolCallId: id, toolName: id, input: {} }));
+    const calls = ids.map((id, part) => ({ id, tool: id, toolId: id, part }));
+    apply(thread, { type: 'reply', content, calls, finish: 'stop', ...within });
+    ids.forEach(more);
+    for (const id of ids) apply(thread, { type: 'result', id, outcome: 'failed', result });
+    apply(thread, { type: 'step-end', ...within });
   };
-  for (const from of [0, 5000]) {
-    add(from);
+  const idsOf = (prefix, length) => Array.from({ length }, (_, index) => `call_${prefix}_${index}`.padEnd(33, 'x'));
+  for (const round of [0, 1]) {
+    step(idsOf(round, 5000), (id, index) => {
+      apply(thread, { type: 'subagent', id });
+      if (index % 500 === 0) step(idsOf(`${round}_${index}`, 1000), () => {}, { in: id });
+    });
+    const estimated = thread.size.atMost;
     const counted = 60 * MIB - thread.size.room;
+    expect(estimated).toBeGreaterThan(jsonBytes(thread.export()));
     expect(counted / jsonBytes(thread.export())).toSatisfy((ratio) => ratio > 1 && ratio < 1.3);
   }
 });

@@ -151,10 +151,10 @@ const servesOneRun = (config: StdioConfig | HttpConfig): boolean =>
   config.onElicit !== undefined || ('url' in config && typeof config.headers === 'function');
 
 /** A Run that acts for someone shares only if it is told to, because a server may remember what others did. */
-export function isShared(config: McpConfig, identity?: unknown): boolean {
+export function isShared(config: McpConfig, someone?: unknown): boolean {
   if ('client' in config) return true;
   if (config.session) return config.session === 'shared';
-  return 'command' in config && !servesOneRun(config) && identity === undefined;
+  return 'command' in config && !servesOneRun(config) && someone === undefined;
 }
 
 export function checkConfig(config: McpConfig): void {

@@ -34,7 +34,7 @@ export function mcp(given: McpConfig): McpServer {
   async function open(ctx: RunContext): Promise<Session> {
     const headers = await headersFor(config, ctx);
     if (isClosed) throw unavailable(id, new Error('it has been closed'));
-    const shares = isShared(config, ctx.deps.identity);
+    const shares = isShared(config, ctx.deps.identity ?? ctx.deps.owner);
     if (shares && shared) return shared;
     const session = new Session(config, shares ? { headers } : { headers, deps: ctx.deps });
     sessions.add(session);

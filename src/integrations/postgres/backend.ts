@@ -58,7 +58,7 @@ export async function openPostgres(url: string): Promise<StoreBackend> {
       const parts = rows.flatMap(({ key, json }): Part[] => (key === null ? [] : [[key, json]]));
       return own && { ...toThreadRow(JSON.parse(own.json)), parts };
     },
-    async write({ threadId, expected, version, owner, status, summary, leaseMs, parts, drop }) {
+    async write({ threadId, expected, version, owner, status, summary, leaseMs, parts, drop = [] }) {
       const [keys, texts] = [parts.map(([key]) => key), parts.map(([, json]) => json)];
       const values = [threadId, version, owner, status, summary, leaseMs, keys, texts, drop];
       const won = await (expected === undefined

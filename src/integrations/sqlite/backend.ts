@@ -51,7 +51,7 @@ export async function openSqlite(path: string): Promise<StoreBackend> {
     if (changes === 0) return false;
     statements.updateIndexed.run(owner, status, threadId, owner, status);
     for (const [key, json] of parts) statements.putPart.run(threadId, key, json);
-    for (const key of change.drop) statements.dropPart.run(threadId, key);
+    for (const key of change.drop ?? []) statements.dropPart.run(threadId, key);
     return true;
   }
 

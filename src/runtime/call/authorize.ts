@@ -196,7 +196,7 @@ function checkedOf({ all, resources, repeats, changes }: Findings): Checked {
     resources,
     objections: objections.map(({ key }) => key),
     reason: reasons.length > 0 ? shortReason(reasons.join(' ')) : undefined,
-    repeats: repeats?.ids ?? NOTHING,
+    repeats: repeats?.repeated ?? NOTHING,
     inheritedKey: repeats?.inheritedKey,
   };
 }

@@ -1,7 +1,8 @@
 import { canonical } from '../../base/json.ts';
 import type { Entry } from '../../define/catalog.ts';
 import type { Tool } from '../../define/tool.ts';
-import type { CallRecord, EndedCall } from '../../thread/format.ts';
+import type { Repeated } from '../../thread/facts.ts';
+import type { CallRecord, EndedCall, Likeness } from '../../thread/format.ts';
 import { argsAt, type CallRef, partOf, recordAt, type Thread, type Transcript } from '../../thread/thread.ts';
 import { keyOf } from '../../thread/view.ts';
 import type { LiveCall } from '../live/live.ts';
@@ -37,7 +38,7 @@ export function doubtsAbout(call: LiveCall): CallRef[] {
   });
 }
 
-interface Likeness {
+interface Identity {
   /** Its arguments, original and edited, each as written and as validated: spelling out a default makes no new call. */
   readonly forms: readonly string[];
   /** `undefined` if the tool has none, or can no longer make one of those arguments. */
@@ -51,9 +52,9 @@ export function effectKeyOf(tool: Tool, args: unknown): string | undefined {
 }
 
 /** A record is never changed in place. */
-const known = new WeakMap<CallRecord, Likeness & { readonly tool: Tool }>();
+const known = new WeakMap<CallRecord, Identity & { readonly tool: Tool }>();
 
-async function likenessOf(tool: Tool, ref: CallRef): Promise<Likeness> {
+async function identityOf(tool: Tool, ref: CallRef): Promise<Identity> {
   const record = recordAt(ref);
   const cached = known.get(record);
   if (cached?.tool === tool) return cached;
@@ -66,17 +67,20 @@ async function likenessOf(tool: Tool, ref: CallRef): Promise<Likeness> {
   return { forms, effectKey };
 }
 
-/** Whatever cannot be shown to differ counts as the same. */
-function maySameAction(
-  tool: Tool,
-  own: Likeness,
+const isEqual = (own: Identity, other: Identity): boolean => other.forms.some((form) => own.forms.includes(form));
+
+/** `undefined` only if the two calls are known to be different actions. */
+function likenessOf(
+  own: Identity,
   resources: readonly string[],
-  other: Likeness,
+  other: Identity,
   earlier: CallRecord,
-): boolean {
-  if (tool.effectKey) return other.effectKey === undefined || other.effectKey === own.effectKey;
+): Likeness | undefined {
+  if (isEqual(own, other) || (own.effectKey !== undefined && own.effectKey === other.effectKey)) return 'same';
+  if (own.effectKey !== undefined) return other.effectKey === undefined ? 'similar' : undefined;
   const touched = earlier.started?.resources ?? [];
-  return resources.length === 0 || touched.length === 0 || touched.some((resource) => resources.includes(resource));
+  const mayOverlap = resources.length === 0 || touched.length === 0 || touched.some((each) => resources.includes(each));
+  return mayOverlap ? 'similar' : undefined;
 }
 
 function repeatReason(tool: Tool, earlier: CallRecord): string {
@@ -89,8 +93,8 @@ function repeatReason(tool: Tool, earlier: CallRecord): string {
 
 export interface Repeats {
   readonly objections: readonly Objection[];
-  /** The ids of the calls that the objections are about. */
-  readonly ids: readonly string[];
+  /** The calls that the objections are about. */
+  readonly repeated: Repeated;
   readonly inheritedKey: string | undefined;
 }
 
@@ -101,22 +105,26 @@ export async function repeatsOf(
   resources: readonly string[],
   doubts: CallRef[],
 ): Promise<Repeats> {
-  const own = { forms: (await likenessOf(tool, call)).forms, effectKey: effectKeyOf(tool, call.args) };
-  const same: CallRecord[] = [];
+  const own = { forms: (await identityOf(tool, call)).forms, effectKey: effectKeyOf(tool, call.args) };
+  const alike: [EndedCall, Likeness][] = [];
   let inheritedKey: string | undefined;
   for (const ref of doubts) {
-    const [earlier, other] = [recordAt(ref), await likenessOf(tool, ref)];
-    const isEqual = other.forms.some((form) => own.forms.includes(form));
-    if (isEqual && tool.idempotency === 'key' && earlier.started?.idempotency === 'key') inheritedKey = keyOf(earlier);
-    if (isEqual || maySameAction(tool, own, resources, other, earlier)) same.push(earlier);
+    const [earlier, other] = [recordAt(ref) as EndedCall, await identityOf(tool, ref)];
+    const isKeyed = tool.idempotency === 'key' && earlier.started?.idempotency === 'key';
+    if (isKeyed && isEqual(own, other)) inheritedKey = keyOf(earlier);
+    const likeness = likenessOf(own, resources, other, earlier);
+    // Whoever approved a call for another order has not said that this very one may be made again.
+    const isAcknowledged = earlier.acknowledged === 'same' || earlier.acknowledged === likeness;
+    if (likeness && !isAcknowledged) alike.push([earlier, likeness]);
   }
   // The service will recognise the key, so what was sent under it cannot happen twice.
-  const open = same.filter((earlier) => !(earlier as EndedCall).acknowledged && keyOf(earlier) !== inheritedKey);
-  const objections = open.map((earlier, index) => ({
+  const open = alike.filter(([earlier]) => keyOf(earlier) !== inheritedKey);
+  const named = open.findLast(([, likeness]) => likeness === 'same') ?? open.at(-1);
+  const objections = open.map(([earlier]) => ({
     key: `repeat ${earlier.id}`,
-    reason: index === open.length - 1 ? repeatReason(tool, earlier) : undefined,
+    reason: earlier === named?.[0] ? repeatReason(tool, earlier) : undefined,
   }));
-  return { objections, ids: open.map(({ id }) => id), inheritedKey };
+  return { objections, repeated: open.map(([{ id }, likeness]) => [id, likeness]), inheritedKey };
 }
 
 /** For each reply and tool: the first call with each form of arguments. Made once, so a step costs what its calls do. */
@@ -142,7 +150,7 @@ export async function twinOf(call: LiveCall, { tool }: Entry): Promise<Objection
   const byTool = firsts.get(reply) ?? new Map();
   if (!byTool.has(tool)) firsts.set(reply, byTool.set(tool, firstsOf(tool, transcript)));
   const byForm: Map<string, CallRecord> = await byTool.get(tool);
-  const forms = byForm.size > 0 ? (await likenessOf(tool, call)).forms : [];
+  const forms = byForm.size > 0 ? (await identityOf(tool, call)).forms : [];
   const first = forms.map((form) => byForm.get(form)).find((other) => other && other.part < recordAt(call).part);
   return (
     first && {

@@ -73,6 +73,7 @@ export function depsOf(host: Host, keeper: Keeper = AGENT): Deps {
     identity: identity as Identity,
     agent: setup.blueprint.identity,
     threadId: setup.threadId,
+    owner: workspace.thread.owner ?? setup.options.owner,
     runId: setup.runId,
     metadata,
     state: namespaceOf(host, keeper),
@@ -85,11 +86,40 @@ export function depsOf(host: Host, keeper: Keeper = AGENT): Deps {
   return deps;
 }
 
-const getterOf = (get: (this: Context) => unknown): PropertyDescriptor => ({
+type Abortable = { readonly signal: AbortSignal };
+
+/** What a context's getters read. Its fields are private, so that logging a context shows nothing of the Run. */
+class Source {
+  readonly #host: Host;
+  readonly #work: Abortable;
+
+  constructor(host: Host, work: Abortable) {
+    this.#host = host;
+    this.#work = work;
+  }
+
+  get messages(): readonly Message[] {
+    return this.#host.workspace.transcript.messages.map(deepFreeze);
+  }
+
+  get signal(): AbortSignal {
+    return this.#work.signal;
+  }
+}
+
+const SOURCE = Symbol('source');
+
+const getterOf = (name: keyof Source): PropertyDescriptor => ({
   enumerable: true,
   configurable: true,
-  get,
+  get(this: Context) {
+    return this[SOURCE][name];
+  },
 });
+
+// Shared by all contexts, since V8 would make a new hidden class for every object literal that has getters.
+const MESSAGES = getterOf('messages');
+const SIGNAL = getterOf('signal');
 
 /** Every property is its own, so that `{ ...ctx }` works. The two that cost something are getters. */
 export class Context implements RunContext {
@@ -100,32 +130,17 @@ export class Context implements RunContext {
   readonly deps: Deps;
   readonly warn: RunContext['warn'];
   readonly onEnd: RunContext['onEnd'];
-  // Private, so that logging a context shows nothing of the Run.
-  readonly #host: Host;
-  readonly #work: { readonly signal: AbortSignal };
+  readonly [SOURCE]: Source;
 
-  static readonly #MESSAGES = getterOf(function () {
-    return this.#host.workspace.transcript.messages.map(deepFreeze);
-  });
-  static readonly #SIGNAL = getterOf(function () {
-    return this.#work.signal;
-  });
-
-  constructor(
-    host: Host,
-    keeper: Keeper | undefined,
-    work: { readonly signal: AbortSignal },
-    warn: RunContext['warn'],
-  ) {
+  constructor(host: Host, keeper: Keeper | undefined, work: Abortable, warn: RunContext['warn']) {
     this.usage = host.workspace.transcript.turn.usage;
     this.limits = host.setup.limits;
     this.deps = depsOf(host, keeper);
     this.warn = warn;
     this.onEnd = host.resources.onEnd.bind(host.resources);
-    this.#host = host;
-    this.#work = work;
-    Object.defineProperty(this, 'messages', Context.#MESSAGES);
-    Object.defineProperty(this, 'signal', Context.#SIGNAL);
+    this[SOURCE] = new Source(host, work);
+    Object.defineProperty(this, 'messages', MESSAGES);
+    Object.defineProperty(this, 'signal', SIGNAL);
   }
 }
 

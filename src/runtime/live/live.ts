@@ -11,6 +11,7 @@ import type { CallActor, RunActor, RunInput, RunOptions } from '../../define/run
 import type { Model } from '../../model/spec.ts';
 import type { Ledger } from '../../store/ledger.ts';
 import type { Store } from '../../store/store.ts';
+import type { Repeated } from '../../thread/facts.ts';
 import type { BoundedResult, Verdict } from '../../thread/format.ts';
 import type { CallRef } from '../../thread/thread.ts';
 import type { Commands } from './commands.ts';
@@ -94,7 +95,7 @@ export interface Checked {
   readonly objections: readonly string[];
   readonly reason: string | undefined;
   /** The earlier calls that this one may repeat, and the key that it takes over from an equal one. */
-  readonly repeats: readonly string[];
+  readonly repeats: Repeated;
   readonly inheritedKey: string | undefined;
 }
 

@@ -3,7 +3,7 @@ import { kindOf, refusedFile, retryAfterMs, statusOf, UnfinishedReply } from '..
 import { finishOf } from '../../model/finish.ts';
 import { appendMessage } from '../../model/prompt.ts';
 import type { CallSettings } from '../../model/spec.ts';
-import { newFilesIn, sendableAt, unansweredApprovalsIn } from '../../model/withheld.ts';
+import { newFilesIn, sendableAt, unansweredApprovalsIn, withholdsFiles } from '../../model/withheld.ts';
 import type { LiveRun } from '../live/live.ts';
 import { changesEachStep, computeBound, refresh } from './bind.ts';
 import { callSettings, closeExchanges, exchange } from './exchange.ts';
@@ -31,14 +31,15 @@ function failed(run: LiveRun, thrown: unknown): void {
   const { modelId } = requests;
   closeExchanges(run);
   const kind = kindOf(thrown);
-  const files = kind === 'permanent' && refusedFile(thrown) ? newFilesIn(transcript, model) : [];
+  const blame = kind === 'permanent' ? refusedFile(thrown) : 'no';
+  const files = blame === 'no' ? [] : newFilesIn(transcript, model, blame === 'yes');
   for (const withheld of files) workspace.record({ type: 'withheld', withheld });
   const times = requests.attempt > 1 ? ` ${requests.attempt} times` : '';
   const error =
     files.length > 0
       ? new RunchartError(
           'unsupported_input',
-          `The model '${modelId}' refused a new file. The Thread keeps its new files, and can go on: this model is now sent a note in their place. The provider said: ${messageOf(thrown)}`,
+          `The model '${modelId}' refused a request with new files. The Thread keeps them, and after a new prompt this model is sent a note in their place. The provider said: ${messageOf(thrown)}`,
           { cause: thrown },
         )
       : asError(thrown, 'provider_error', `The request to model '${modelId}' failed${times}`);
@@ -82,6 +83,13 @@ export function request(run: LiveRun, attempt: number): void {
   requests.modelId = run.setup.blueprint.config.model.modelId;
   requests.startedAt = run.setup.world.clock.now();
   workspace.record({ type: 'request-start', attempt });
+  if (
+    workspace.transcript.withheld.length > 0 &&
+    withholdsFiles(workspace.transcript, run.setup.blueprint.config.model)
+  )
+    run.reporter.warn(
+      `Files that the model '${requests.modelId}' has refused are left out of its requests. The Thread keeps them.`,
+    );
   if (!changesEachStep(workspace.bound) && !hasRequestHooks(workspace.bound)) {
     sendPlainly(run);
     return;

@@ -1,7 +1,5 @@
 // The effects of `dispatching` and `saving` that are the Run's own.
-import type { EndedCall } from '../../thread/format.ts';
-import { closeStep, loopNote, loopsIn } from '../../thread/step.ts';
-import { hasOpenStep } from '../../thread/thread.ts';
+import { closeStep } from '../../thread/step.ts';
 import { pendingIn } from '../../thread/view.ts';
 import { abandonCall } from '../call/abandon.ts';
 import { reportEnded } from '../call/end.ts';
@@ -10,23 +8,14 @@ import { allowanceOf } from './allowance.ts';
 
 /** Moves the results of a step whose calls have all ended into history. */
 export function endStep({ workspace, setup, reporter }: LiveRun): void {
-  const { session, transcript } = workspace;
-  if (!hasOpenStep(transcript)) return;
-  const { openFrom, calls } = transcript;
-  let finisher: string | undefined;
-  for (let index = openFrom; index < calls.length; index++) {
-    const { result, tool } = calls[index] as EndedCall;
-    if (result?.finish && finisher)
-      reporter.warn(`'${tool}' called ctx.finish() after '${finisher}' had. The first counts.`);
-    if (result?.finish) finisher ??= tool;
-  }
-  closeStep(session, transcript, setup.limits.stepResultBytes, true);
-  for (const record of loopsIn(transcript, openFrom)) {
-    workspace.record({ type: 'note', text: loopNote(transcript, record) });
-    reporter.warn(
-      `The model keeps making the same call to '${record.tool}' and getting the same result. It has been told so.`,
-    );
-  }
+  closeStep(workspace.session, workspace.transcript, setup.limits.stepResultBytes, {
+    onLoop: (tool) =>
+      reporter.warn(
+        `The model keeps making the same call to '${tool}' and getting the same result. It has been told so.`,
+      ),
+    onSecondFinish: (tool) =>
+      reporter.warn(`'${tool}' called ctx.finish() after another call of its step had. The first one counts.`),
+  });
 }
 
 export function save(run: LiveRun): void {

@@ -1,4 +1,4 @@
-import { type ActorOptions, createActor, initialTransition, transition } from 'xstate';
+import { type ActorOptions, type AnyActorScope, createActor } from 'xstate';
 import type { OpenCall, Outcome } from '../../../machines/domain.ts';
 import { runMachine } from '../../../machines/run.ts';
 import type { RunMachineInput } from '../../../machines/run-setup.ts';
@@ -7,17 +7,22 @@ import type { RunActor } from '../../define/run.ts';
 import { tabled } from './table.ts';
 import { armTimersLazily } from './timers.ts';
 
-const logic = tabled(runMachine, { call: tabled(toolCallMachine) });
+const callLogic = tabled(toolCallMachine);
+const runLogic = tabled(runMachine, { call: callLogic });
 
 export function createRunActor(options: ActorOptions<typeof runMachine> & { input: RunMachineInput }): RunActor {
-  const actor = createActor(logic, options);
+  const actor = createActor(runLogic, options);
   armTimersLazily(actor);
   return actor;
 }
 
-/** Asks the call chart how a cancel ends a call that has no actor. No effect runs. */
+const ignore = (): void => {};
+/** In the place of an actor: no action runs, and nobody is told. */
+const NO_ACTOR = { actionExecutor: ignore, system: { _sendInspectionEvent: ignore } } as unknown as AnyActorScope;
+
+/** Asks the call chart how a cancel ends a call that has no actor. */
 export function outcomeOfCancel(call: OpenCall): Outcome {
-  const [restored] = initialTransition(toolCallMachine, { call, durable: false, baseDelayMs: 0 });
-  const [ended] = restored.status === 'done' ? [restored] : transition(toolCallMachine, restored, { type: 'cancel' });
+  const restored = callLogic.getInitialSnapshot(NO_ACTOR, { call, durable: false, baseDelayMs: 0 });
+  const ended = restored.status === 'done' ? restored : callLogic.transition(restored, { type: 'cancel' }, NO_ACTOR);
   return ended.value as Outcome;
 }

@@ -5,6 +5,7 @@ import type { Policy } from '../../define/check.ts';
 import type { Tool } from '../../define/tool.ts';
 import { idempotencyKeyOf } from '../../runtime/call/context.ts';
 import type { LiveCall } from '../../runtime/live/live.ts';
+import type { Likeness } from '../../thread/format.ts';
 import { recordAt } from '../../thread/thread.ts';
 import { callName } from './names.ts';
 import type { Execution } from './scenario.ts';
@@ -31,9 +32,11 @@ interface Action {
 const acts = ({ idempotency, managed }: Tool): boolean =>
   idempotency !== 'read-only' && (!managed || [managed.effects].flat().some((effect) => effect !== 'read'));
 
-function maySameAction(a: Action, b: Action): boolean {
-  if (a.effectKey !== undefined) return a.effectKey === b.effectKey;
-  return a.resources.length === 0 || b.resources.length === 0 || a.resources.some((each) => b.resources.includes(each));
+function likenessOf(a: Action, b: Action): Likeness | undefined {
+  if (a.args === b.args || (a.effectKey !== undefined && a.effectKey === b.effectKey)) return 'same';
+  const mayOverlap =
+    a.resources.length === 0 || b.resources.length === 0 || a.resources.some((each) => b.resources.includes(each));
+  return a.effectKey === undefined && mayOverlap ? 'similar' : undefined;
 }
 
 /** Keeps its own account of what checks and people said, and of what ran, to judge the runtime by. */
@@ -45,7 +48,7 @@ export class Witness {
   /** The calls whose tool said what became of them. */
   readonly answered = new Set<string>();
   readonly #actions: Action[] = [];
-  /** The uncertain calls whose repeat a person has approved. */
+  /** The uncertain calls whose repeat a person has approved, as `<likeness> <call id>`. */
   readonly #accepted = new Set<string>();
   /** The last decision of each bound check, by `<check> <call id>`. */
   readonly #decisions = new Map<string, unknown>();
@@ -104,25 +107,23 @@ export class Witness {
 
   #judgeRepeat(call: LiveCall, tool: Tool, now: Execution, action: Action): void {
     const { thread } = call.run.workspace;
+    const ended = thread.transcripts().flatMap(({ calls }) => calls.filter((each) => each.phase === 'ended'));
     const isRetry = this.executions.some((earlier) => earlier.callId === call.id);
     for (const [index, earlier] of this.executions.entries()) {
       const before = this.#actions[index] as Action;
       const hasKey = tool.idempotency === 'key' && earlier.idempotencyKey === now.idempotencyKey;
       if (earlier.tool !== now.tool || hasKey) continue;
       if (earlier.callId === call.id) this.violate(NO_REPEAT, `${callName(call)} ran twice.`);
+      const likeness = likenessOf(before, action);
+      const isSettled = ended.some(({ id, settled }) => id === earlier.callId && settled);
+      const isUnknown = thread.doubts?.has(earlier.callId) === true;
       // Calls of steps that are open together were asked for side by side, and neither is a repeat of the other.
-      const ref = thread.find(earlier.callId);
-      const isSettled = thread
-        .transcripts()
-        .some(({ calls }) =>
-          calls.some((each) => each.id === earlier.callId && each.phase === 'ended' && each.settled),
-        );
-      const isUncertain =
-        !thread.open.has(earlier.callId) && !isSettled && (!this.answered.has(earlier.callId) || ref !== undefined);
-      if (isRetry || !isUncertain || this.#accepted.has(earlier.callId)) continue;
-      if (before.args !== action.args && !maySameAction(before, action)) continue;
-      if (now.approved) this.#accepted.add(earlier.callId);
-      else
+      const isSideBySide = thread.open.has(earlier.callId);
+      const isUncertain = isUnknown || !(this.answered.has(earlier.callId) || isSettled || isSideBySide);
+      const isAccepted = ['same', likeness].some((each) => this.#accepted.has(`${each} ${earlier.callId}`));
+      if (isRetry || !likeness || !isUncertain || isAccepted) continue;
+      if (now.approved) this.#accepted.add(`${likeness} ${earlier.callId}`);
+      else if (!isSideBySide)
         this.violate(
           NO_REPEAT,
           `${callName(call)} may repeat a call that may have taken effect, and was not approved.`,
