@@ -109,7 +109,7 @@ export const callSetup = setup({
     countFailedTry: assign(({ context }) => ({ failedTries: context.failedTries + 1, slowWrites: 0 })),
     countSlowWrite: assign(({ context }) => ({ slowWrites: context.slowWrites + 1 })),
     // It has a transcript to go on from, so the work of an earlier Run is no longer a lost try.
-    notePause: assign(() => ({ failedTries: 0 })),
+    notePause: assign(() => ({ failedTries: 0, slowWrites: 0 })),
     noteAnswerInside: assign(({ context, event }) => ({
       answeredInside: context.call.traits.isSubagent && event.type === 'subagent.answered' && event.byPerson,
     })),
