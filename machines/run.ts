@@ -121,7 +121,11 @@ export const runMachine = runSetup.createMachine({
           { guard: 'wasFiltered', ...fail('content_filter') },
           { guard: 'callsOverLimit', ...fail('tool_call_limit') },
           { guard: 'callsOverTokenLimit', ...fail('token_limit') },
-          { guard: 'callsActUnguarded', ...end('failed', 'open', { failure: 'store_required' }) },
+          {
+            guard: 'callsActUnguarded',
+            target: 'ending',
+            actions: ['countCalls', decide({ status: 'failed', leaves: 'open', failure: 'store_required' })],
+          },
           {
             guard: 'callsAfterSuspend',
             target: 'ending',
