@@ -50,6 +50,8 @@ export interface RunMachineContext {
   readonly window: Window;
   /** Answers and prompts that are held, or being checked and saved. The Run neither pauses nor completes under them. */
   readonly commands: number;
+  /** The ids of calls that were cancelled while no step was under way, as when the Run had yet to take them up. */
+  readonly heldCancels: readonly string[];
   /** Tries of the current request that have failed. */
   readonly failedTries: number;
   readonly suspendRequested: boolean;
@@ -141,6 +143,7 @@ export const runSetup = setup({
       return hasTries && !mayHaveActed && retryAfterMs <= RETRY_AFTER_LIMIT_MS;
     },
 
+    hasHeldCancel: ({ context }) => context.heldCancels.length > 0,
     callIsLive: ({ context, event }) => seatOf(context.window, as<'cancelCall'>(event).id) !== undefined,
     callIsQueued: ({ context, event }) => queued(context.window).some(({ id }) => id === as<'cancelCall'>(event).id),
     someCallWaits: ({ context }) => context.window.waiting.length > 0,
@@ -241,6 +244,9 @@ export const runSetup = setup({
 
     countCommand: assign(({ context }) => ({ commands: context.commands + 1 })),
     uncountCommand: assign(({ context }) => ({ commands: context.commands - 1 })),
+    holdCancel: assign(({ context, event }) => ({ heldCancels: [...context.heldCancels, as<'cancelCall'>(event).id] })),
+    raiseHeldCancel: raise(({ context }) => ({ type: 'cancelCall', id: context.heldCancels[0] as string }) as const),
+    forgetHeldCancel: assign(({ context }) => ({ heldCancels: context.heldCancels.slice(1) })),
     countFailedTry: assign(({ context }) => ({ failedTries: context.failedTries + 1 })),
     forgetFailedTries: assign(() => ({ failedTries: 0 })),
     noteGuard: assign(({ event }) => ({ isGuarded: as<'claimed'>(event).isGuarded })),

@@ -24,6 +24,7 @@ export const runMachine = runSetup.createMachine({
     settings: input,
     window: NO_CALLS,
     commands: 0,
+    heldCancels: [],
     failedTries: 0,
     suspendRequested: false,
     isGuarded: true,
@@ -39,6 +40,7 @@ export const runMachine = runSetup.createMachine({
     ],
     'thread.lost': { guard: 'notEnding', ...end('failed', 'asFound') },
     suspend: { actions: 'requestSuspend' },
+    cancelCall: { actions: 'holdCancel' },
     steer: take,
     approve: take,
     deny: take,
@@ -172,6 +174,7 @@ export const runMachine = runSetup.createMachine({
         running: {
           tags: 'rests',
           always: [
+            { guard: 'hasHeldCancel', target: 'running', actions: ['raiseHeldCancel', 'forgetHeldCancel'] },
             { guard: 'isStalled', target: '#run.ending', actions: 'failWithStall' },
             { guard: 'mustSuspend', ...end('suspended', 'open') },
             { guard: 'blockedWithLease', target: 'releasing' },
