@@ -1,149 +1,248 @@
 // What must hold of the call machine on every path. The laws speak of events and effects, not of its transitions.
-import { fired, iff, implies, SOME_NUMBER, type Step, type Subject } from './paths.ts';
+import {
+  backoffAfter,
+  errorOf,
+  fired,
+  iff,
+  implies,
+  is,
+  only,
+  SOME_NUMBER,
+  START,
+  type Step,
+  type Subject,
+} from './paths.ts';
 
-const plain = {
+export const plain = {
   exclusive: false,
   onClient: false,
+  isSubagent: false,
   needsCredentials: false,
   acts: true,
-  throwIsUncertain: false,
   maxTries: 1,
   timeoutMs: SOME_NUMBER,
 };
-const TRAITS = [
-  plain,
-  { ...plain, throwIsUncertain: true, needsCredentials: true },
-  { ...plain, throwIsUncertain: true, maxTries: 3 },
-  { ...plain, acts: false, maxTries: 2 },
-  { ...plain, timeoutMs: Infinity },
-  { ...plain, onClient: true },
+const subagent = { isSubagent: true, timeoutMs: Infinity };
+const KINDS = [
+  [{}, false],
+  [{ needsCredentials: true }, false],
+  [{ maxTries: 3 }, true],
+  [{ maxTries: 2 }, false],
+  [{ acts: false, maxTries: 2 }, true],
+  [{ onClient: true }, false],
+  [{ onClient: true }, true],
+  [{ onClient: true, acts: false }, true],
+  [subagent, false],
+  [subagent, true],
+] as const;
+
+/** What an earlier Run may have left. A deploy can turn a sub-agent into a plain tool while it waits. */
+const savedFor = ({ onClient, acts }) => [
+  {},
+  { lostTries: 1 },
+  { waitedFor: 'approval' },
+  { waitedFor: 'approval', lostTries: 1 },
+  onClient ? { waitedFor: 'client', lostTries: Number(acts) } : { waitedFor: 'subagent' },
 ];
-const SAVED = [{}, { lostTries: 1 }, { waitedFor: 'approval' }, { waitedFor: 'client' }, { waitedFor: 'subagent' }];
 
 const unanswered = (expiresInMs: number) => ({ type: 'unanswered', expiresInMs });
-const valued = (type: string) => [true, false].map((oversized) => ({ type, oversized }));
-const waits = [{ type: 'wake' }, { type: 'park' }, unanswered(Infinity)];
+const either = (type: string, field: string) => [false, true].map((value) => ({ type, [field]: value }));
+const checked = (decision: string, approval: string, isClaiming = false) => ({
+  type: 'checked',
+  decision,
+  approval,
+  isClaiming,
+});
 
-const traitsOf = ({ before }: Step) => before.context.ticket.traits;
+const traitsOf = ({ input }: Step) => input.call.traits;
 const outcomeOf = ({ effects }: Step) => effects.find((effect) => effect.startsWith('end '))?.slice(4);
-const mayHaveActed = (step: Step) => traitsOf(step).acts && step.before.context.failedTries > 0;
-const is = ({ event }: Step, ...types: string[]) => types.includes(event.type);
-const lastWork = ({ earlier }: Step) => earlier.findLast((effect) => !effect.startsWith('parent'))?.split(' ')[0];
-const decided = ({ event }: Step, decision: string) => event.type === 'checked' && event.decision === decision;
-const letThrough = (step: Step) => decided(step, 'allow') || (decided(step, 'ask') && step.event.approved);
+/** What the call was doing when the event came. */
+const lastWork = ({ earlier }: Step) => earlier.findLast((effect) => !effect.startsWith('parent')) ?? '';
+
+/** Tries that gave no answer. A sub-agent that has paused has lost nothing, since its transcript says what it did. */
+function lostTries({ input, earlier }: Step): number {
+  const pausedAt = earlier.lastIndexOf('wait subagent');
+  const retries = earlier.slice(pausedAt + 1).filter((effect) => effect.startsWith('announceRetry')).length;
+  return retries + (pausedAt < 0 ? input.call.lostTries : 0);
+}
+
+const mayHaveActed = (step: Step) => traitsOf(step).acts && lostTries(step) > 0;
+const unlessActed = (step: Step, outcome: string) => only(step, `end ${mayHaveActed(step) ? 'unknown' : outcome}`);
 const lostTry = (step: Step) => fired(step, 'timeout') || (is(step, 'threw') && !step.event.deliberate);
-const unlessActed = (step: Step, outcome: string) => outcomeOf(step) === (mayHaveActed(step) ? 'unknown' : outcome);
+const isRefused = ({ event }: Step) => event.decision === 'deny' || event.approval === 'expired';
+
+function letThrough(step: Step): boolean {
+  const { decision, approval } = step.event;
+  if (!is(step, 'checked') || isRefused(step) || approval === 'stale') return false;
+  const answeredInside = step.history.findLast(({ type }) => type === 'subagent.answered')?.byPerson;
+  return decision === 'allow' || approval === 'valid' || (traitsOf(step).isSubagent && answeredInside);
+}
+
+/** How many writes in a row have outlasted the lease, up to and including this step. */
+function slowWrites({ history, event }: Step): number {
+  const events = [...history, event];
+  return events.length - 1 - events.findLastIndex(({ hasLease }) => hasLease !== false);
+}
 
 export const callSubject: Subject = {
-  inputs: TRAITS.flatMap((traits, index) =>
-    SAVED.map((saved) => ({
-      ticket: { id: 'call', traits, lostTries: 0, ...saved },
-      durable: index === 2,
+  inputs: KINDS.flatMap(([kind, durable], index) => {
+    const traits = { ...plain, ...kind };
+    return savedFor(traits).map((saved) => ({
+      call: { id: 'call', traits, lostTries: 0, jitter: index / 10, ...saved },
+      durable,
       baseDelayMs: SOME_NUMBER,
-    })),
-  ),
+    }));
+  }),
   reports: {
-    validate: [{ type: 'valid' }, { type: 'invalid' }, { type: 'restored' }],
-    check: ['allow', 'ask', 'deny'].flatMap((decision) =>
-      [true, false].map((approved) => ({ type: 'checked', decision, approved })),
-    ),
-    awaitApproval: [...waits, unanswered(SOME_NUMBER), { type: 'approved' }, { type: 'denied' }],
-    awaitClient: [...waits, ...valued('resolved'), { type: 'rejected' }],
-    awaitSubagent: [...waits, unanswered(SOME_NUMBER), { type: 'subagent.answered' }],
-    start: [{ type: 'started' }, { type: 'start.failed' }],
+    validate: [{ type: 'valid' }, { type: 'invalid' }],
+    check: [
+      ...['allow', 'ask', 'deny'].flatMap((decision) =>
+        ['none', 'valid', 'stale', 'expired'].map((approval) => checked(decision, approval)),
+      ),
+      checked('allow', 'none', true),
+    ],
+    'wait approval': [unanswered(Infinity), unanswered(SOME_NUMBER), { type: 'approved' }, { type: 'denied' }],
+    'wait client': [unanswered(Infinity), ...either('resolved', 'oversized'), { type: 'rejected' }],
+    'wait subagent': [unanswered(Infinity), unanswered(SOME_NUMBER), ...either('subagent.answered', 'byPerson')],
+    // The slow write is first, so that the shortest paths have slow writes before good ones as well as after them.
+    start: [...either('started', 'hasLease'), { type: 'start.failed' }, { type: 'expired' }],
     execute: [
-      { type: 'slow' },
-      ...valued('returned'),
-      { type: 'threw', deliberate: true },
-      { type: 'threw', deliberate: false },
+      ...either('returned', 'oversized'),
+      ...either('threw', 'deliberate'),
       { type: 'subagent.paused' },
+      ...['provider_error', 'store_failed', 'request_limit'].map((code) => ({
+        type: 'subagent.failed',
+        error: errorOf(code),
+      })),
     ],
     bound: [{ type: 'bounded' }, { type: 'unusable' }],
   },
-  outside: () => [{ type: 'cancel' }],
-  key: ({ context }) => context.failedTries,
+  outside: ({ value }) =>
+    ['cancel', 'park', ...(Object.values(value).includes('sleeping') ? ['wake'] : [])].map((type) => ({ type })),
+  mayCome({ type, approval, hasLease }, { context: { call, failedTries, durable } }) {
+    // An approval runs out only until the first try starts.
+    if (type === 'expired' || approval === 'expired') return failedTries === 0;
+    if (hasLease === false) return durable;
+    return call.traits.isSubagent || !['subagent.paused', 'subagent.failed'].includes(type);
+  },
+  key: ({ context }) => [context.failedTries, context.slowWrites, context.answeredInside],
   alone: (machine, log) =>
     machine.provide({
-      actions: { freeSlot: () => log('parent call.waiting'), askToBeWoken: () => log('parent call.answered') },
+      actions: {
+        freeSlot: () => log('parent call.waiting'),
+        askToBeWoken: () => log('parent call.answered'),
+        stallRun: () => log('parent call.stalled'),
+      },
     }),
   laws: {
     'a restored call waits for what it waited for': (step) => {
-      const { waitedFor } = step.before.context.ticket;
-      return implies(is(step, 'restored') && waitedFor, step.effects.join().toLowerCase() === `await${waitedFor}`);
+      const { waitedFor } = step.input.call;
+      return implies(is(step, START) && waitedFor, only(step, `wait ${waitedFor}`));
     },
-    'a restored call is checked again if it has a try left, and is unknown otherwise': (step) =>
-      implies(
-        is(step, 'restored') && !step.before.context.ticket.waitedFor,
-        step.before.context.failedTries < traitsOf(step).maxTries
-          ? step.did('validate')
-          : outcomeOf(step) === 'unknown',
-      ),
+    'any other call begins with validation if it has a try left or is a sub-agent, and is unknown otherwise': (
+      step,
+    ) => {
+      const { maxTries, isSubagent } = traitsOf(step);
+      const mayGoOn = isSubagent || lostTries(step) < maxTries;
+      return implies(is(step, START) && !step.input.call.waitedFor, only(step, mayGoOn ? 'validate' : 'end unknown'));
+    },
     'valid arguments are checked, and nothing else is': (step) => iff(is(step, 'valid'), step.did('check')),
     'an answer leads back through validation and the checks': (step) =>
-      implies(is(step, 'approved', 'subagent.answered'), step.effects.join() === 'validate'),
-    'a call that asks waits until it is approved': (step) =>
-      implies(decided(step, 'ask') && !step.event.approved, step.effects.join() === 'awaitApproval'),
+      implies(is(step, 'approved', 'subagent.answered'), only(step, 'validate')),
+    'a call asks unless it is allowed or a person has approved it, and asks again if it is not what they saw': (step) =>
+      implies(is(step, 'checked'), iff(!isRefused(step) && !letThrough(step), only(step, 'wait approval'))),
     'a denial ends the call, approved or not': (step) =>
-      implies(decided(step, 'deny') || is(step, 'denied'), unlessActed(step, 'denied')),
+      implies(step.event.decision === 'deny' || is(step, 'denied'), unlessActed(step, 'denied')),
+    'an approval that runs out at any time before the call starts is a denial': (step) =>
+      implies(step.event.approval === 'expired' || is(step, 'expired'), only(step, 'end denied')),
     'a call that cannot start fails': (step) =>
       implies(is(step, 'invalid', 'start.failed'), unlessActed(step, 'failed')),
-    'a client call is never executed here': (step) =>
-      implies(letThrough(step) && traitsOf(step).onClient, step.effects.join() === 'awaitClient'),
-    'with a store or credentials every try is started first, and otherwise it is not': (step) => {
-      const due = (letThrough(step) && !traitsOf(step).onClient) || fired(step, 'backoff');
-      const needsStart = step.before.context.durable || traitsOf(step).needsCredentials;
+
+    'every try first waits for its credentials, a claim and its saved intent, and for nothing that it does not need': (
+      step,
+    ) => {
+      const { acts, onClient, needsCredentials } = traitsOf(step);
+      const isDue = letThrough(step) || fired(step, 'backoff');
+      const isQuestion = onClient && !acts;
+      const mustWait = needsCredentials || step.event.isClaiming || (step.input.durable && !isQuestion);
+      const goesAhead = (isDue && !mustWait) || step.event.hasLease;
       return (
-        iff(step.did('start'), due && needsStart) &&
-        iff(step.did('execute'), is(step, 'started') || (due && !needsStart))
+        iff(step.did('start'), isDue && mustWait) &&
+        iff(step.did('execute'), goesAhead && !onClient) &&
+        implies(!is(step, START, 'wake'), iff(step.did('wait client'), goesAhead && onClient))
       );
     },
-    'a slow try gets its timeout, if it has one': (step) =>
-      implies(
-        is(step, 'slow'),
-        (step.timers.timeout ?? Infinity) === traitsOf(step).timeoutMs && step.timers.timeout !== Infinity,
-      ),
+    'a write that outlasts the lease starts nothing: it is made again, and the third in a row fails the Run': (step) =>
+      implies(step.event.hasLease === false, only(step, slowWrites(step) < 3 ? 'saveAgain' : 'reportSlowStore')),
+    'a call that waits for the store says so in its tags': ({ after, underWay }) =>
+      iff(underWay.includes('start'), after.hasTag('writes')),
+    'a try has its timeout for as long as it runs': (step) =>
+      implies(step.did('execute'), step.timers.timeout === traitsOf(step).timeoutMs) &&
+      implies('timeout' in step.timers, step.underWay.includes('execute')),
     'a try that times out is aborted': (step) => iff(fired(step, 'timeout'), step.did('abort timeout')),
-    'a lost try is repeated while tries remain, after a doubling wait, and nothing else is repeated': (step) => {
-      const { failedTries, baseDelayMs } = step.before.context;
-      const repeats = lostTry(step) && failedTries + 1 < traitsOf(step).maxTries;
+    'a lost try is repeated while tries remain, after a doubling and jittered wait, and nothing else is repeated': (
+      step,
+    ) => {
+      const repeats = lostTry(step) && lostTries(step) + 1 < traitsOf(step).maxTries;
+      const delay = backoffAfter(lostTries(step) + 1, step.input.baseDelayMs, step.input.call.jitter);
       return (
         iff(repeats, step.did('announceRetry')) &&
-        implies(repeats, step.timers.backoff === Math.min(baseDelayMs * 2 ** failedTries, 60_000))
+        implies(repeats, step.timers.backoff === delay && step.did(`announceRetry ${delay}`))
       );
     },
-    'a last try that gave no answer is unknown, and one that certainly did nothing failed': (step) => {
+    'a last try that timed out, or that acts and threw by accident, is unknown, and any other throw is a failure': (
+      step,
+    ) => {
       if (step.did('announceRetry') || !(lostTry(step) || is(step, 'threw'))) return true;
-      const isUncertain = fired(step, 'timeout') || (lostTry(step) && traitsOf(step).throwIsUncertain);
+      const isUncertain = fired(step, 'timeout') || (lostTry(step) && traitsOf(step).acts);
       return isUncertain ? outcomeOf(step) === 'unknown' : unlessActed(step, 'failed');
     },
-    'a value ends the call ok, once it is within its limit': (step) =>
-      implies(
-        is(step, 'returned', 'resolved', 'bounded'),
-        step.effects.join() === (step.event.oversized ? 'bound false' : 'end ok'),
-      ),
+    'a value ends the call ok, once it is within its limit, and nothing else does': (step) =>
+      is(step, 'returned', 'resolved', 'bounded')
+        ? only(step, step.event.oversized ? 'bound false' : 'end ok')
+        : outcomeOf(step) !== 'ok',
     'a result that cannot be used fails the call': (step) =>
-      implies(is(step, 'rejected', 'unusable'), outcomeOf(step) === 'failed'),
-    'a paused sub-agent is waited for': (step) => implies(is(step, 'subagent.paused'), step.did('awaitSubagent')),
-    'a waiting call frees its slot, and has a timer only if it expires': (step) =>
-      implies(
-        is(step, 'unanswered') && !step.earlier.at(-1)?.startsWith('parent'),
-        step.did('parent call.waiting') &&
-          (step.timers.expiry ?? Infinity) === step.event.expiresInMs &&
-          step.timers.expiry !== Infinity,
-      ),
-    'a call whose time is up needs a slot like any other': (step) =>
-      implies(fired(step, 'expiry'), step.effects.join() === 'parent call.answered'),
-    'a waiting call looks for its answer when it is woken': (step) =>
-      implies(is(step, 'wake'), step.effects.join() === lastWork(step)),
-    'a cancel ends the call at once: unknown if a try had started, and never losing a result': (step) => {
-      if (!is(step, 'cancel')) return true;
-      if (lastWork(step) === 'bound') return step.effects.join() === 'bound true';
-      if (lastWork(step) === 'execute') return step.effects.join() === 'abort cancelled,end unknown';
-      return lastWork(step) === 'announceRetry' ? outcomeOf(step) === 'unknown' : unlessActed(step, 'cancelled');
+      implies(is(step, 'rejected', 'unusable'), only(step, 'end failed')),
+
+    'a paused sub-agent is waited for': (step) => implies(is(step, 'subagent.paused'), only(step, 'wait subagent')),
+    'a sub-agent that the provider or the store stopped stays open and stalls its Run, and any other fails its call': (
+      step,
+    ) => {
+      if (!is(step, 'subagent.failed')) return !step.did('parent call.stalled');
+      return step.event.error.code === 'request_limit'
+        ? only(step, 'end failed')
+        : only(step, 'parent call.stalled', 'park');
     },
-    'a call is over exactly when it has one outcome or is parked, and then has no timer': (step) =>
-      iff(step.after.status === 'done', outcomeOf(step) || is(step, 'park')) &&
-      implies(is(step, 'park'), step.effects.length === 0) &&
-      implies(step.after.status === 'done', Object.keys(step.timers).length === 0),
+    'a call frees its slot when it finds no answer, whatever it waits for, and sleeps until its deadline': (step) =>
+      iff(is(step, 'unanswered'), step.did('parent call.waiting')) &&
+      implies(is(step, 'unanswered'), step.timers.expiry === step.event.expiresInMs && step.after.hasTag('rests')),
+    'a call whose time is up needs a slot like any other': (step) =>
+      implies(fired(step, 'expiry'), only(step, 'parent call.answered')),
+    'a waiting call looks for its answer when it is woken': (step) =>
+      implies(is(step, 'wake'), only(step, lastWork(step)) && !('expiry' in step.timers)),
+
+    'a cancel ends the call at once: unknown if a try had started, and never losing a result': (step) => {
+      if (!is(step, 'cancel') || lastWork(step) === 'wait client') return true;
+      if (lastWork(step).startsWith('bound')) return only(step, 'bound true');
+      if (lastWork(step) === 'execute') return only(step, 'abort cancelled', 'end unknown');
+      return lastWork(step).startsWith('announceRetry') ? only(step, 'end unknown') : unlessActed(step, 'cancelled');
+    },
+    'a client call that is closed with no answer is unknown if it acts, and cancelled if it only asks': (step) =>
+      implies(
+        is(step, 'cancel') && lastWork(step) === 'wait client',
+        only(step, traitsOf(step).acts ? 'end unknown' : 'end cancelled'),
+      ),
+    'parking stops a call wherever it is, aborts a try that runs, and records no outcome': (step) =>
+      implies(is(step, 'park'), lastWork(step) === 'execute' ? only(step, 'abort parked', 'park') : only(step, 'park')),
+    'a call is over exactly when it has one outcome or is parked, and then has no timer': (step) => {
+      const isOver = step.after.status === 'done';
+      const endings = step.effects.filter((effect) => effect === 'park' || effect.startsWith('end '));
+      return endings.length === Number(isOver) && implies(isOver, Object.keys(step.timers).length === 0);
+    },
+    'a call never hangs: it has work under way or a timer, or has told its Run that it waits': (step) =>
+      step.after.status === 'done' ||
+      step.underWay.length > 0 ||
+      'backoff' in step.timers ||
+      [...step.earlier, ...step.effects].at(-1)?.startsWith('parent') === true,
   },
 };

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { createMachine } from 'xstate';
 import { callSubject } from './call-laws.ts';
 import { checkPaths } from './paths.ts';
-import { runSubject } from './run-laws.ts';
+import { runSubject } from './run-subject.ts';
 
 const machines = [
   { machine: toolCallMachine, subject: callSubject },
@@ -15,7 +15,7 @@ test.each(machines)(
   ({ machine, subject }) => {
     const { broken, missed, paths } = checkPaths(machine, subject);
     expect({ broken, missed }).toEqual({ broken: undefined, missed: [] });
-    expect(paths).toBeGreaterThan(transitionsOf(machine).length);
+    expect(paths.length).toBeGreaterThan(transitionsOf(machine).length);
   },
 );
 

@@ -1,356 +1,349 @@
-// What must hold of the Run machine on every path. Its children only listen here; explore tests the two together.
-import { createMachine } from 'xstate';
-import { type Event, fired, iff, implies, SOME_ERROR, SOME_NUMBER, type Step, type Subject } from './paths.ts';
+// What must hold of the Run machine on every path. The laws speak of events and effects, not of its transitions.
+import { backoffAfter, fired, iff, implies, is, only, START, type Step, type Subject } from './paths.ts';
 
-const ticket = (id: string, exclusive = false) => ({ id, traits: { exclusive } });
-const TWO = [ticket('a'), ticket('b')];
-const WITH_EXCLUSIVE = [ticket('a'), ticket('x', true), ticket('b')];
+export const ANSWERS = ['approve', 'deny', 'resolve', 'reject'];
 
-const plenty = {
-  requests: SOME_NUMBER,
-  toolCalls: SOME_NUMBER,
-  tokens: SOME_NUMBER,
-  toolCorrections: 0,
-  outputCorrections: 0,
-};
-const left = (change = {}) => ({ ...plenty, ...change });
-const replied = (finish: string, tickets: object[] = [], change = {}) => ({
-  type: 'replied',
-  finish,
-  tickets,
-  left: left(change),
-});
-const failed = (change = {}) => ({
-  type: 'request.failed',
-  error: SOME_ERROR,
-  transient: true,
-  tries: 1,
-  retryAfterMs: 0,
-  ...change,
-});
-const prepared = (tickets: object[], hasOutput = false, change = {}) => ({
-  type: 'prepared',
-  tickets,
-  hasOutput,
-  left: left(change),
-});
-const ANSWERS = ['approve', 'deny', 'resolve', 'reject'];
-
-const seatsOf = ({ context: { window } }) =>
+export const seatsOf = ({ context: { window } }) =>
   ['active', 'waiting', 'ready'].flatMap((status) => window[status].map((seat) => ({ ...seat, status })));
-const queueOf = ({ context: { window } }) => window.queue.slice(window.next);
+export const queueOf = ({ context: { window } }) => window.queue.slice(window.next);
 const count = (snapshot, status: string) => seatsOf(snapshot).filter((seat) => seat.status === status).length;
-const isBlocked = (snapshot) =>
-  count(snapshot, 'waiting') === seatsOf(snapshot).length && snapshot.context.answersInFlight === 0;
-const is = ({ event }: Step, ...types: string[]) => types.includes(event.type);
+const statusOf = (snapshot, id: string) => seatsOf(snapshot).find(({ call }) => call.id === id)?.status;
+const isQueued = (snapshot, id: string) => queueOf(snapshot).some((call) => call.id === id);
+
 const fromChild = ({ event }: Step, kind: string) => event.type.startsWith(`xstate.${kind}.actor.`);
-const wasActive = ({ before }: Step) => before.context.ending === undefined;
+const had = ({ history }: Step, type: string) => history.some((event) => event.type === type);
+const timesIn = (effects: string[], name: string) => effects.filter((effect) => effect.split(' ')[0] === name).length;
+const soFar = ({ earlier, effects }: Step, name: string) => timesIn(earlier, name) + timesIn(effects, name);
 
-/** How the step made the Run end, as `status` or `failure`. */
-function endingOf(step: Step): string | undefined {
-  const { ending } = step.after.context;
-  return wasActive(step) && ending ? (ending.failure ?? ending.status) : undefined;
+/** The Run had not begun to stop when the event came. */
+const wasGoing = ({ earlier }: Step) => timesIn(earlier, 'abort') === 0;
+const wasPreparing = (step: Step) => wasGoing(step) && !had(step, 'claimed');
+const wasRunning = (step: Step) => wasGoing(step) && had(step, 'claimed');
+const wasDispatching = (step: Step) => wasGoing(step) && seatsOf(step.before).length > 0;
+const isDispatching = (step: Step) => soFar(step, 'abort') === 0 && seatsOf(step.after).length > 0;
+
+/** The ending that this step began, if it began one. */
+const endingOf = (step: Step) => (step.did('abort') ? step.given('abort')?.[0] : undefined);
+/** That ending in a word: its failure, or else its status. */
+const reasonOf = (step: Step) => endingOf(step)?.failure ?? endingOf(step)?.status;
+const ends = (step: Step, status: string, leaves: string, error?: unknown) =>
+  endingOf(step)?.status === status && endingOf(step)?.leaves === leaves && endingOf(step)?.error === error;
+const firstOf = (reasons: object) => Object.keys(reasons).find((name) => reasons[name]);
+
+/** Answers and prompts that the Run has accepted, and that have not been handled by the end of this step. */
+function commandsOf(step: Step): number {
+  const handled = [...step.history, step.event].filter(({ type }) => type === 'command.handled').length;
+  return soFar(step, 'holdCommand') + soFar(step, 'takeCommand') - handled;
 }
 
-function outside(snapshot): Event[] {
-  const { answersInFlight, settings } = snapshot.context;
-  const children = seatsOf(snapshot).flatMap((seat) => {
-    const actorId = String(seat.number);
-    const moves = { active: ['call.waiting'], waiting: ['call.answered'], ready: [] }[seat.status];
-    return [
-      { type: `xstate.done.actor.${actorId}`, actorId },
-      { type: `xstate.error.actor.${actorId}`, actorId, error: SOME_ERROR },
-      ...moves.map((type) => ({ type, id: seat.ticket.id })),
-    ];
-  });
-  return [
-    ...children,
-    ...['cancel', 'suspend', 'steer', ...(settings.leaseMs ? ['lease.taken', 'lease.due'] : [])].map((type) => ({
-      type,
-    })),
-    { type: 'fault', error: SOME_ERROR },
-    ...(answersInFlight > 0 ? ['answer.handled'] : ANSWERS).map((type) => ({ type })),
-    ...(snapshot.matches('dispatching')
-      ? [{ type: 'prompt.taken' }, ...['a', 'b'].map((id) => ({ type: 'cancelCall', id }))]
-      : []),
-  ];
+const isBlocked = (step: Step) => count(step.after, 'waiting') === seatsOf(step.after).length && commandsOf(step) === 0;
+const stallOf = ({ history, event }: Step) => [...history, event].find(({ type }) => type === 'call.stalled')?.error;
+
+/** Tries of the current request that had failed before this step. */
+function failedTries({ history }: Step): number {
+  const since = history.findLastIndex(({ type }) => type === 'replied');
+  return history.slice(since + 1).filter(({ type }) => type === 'request.failed').length;
 }
 
-const settings = { waits: true, leaseMs: undefined, concurrency: 1, attempts: 2, baseDelayMs: SOME_NUMBER };
-
-export const runSubject: Subject = {
-  inputs: [settings, { ...settings, waits: false }, { ...settings, leaseMs: SOME_NUMBER, concurrency: 2 }],
-  reports: {
-    prepare: [
-      prepared([]),
-      prepared(WITH_EXCLUSIVE),
-      prepared([], true),
-      prepared([], false, { requests: 0 }),
-      prepared([], false, { tokens: 0 }),
-    ],
-    request: [
-      { type: 'slow' },
-      { type: 'request.alive', silentMs: SOME_NUMBER },
-      ...['stop', 'paused', 'cutOff', 'filtered'].flatMap((finish) => [replied(finish), replied(finish, TWO)]),
-      ...[{ toolCalls: 1 }, { toolCalls: 2 }, { tokens: -1 }, { tokens: 0 }].map((change) =>
-        replied('stop', TWO, change),
-      ),
-      replied('stop', [], { tokens: -1, toolCalls: -1 }),
-      ...['paused', 'cutOff'].map((finish) => ({ ...replied(finish), hasOutputCall: true })),
-      failed({ mayHaveActed: true }),
-      ...[{}, { transient: false }, { tries: 2 }, { retryAfterMs: 90_000 }, { retryAfterMs: 600_001 }].map(failed),
-    ],
-    rebind: [{ type: 'rebound' }],
-    release: [{ type: 'released' }],
-    save: [{}, { requests: 0 }, { tokens: 0 }, { toolCorrections: -1 }, { outputCorrections: -1 }].map((change) => ({
-      type: 'saved',
-      left: left(change),
-    })),
-    validateOutput: [
-      { type: 'output.valid', hasPrompt: true },
-      { type: 'output.valid', hasPrompt: false },
-      { type: 'output.invalid' },
-    ],
-    conclude: [{ type: 'concluded' }, { type: 'concluded', mustClose: true }, { type: 'concluded', error: SOME_ERROR }],
-    close: [{ type: 'slow' }, { type: 'concluded' }],
+const preparing: Subject['laws'] = {
+  'a Run opens, binds, admits and claims in that order, and does nothing else until the Thread is its own': (step) => {
+    const next = { [START]: 'open', opened: 'bind', bound: 'admit', admissible: 'claim' }[step.event.type];
+    return implies(next && !had(step, 'cancel'), only(step, next));
   },
-  outside,
-  key: (snapshot) => {
-    const { window, ending, answersInFlight, suspendRequested } = snapshot.context;
-    const live = seatsOf(snapshot);
-    if (ending) return [ending.status, live.map(({ number }) => number).sort()];
-    const seats = live.map(({ number, ticket, status }) => [number, ticket.id, status]);
-    const vacant = snapshot.matches('dispatching') && window.vacant;
-    return [seats, vacant, queueOf(snapshot).map(({ id }) => id), answersInFlight, suspendRequested];
+  'a cancel waits for an open or a claim that is under way, and for nothing else': (step) => {
+    if (!is(step, 'cancel') || !wasGoing(step)) return true;
+    const work = step.earlier.findLast((effect) => ['open', 'bind', 'admit', 'claim'].includes(effect));
+    if (wasPreparing(step) && (work === 'open' || work === 'claim')) return only(step);
+    return ends(step, 'cancelled', wasPreparing(step) ? 'asFound' : 'closed');
   },
-  alone(machine, log) {
-    const call = createMachine({
-      context: ({ input }) => input.ticket,
-      initial: 'live',
-      states: { live: {}, done: { type: 'final' } },
-      on: {
-        finish: '.done',
-        crash: {
-          actions: ({ event }) => {
-            throw event.error;
-          },
-        },
-        '*': { actions: ({ context, event }) => log(`${event.type} ${context.id}`) },
-      },
-    });
-    return machine.provide({ actors: { call } });
+  'a cancel that waited takes effect next, and changes the Thread only if the claim had': (step) =>
+    implies(
+      is(step, 'opened', 'claimed') && had(step, 'cancel'),
+      ends(step, 'cancelled', is(step, 'claimed') ? 'closed' : 'asFound'),
+    ),
+  'a fault before the claim leaves the Thread as found, and is a refusal if it is the caller’s or nothing was opened': (
+    step,
+  ) => {
+    if (!is(step, 'fault') || !wasPreparing(step)) return !endingOf(step)?.refused;
+    const isRefusal = !had(step, 'opened') || ['invalid_input', 'conflict'].includes(step.event.error.code);
+    return ends(step, 'failed', 'asFound', step.event.error) && iff(isRefusal, endingOf(step)?.refused);
   },
-  // The done and error events come from the children themselves.
-  deliver(actor, { type, actorId, error }) {
-    if (actorId !== undefined)
-      actor.getSnapshot().children[actorId].send({ type: type.includes('done') ? 'finish' : 'crash', error });
-    return actorId !== undefined;
+  'answers and prompts are held until the claim, taken from then on, and ignored once the Run stops': (step) => {
+    const isCommand = is(step, 'steer', ...ANSWERS);
+    return (
+      iff(step.did(`holdCommand ${step.event.type}`), isCommand && wasPreparing(step)) &&
+      iff(step.did(`takeCommand ${step.event.type}`), isCommand && wasRunning(step)) &&
+      iff(step.did('takeHeldCommands'), is(step, 'claimed') && soFar(step, 'holdCommand') && !endingOf(step))
+    );
   },
-  laws: {
-    'a prepared Run takes up open calls, else an answer that it has, else asks within its limits': (step) => {
-      if (!is(step, 'prepared')) return true;
-      const { tickets, hasOutput, left } = step.event;
-      if (tickets.length > 0) return seatsOf(step.after).length > 0;
-      return (
-        step.effects.join() ===
-        (hasOutput ? 'validateOutput' : left.requests > 0 && left.tokens > 0 ? 'request' : 'save')
-      );
-    },
-    'the calls of a reply start only if it was not filtered, fits the limits and no suspend came first': (step) => {
-      if (!is(step, 'replied') || step.event.tickets.length === 0) return true;
-      const { finish, tickets, left } = step.event;
-      const reasons = {
-        content_filter: finish === 'filtered',
-        tool_call_limit: tickets.length > left.toolCalls,
-        token_limit: left.tokens < 0,
-        suspended: step.before.context.suspendRequested,
-      };
-      const reason = Object.keys(reasons).find((name) => reasons[name]);
-      return (
-        endingOf(step) === reason &&
-        iff(!reason, seatsOf(step.after).length > 0) &&
-        iff(step.did('countCalls'), !reason || reason === 'suspended')
-      );
-    },
-    'a reply without calls is the output, unless it was filtered, or is text that was cut off or paused': (step) =>
-      implies(
-        is(step, 'replied') && step.event.tickets.length === 0,
-        (endingOf(step) ?? step.effects.join()) ===
-          { stop: 'validateOutput', paused: 'save', cutOff: 'output_cut_off', filtered: 'content_filter' }[
-            step.event.hasOutputCall ? 'stop' : step.event.finish
-          ],
-      ),
-    'a slow request is watched for ten minutes of silence': (step) =>
-      implies(is(step, 'slow') && wasActive(step), step.timers.silence > 0) &&
-      implies(
-        is(step, 'request.alive') && step.before.matches({ requesting: 'listening' }),
-        step.timers.silence === 600_000 - step.event.silentMs,
-      ) &&
-      iff(fired(step, 'silence'), step.did('checkSilence')),
-    'a transient failure is retried while attempts remain, after the longer of back-off and retry-after': (step) => {
-      if (!is(step, 'request.failed')) return true;
-      const { transient, mayHaveActed, tries, retryAfterMs, error } = step.event;
-      const { attempts, baseDelayMs } = step.before.context.settings;
-      if (!transient || mayHaveActed || tries >= attempts || retryAfterMs > 600_000)
-        return step.after.context.ending?.error === error;
-      return (
-        step.timers.backoff === Math.max(baseDelayMs, retryAfterMs) && step.did(`announceRetry ${step.timers.backoff}`)
-      );
-    },
-    'a retry binds again before it asks again': (step) =>
-      iff(fired(step, 'backoff'), step.did('rebind')) && implies(is(step, 'rebound'), step.did('request')),
-    'after a step, the next request is made unless a limit or a suspend stops it': (step) => {
-      if (!is(step, 'saved')) return true;
-      const { left } = step.event;
-      const reasons = {
-        tool_retries_exhausted: left.toolCorrections < 0,
-        output_retries_exhausted: left.outputCorrections < 0,
-        request_limit: left.requests === 0,
-        token_limit: left.tokens === 0,
-        suspended: step.before.context.suspendRequested,
-      };
-      const reason = Object.keys(reasons).find((name) => reasons[name]);
-      return endingOf(step) === reason && iff(!reason, step.did('request'));
-    },
-    'only a valid output with no prompt behind it completes a Run': (step) =>
-      iff(endingOf(step) === 'completed', is(step, 'output.valid') && !step.event.hasPrompt) &&
-      implies(is(step, 'output.invalid') || step.event.hasPrompt, step.did('save')),
-
-    'no more calls are active than the limit, and an exclusive one is alone': ({ after }) =>
-      count(after, 'active') <= after.context.settings.concurrency &&
-      implies(
-        seatsOf(after).some(({ ticket }) => ticket.traits.exclusive),
-        seatsOf(after).length === 1,
-      ),
-    'no slot stays free while a call could use it': ({ after }) => {
-      if (!after.matches('dispatching') || count(after, 'active') === after.context.settings.concurrency) return true;
-      const [next] = queueOf(after);
-      return (
-        count(after, 'ready') === 0 &&
-        (!next || [next, ...seatsOf(after).map(({ ticket }) => ticket)].some(({ traits }) => traits.exclusive))
-      );
-    },
-    'a waiting call holds no slot, and is woken only once it has an answer and a slot': (step) => {
-      if (!wasActive(step)) return true;
-      const status = (snapshot, id) => seatsOf(snapshot).find(({ ticket }) => ticket.id === id)?.status;
-      const woken = (id) =>
-        ['waiting', 'ready'].includes(status(step.before, id)) && status(step.after, id) === 'active';
-      return (
-        implies(is(step, 'call.waiting'), status(step.after, step.event.id) === 'waiting') &&
-        implies(is(step, 'call.answered'), status(step.after, step.event.id) !== 'waiting') &&
-        ['a', 'b', 'x'].every((id) => iff(woken(id), step.did(`wake ${id}`)))
-      );
-    },
-    'a child that ends gives up its seat, and the step is saved when the last has': (step) => {
-      if (!fromChild(step, 'done') && !fromChild(step, 'error')) return true;
-      const calls = (snapshot) => seatsOf(snapshot).length + queueOf(snapshot).length;
-      return (
-        calls(step.after) === calls(step.before) - 1 &&
-        iff(step.did('save'), calls(step.after) === 0 && !step.after.context.ending)
-      );
-    },
-    'each live call has a seat of its own, and a Run that waits for the model or ends lets go of the rest': (step) => {
-      const { after } = step;
-      const isTidy = after.matches({ requesting: 'listening' }) || step.did('conclude');
-      return (
-        seatsOf(after).every(({ number, child }) => after.children[number] === child) &&
-        implies(isTidy, !after.context.window.vacant.some((number) => number in after.children))
-      );
-    },
-    'a cancel of one call reaches that call, wherever it is': (step) => {
-      if (!is(step, 'cancelCall')) return true;
-      const { id } = step.event;
-      if (seatsOf(step.before).some(({ ticket }) => ticket.id === id)) return step.effects.join() === `cancel ${id}`;
-      const isQueued = (snapshot) => queueOf(snapshot).some((ticket) => ticket.id === id);
-      return step.did(isQueued(step.before) ? `dropCall ${id}` : `cancelInside ${id}`) && !isQueued(step.after);
-    },
-    'a prompt closes the waiting calls and those queued behind them, and no others': (step) => {
-      if (!is(step, 'prompt.taken')) return true;
-      const waiting = seatsOf(step.before).filter(({ status }) => status === 'waiting');
-      const expected = [
-        ...queueOf(step.before).map(({ id }) => `dropCall ${id}`),
-        ...waiting.map(({ ticket }) => `cancel ${ticket.id}`),
-      ];
-      return step.effects.join() === (waiting.length > 0 ? expected.join() : '');
-    },
-    'a Run rests only when every call waits and no answer is on its way, and only if it may stay alive': (step) => {
-      const { after } = step;
-      const mayStay = after.context.settings.waits && !after.context.suspendRequested;
-      if (after.matches('dispatching')) {
-        return (
-          iff(isBlocked(after), !after.matches({ dispatching: 'running' })) &&
-          implies(after.matches({ dispatching: 'paused' }) || step.did('release'), mayStay)
-        );
-      }
-      return implies(
-        endingOf(step) === 'suspended' && step.before.matches('dispatching'),
-        !mayStay && isBlocked(after),
-      );
-    },
-    'a Run with a lease pauses once it has given it up, and then does not renew it': (step) => {
-      const { leaseMs } = step.before.context.settings;
-      return (
-        iff(step.did('announcePause') && leaseMs, is(step, 'released')) &&
-        implies(step.did('release'), leaseMs) &&
-        implies(step.did('announcePause'), !step.timers['lease.due']) &&
-        implies(!leaseMs, !step.after.matches({ dispatching: 'releasing' }))
-      );
-    },
-    'a lease is renewed three times in its length, until the Run ends': (step) =>
-      iff(step.did('renewLease'), is(step, 'lease.due') && wasActive(step)) &&
-      implies(
-        is(step, 'lease.taken') || step.did('renewLease'),
-        step.timers['lease.due'] === step.before.context.settings.leaseMs / 3,
-      ),
-    'answers and prompts are taken until the Run ends, and answers are counted in and out': (step) => {
-      const change = step.after.context.answersInFlight - step.before.context.answersInFlight;
-      return (
-        iff(step.did('takeAnswer'), is(step, ...ANSWERS) && wasActive(step)) &&
-        iff(step.did('takePrompt'), is(step, 'steer') && wasActive(step)) &&
-        change === Number(step.did('takeAnswer')) - Number(is(step, 'answer.handled'))
-      );
-    },
-    'a suspend is remembered': (step) => implies(is(step, 'suspend'), step.after.context.suspendRequested),
-
-    'a cancel, a fault or a crashed child ends the Run, and the first ending stands': (step) => {
-      if (!wasActive(step))
-        return step.after.context.ending === step.before.context.ending || (is(step, 'concluded') && step.event.error);
-      return (
-        iff(is(step, 'cancel'), endingOf(step) === 'cancelled') &&
-        implies(is(step, 'fault') || fromChild(step, 'error'), endingOf(step) === 'failed')
-      );
-    },
-    'an ending aborts work in flight and stops every child, parking them only to suspend': (step) => {
-      const verb = endingOf(step) === 'suspended' ? 'park' : 'cancel';
-      return (
-        iff(endingOf(step), step.did('abort')) &&
-        implies(
-          endingOf(step),
-          seatsOf(step.after).every(({ ticket }) => step.did(`${verb} ${ticket.id}`)),
-        )
-      );
-    },
-    'the Thread is saved once, as soon as no child is left': (step) =>
-      iff(
-        step.did('conclude'),
-        step.after.context.ending &&
-          seatsOf(step.after).length === 0 &&
-          !step.earlier.some((effect) => effect.startsWith('conclude')),
-      ),
-    'a last write that fails fails the Run': (step) =>
-      implies(
-        is(step, 'concluded') && step.event.error,
-        step.after.context.ending?.error === step.event.error && step.did('close failed'),
-      ),
-    'what was opened is closed, for five seconds at most': (step) =>
-      iff(step.did('close'), is(step, 'concluded') && (step.event.mustClose || step.event.error)) &&
-      implies(is(step, 'slow') && !wasActive(step), step.timers.closeLimit === 5000),
-    'a Run that has nothing more to close is over, in the state of its ending and with no timer': (step) => {
-      const isOver = (is(step, 'concluded') && !step.did('close')) || fired(step, 'closeLimit');
-      return (
-        iff(isOver, step.after.status === 'done') &&
-        implies(isOver, step.after.value === step.after.context.ending?.status && Object.keys(step.timers).length === 0)
-      );
-    },
+  'a Run looks where its Thread stands once, as soon as it has claimed it and handled every command': (step) =>
+    iff(
+      step.did('resume'),
+      (is(step, 'claimed') || had(step, 'claimed')) &&
+        soFar(step, 'abort') + timesIn(step.earlier, 'resume') + commandsOf(step) === 0,
+    ),
+  'a Run takes up open calls, else an output that it has, else asks within its limits, to go on if it was cut short': (
+    step,
+  ) => {
+    if (!is(step, 'resumed')) return !step.did('askToGoOn');
+    const { calls, hasOutput, wasCutShort, left } = step.event;
+    if (calls.length > 0) return isDispatching(step) && !step.did('countCalls');
+    if (hasOutput) return only(step, 'validateOutput');
+    if (left.requests <= 0 || left.tokens <= 0) return only(step, 'save');
+    return wasCutShort ? only(step, 'askToGoOn', 'request 1') : only(step, 'request 1');
   },
 };
+
+const requesting: Subject['laws'] = {
+  'the calls of a reply start unless a filter, a limit, an unguarded pause or a suspend stops them': (step) => {
+    if (!is(step, 'replied') || step.event.calls.length === 0) return true;
+    const { finish, calls, left } = step.event;
+    const isUnguarded = step.history.some(({ isGuarded }) => isGuarded === false);
+    const reason = firstOf({
+      content_filter: finish === 'filtered',
+      tool_call_limit: calls.length > left.toolCalls,
+      token_limit: left.tokens < 0,
+      store_required: isUnguarded && calls.some(({ traits }) => traits.acts),
+      suspended: had(step, 'suspend'),
+    });
+    return reasonOf(step) === reason && iff(!reason, seatsOf(step.after).length > 0);
+  },
+  'calls count against the limit if they start or are left for the next Run, and not if they are closed': (step) =>
+    is(step, 'replied') && step.event.calls.length > 0 && endingOf(step)?.leaves !== 'closed'
+      ? step.did(`countCalls ${step.event.calls.length}`)
+      : !step.did('countCalls'),
+  'a reply without calls is the output, unless it was filtered, or is text that was cut off or paused': (step) => {
+    if (!is(step, 'replied') || step.event.calls.length > 0) return true;
+    const { finish, hasOutputCall } = step.event;
+    const next = { stop: 'validateOutput', paused: 'save', cutOff: 'output_cut_off', filtered: 'content_filter' };
+    return (reasonOf(step) ?? step.effects.join()) === next[hasOutputCall && finish !== 'filtered' ? 'stop' : finish];
+  },
+  'a request is watched for ten minutes of silence, counted from when the model was last heard': (step) =>
+    implies(step.did('request'), step.timers.silence === 600_000) &&
+    implies(is(step, 'request.alive'), only(step) && step.timers.silence === 600_000 - step.event.silentMs) &&
+    iff(fired(step, 'silence'), step.did('checkSilence 600000')),
+  'a request is tried again while its kind of trouble has tries left, unless it may have acted or the wait is too long':
+    (step) => {
+      if (!is(step, 'request.failed')) return !step.did('announceRetry');
+      const { kind, mayHaveActed, retryAfterMs, error } = step.event;
+      const hasTries = failedTries(step) + 1 < (step.input.attempts[kind] ?? 0);
+      return hasTries && !mayHaveActed && retryAfterMs <= 600_000
+        ? only(step, `announceRetry ${failedTries(step) + 2}`)
+        : ends(step, 'failed', 'closed', error);
+    },
+  'a retry waits as announced: a doubling and jittered time, or what the provider asked for, jittered if that fails': (
+    step,
+  ) => {
+    if (!step.did('announceRetry')) return true;
+    const { retryAfterMs, jitter } = step.event;
+    const own = backoffAfter(failedTries(step) + 1, step.input.baseDelayMs, jitter);
+    const { backoff } = step.timers;
+    const asked = failedTries(step) === 0 ? retryAfterMs : Math.round(retryAfterMs * (1 + jitter / 4));
+    return backoff === Math.max(own, asked) && step.given('announceRetry')?.[1] === backoff;
+  },
+  'a retry binds again before it asks again': (step) =>
+    iff(fired(step, 'backoff'), step.did('rebind')) &&
+    implies(is(step, 'rebound'), only(step, `request ${failedTries(step) + 1}`)),
+  'after a step, a tool’s output is validated, and else a new request is made unless a limit or a suspend stops it': (
+    step,
+  ) => {
+    if (!is(step, 'saved')) return true;
+    const { left, hasOutput } = step.event;
+    if (hasOutput) return only(step, 'validateOutput');
+    const reason = firstOf({
+      tool_retries_exhausted: left.toolCorrections < 0,
+      output_retries_exhausted: left.outputCorrections < 0,
+      request_limit: left.requests === 0,
+      token_limit: left.tokens === 0,
+      suspended: had(step, 'suspend'),
+    });
+    return reasonOf(step) === reason && iff(!reason, only(step, 'request 1'));
+  },
+  'only a valid output with no prompt behind it and no command on its way completes a Run': (step) => {
+    const isAccepted = is(step, 'output.valid') && commandsOf(step) === 0;
+    const isFinal = isAccepted && !step.event.hasPrompt;
+    return (
+      iff(reasonOf(step) === 'completed', isFinal) &&
+      iff(step.did(`acceptOutput ${isFinal}`), isAccepted) &&
+      implies(is(step, 'output.invalid') || (isAccepted && !isFinal), step.did('save'))
+    );
+  },
+  'an output that had to wait for commands is looked at again when the last has been handled': (step) =>
+    implies(
+      is(step, 'command.handled') && step.before.matches({ validatingOutput: 'catchingUp' }),
+      iff(commandsOf(step) === 0, only(step, 'validateOutput')),
+    ),
+};
+
+const dispatching: Subject['laws'] = {
+  'no more calls are active than the limit, and an exclusive one is alone': ({ after, input }) =>
+    count(after, 'active') <= input.concurrency &&
+    implies(
+      seatsOf(after).some(({ call }) => call.traits.exclusive),
+      seatsOf(after).length === 1,
+    ),
+  'no slot stays free while a call could use it': (step) => {
+    const { after } = step;
+    if (!isDispatching(step) || count(after, 'active') === step.input.concurrency) return true;
+    const [next] = queueOf(after);
+    return (
+      count(after, 'ready') === 0 &&
+      (!next || [next, ...seatsOf(after).map(({ call }) => call)].some(({ traits }) => traits.exclusive))
+    );
+  },
+  'a waiting call holds no slot, and is woken only once it has an answer and a slot': (step) => {
+    if (!wasGoing(step)) return true;
+    const { before, after, event } = step;
+    const woken = (id) => ['waiting', 'ready'].includes(statusOf(before, id)) && statusOf(after, id) === 'active';
+    return (
+      implies(is(step, 'call.waiting'), statusOf(after, event.id) === 'waiting') &&
+      implies(is(step, 'call.answered'), statusOf(after, event.id) !== 'waiting') &&
+      ['a', 'b', 'x'].every((id) => iff(woken(id), step.did(`wake ${id}`)))
+    );
+  },
+  'a child that ends gives up its seat, and the step is saved when the last has, unless a sub-agent stalled': (
+    step,
+  ) => {
+    if (!fromChild(step, 'done') && !fromChild(step, 'error')) return true;
+    const calls = (snapshot) => seatsOf(snapshot).length + queueOf(snapshot).length;
+    const isWhole = fromChild(step, 'done') && wasGoing(step) && calls(step.after) === 0 && !stallOf(step);
+    return calls(step.after) === calls(step.before) - 1 && iff(step.did('save'), isWhole);
+  },
+  'each live call has a seat of its own': ({ after }) =>
+    seatsOf(after).every(({ number, actor }) => after.children[number] === actor),
+  'a cancel of one call reaches that call, wherever it is': (step) => {
+    if (!is(step, 'cancelCall') || !wasDispatching(step)) return true;
+    const { id } = step.event;
+    if (statusOf(step.before, id)) return only(step, `cancel ${id}`);
+    return step.did(isQueued(step.before, id) ? `dropCall ${id}` : `cancelInside ${id}`) && !isQueued(step.after, id);
+  },
+  'a cancel of one call that comes before the Run has taken up its calls reaches that call as soon as it does': (
+    step,
+  ) =>
+    implies(is(step, 'cancelCall') && !had(step, 'resumed'), step.after.context.heldCancels.includes(step.event.id)) &&
+    implies(
+      is(step, 'resumed') && step.event.calls.length > 0,
+      ['a', 'b'].every((id) =>
+        iff(
+          step.history.some((event) => event.type === 'cancelCall' && event.id === id),
+          statusOf(step.after, id) ? step.did(`cancel ${id}`) : step.did(`dropCall ${id}`) && !isQueued(step.after, id),
+        ),
+      ),
+    ),
+  'a prompt closes the waiting calls and those queued behind them, and no others': (step) => {
+    if (!is(step, 'prompt.taken')) return true;
+    const waiting = seatsOf(step.before).filter(({ status }) => status === 'waiting');
+    if (waiting.length === 0 || !wasGoing(step)) return only(step);
+    const dropped = queueOf(step.before).map(({ id }) => `dropCall ${id}`);
+    return (
+      only(step, ...dropped, ...waiting.map(({ call }) => `cancel ${call.id}`)) && queueOf(step.after).length === 0
+    );
+  },
+  'a stalled sub-agent lets running calls finish and starts no more, and then fails the Run with its calls open': (
+    step,
+  ) => {
+    if (!stallOf(step) || !wasGoing(step) || is(step, 'cancel', 'fault', 'thread.lost') || fromChild(step, 'error'))
+      return true;
+    const canGoNoFurther = seatsOf(step.after).length === 0 || isBlocked(step);
+    return (
+      queueOf(step.after).length === 0 &&
+      !step.did('dropCall') &&
+      (canGoNoFurther ? ends(step, 'failed', 'open', stallOf(step)) : !endingOf(step))
+    );
+  },
+  'a Run pauses exactly when every call waits and no command is on its way, and only if it may stay alive': (step) => {
+    const mayStay = step.input.waits && !had(step, 'suspend') && !is(step, 'suspend');
+    const isPaused = step.after.matches({ dispatching: 'paused' });
+    if (isDispatching(step)) {
+      return (
+        iff(isBlocked(step), isPaused || step.underWay.includes('release')) &&
+        implies(isPaused || step.did('release'), mayStay) &&
+        implies(isPaused && !step.before.matches({ dispatching: 'paused' }), step.did('announcePause'))
+      );
+    }
+    return implies(wasDispatching(step) && reasonOf(step) === 'suspended', !mayStay && isBlocked(step));
+  },
+  'a Run with a lease pauses once it has given it up, and then does not renew it': (step) =>
+    iff(step.did('announcePause') && step.input.leaseMs, is(step, 'released')) &&
+    implies(step.did('release'), step.input.leaseMs) &&
+    implies(step.did('announcePause'), !step.timers['lease.due']),
+  'a lease is renewed three times in its length, until the Run is told to stop': (step) =>
+    iff(step.did('renewLease'), is(step, 'lease.due') && wasGoing(step) && !had(step, 'cancel')) &&
+    implies(is(step, 'lease.taken') || step.did('renewLease'), step.timers['lease.due'] === step.input.leaseMs / 3),
+};
+
+const ending: Subject['laws'] = {
+  'only a cancel cancels a Run, and only a suspend or a wait suspends it': (step) =>
+    implies(reasonOf(step) === 'cancelled', is(step, 'cancel') || had(step, 'cancel')) &&
+    implies(reasonOf(step) === 'suspended', wasDispatching(step) || had(step, 'suspend')),
+  'a fault or a crashed child fails the Run and closes its calls, but trouble with the store keeps sub-agents open': (
+    step,
+  ) => {
+    if (!wasRunning(step) || !(is(step, 'fault') || fromChild(step, 'error'))) return true;
+    const { error } = step.event;
+    return ends(step, 'failed', error.code === 'store_failed' ? 'subagentsOpen' : 'closed', error);
+  },
+  'a Run that has lost its Thread fails, and leaves it to whoever has it': (step) =>
+    implies(is(step, 'thread.lost') && wasGoing(step), ends(step, 'failed', 'asFound', step.event.error)),
+  'a suspend or an unguarded pause leaves the calls for the next Run, and a limit or a filter closes them': (step) => {
+    const { status, failure, leaves } = endingOf(step) ?? {};
+    if (status === 'suspended' || failure === 'store_required') return leaves === 'open';
+    return implies(failure, status === 'failed' && leaves === 'closed');
+  },
+  'a Run stops once: nothing that comes later starts work or changes how it ends, except a last write that fails': (
+    step,
+  ) =>
+    wasGoing(step) ||
+    (step.effects.every((effect) => /^(conclude|close) /.test(effect)) &&
+      (is(step, 'concluded') || step.after.context.ending === step.before.context.ending)),
+  'an ending stops every child: it cancels the calls that it closes, and parks those that it leaves open': (step) => {
+    const leaves = endingOf(step)?.leaves;
+    const isClosed = ({ traits }) => leaves === 'closed' || (leaves === 'subagentsOpen' && !traits.isSubagent);
+    const expected = seatsOf(step.after).map(({ call }) => `${isClosed(call) ? 'cancel' : 'park'} ${call.id}`);
+    return implies(leaves, step.effects.filter((effect) => /^(cancel|park) /.test(effect)).join() === expected.join());
+  },
+  'the Thread is saved once, as soon as no child is left, and never if it is left as found': (step) => {
+    const [ending] = step.given('abort') ?? [];
+    const hasStopped = ending && seatsOf(step.after).length === 0;
+    return (
+      soFar(step, 'conclude') === Number(Boolean(hasStopped && ending.leaves !== 'asFound')) &&
+      implies(step.did('conclude'), step.given('conclude')?.[0] === ending)
+    );
+  },
+  'a last write that fails fails the Run, unless it had failed already for a reason of its own': (step) => {
+    if (!step.did('close')) return true;
+    const [first, last] = [step.given('abort')?.[0], step.given('close')?.[0]];
+    return is(step, 'concluded') && step.event.error && first?.status !== 'failed'
+      ? last?.status === 'failed' && last.error === step.event.error
+      : last === first;
+  },
+  'every Run closes once, when nothing is left to stop or save, and for five seconds at most': (step) => {
+    const isSaved = is(step, 'concluded') || had(step, 'concluded') || step.given('abort')?.[0].leaves === 'asFound';
+    return (
+      soFar(step, 'close') === Number(isSaved && seatsOf(step.after).length === 0) &&
+      implies(step.did('close'), step.timers.closeLimit === 5000)
+    );
+  },
+  'a Run that has closed is over, in the state of its ending and with no timer': (step) => {
+    const isOver = is(step, 'closed') || fired(step, 'closeLimit');
+    return (
+      iff(isOver, step.after.status === 'done') &&
+      implies(isOver, step.after.value === step.given('close')?.[0].status && Object.keys(step.timers).length === 0)
+    );
+  },
+};
+
+const always: Subject['laws'] = {
+  'a suspend is remembered, and interrupts no work': (step) =>
+    implies(is(step, 'suspend'), step.after.context.suspendRequested && (only(step) || isBlocked(step))),
+  'a Run that waits for the store says so in its tags': ({ after, underWay }) =>
+    implies(/^(claim|release|save|conclude)/.test(underWay.join()), after.hasTag('writes')),
+  'a Run never hangs: unless it is over or paused, an effect, a timer, a command or a child will move it on': (step) =>
+    step.after.status === 'done' ||
+    step.after.matches({ dispatching: 'paused' }) ||
+    step.underWay.length > 0 ||
+    'backoff' in step.timers ||
+    (soFar(step, 'abort') > 0 ? seatsOf(step.after).length : commandsOf(step) + count(step.after, 'active')) > 0,
+};
+
+export const runLaws = { ...preparing, ...requesting, ...dispatching, ...ending, ...always };

@@ -1,0 +1,169 @@
+// What can happen to the Run machine. Its children only listen here; explore tests the two machines together.
+import { createMachine } from 'xstate';
+import { plain } from './call-laws.ts';
+import { type Event, errorOf, SOME_NUMBER, type Subject } from './paths.ts';
+import { ANSWERS, queueOf, runLaws, seatsOf } from './run-laws.ts';
+
+const call = (id: string, traits = {}) => ({ id, traits: { ...plain, ...traits }, lostTries: 0, jitter: 0 });
+const READS = [call('a', { acts: false })];
+const TWO = [call('a', { acts: false }), call('b', { isSubagent: true })];
+const WITH_EXCLUSIVE = [call('a', { isSubagent: true }), call('x', { exclusive: true }), call('b')];
+
+const plenty = { requests: SOME_NUMBER, toolCalls: SOME_NUMBER, tokens: SOME_NUMBER };
+const left = (change = {}) => ({ ...plenty, toolCorrections: 0, outputCorrections: 0, ...change });
+const resumed = (fields = {}, change = {}) => ({
+  type: 'resumed',
+  calls: [],
+  hasOutput: false,
+  wasCutShort: false,
+  left: left(change),
+  ...fields,
+});
+const replied = (finish: string, calls: object[] = [], change = {}) => ({
+  type: 'replied',
+  finish,
+  hasOutputCall: false,
+  calls,
+  left: left(change),
+});
+const failed = (change = {}) => ({
+  type: 'request.failed',
+  error: errorOf('provider_error'),
+  kind: 'transient',
+  mayHaveActed: false,
+  retryAfterMs: 0,
+  jitter: 0.5,
+  ...change,
+});
+const saved = (change = {}, hasOutput = false) => ({ type: 'saved', hasOutput, left: left(change) });
+const named = (...types: string[]) => types.map((type) => ({ type }));
+
+const isBeforeCalls = (snapshot) => ['preparing', 'catchingUp', 'resuming'].some((state) => snapshot.matches(state));
+
+function fromChildren(snapshot): Event[] {
+  return seatsOf(snapshot).flatMap(({ number, status, call: { id, traits } }) => {
+    const actorId = String(number);
+    const moves = { active: ['call.waiting'], waiting: ['call.answered'], ready: [] }[status];
+    const stall = { type: 'call.stalled', error: errorOf(snapshot.context.stall ? 'lease_lost' : 'provider_error') };
+    return [
+      { type: `xstate.done.actor.${actorId}`, actorId },
+      { type: `xstate.error.actor.${actorId}`, actorId, error: errorOf('internal') },
+      ...moves.map((type) => ({ type, id })),
+      ...(traits.isSubagent && status === 'active' ? [stall] : []),
+    ];
+  });
+}
+
+function outside(snapshot): Event[] {
+  const { commands, settings } = snapshot.context;
+  const isPreparing = snapshot.matches('preparing');
+  const codes = ['store_failed', 'callback_failed', ...(isPreparing ? ['invalid_input', 'conflict'] : [])];
+  const hasCalls = snapshot.matches('dispatching') || isBeforeCalls(snapshot);
+  return [
+    ...fromChildren(snapshot),
+    ...named('cancel', 'suspend', ...(settings.leaseMs ? ['lease.taken', 'lease.due'] : [])),
+    ...codes.map((code) => ({ type: 'fault', error: errorOf(code) })),
+    // One command at a time is enough, except that a second may join one that was held.
+    ...(commands === 0 ? named('steer', ...ANSWERS) : []),
+    ...(commands === 1 && isBeforeCalls(snapshot) ? named('steer') : []),
+    ...(commands > 0 && !isPreparing ? named('command.handled', 'prompt.taken') : []),
+    ...(isPreparing ? [] : [{ type: 'thread.lost', error: errorOf('conflict') }]),
+    ...(hasCalls ? ['a', 'b'].map((id) => ({ type: 'cancelCall', id })) : []),
+  ];
+}
+
+const settings = {
+  waits: true,
+  leaseMs: undefined,
+  concurrency: 1,
+  attempts: { transient: 2, busy: 3 },
+  baseDelayMs: SOME_NUMBER,
+};
+
+export const runSubject: Subject = {
+  inputs: [settings, { ...settings, waits: false }, { ...settings, leaseMs: SOME_NUMBER, concurrency: 2 }],
+  reports: {
+    open: named('opened'),
+    bind: named('bound'),
+    admit: named('admissible'),
+    claim: [true, false].map((isGuarded) => ({ type: 'claimed', isGuarded })),
+    resume: [
+      resumed({ calls: WITH_EXCLUSIVE }),
+      resumed({ calls: TWO, hasOutput: true }, { requests: 0 }),
+      resumed({ hasOutput: true }, { requests: 0 }),
+      ...[{}, { requests: 0 }, { tokens: 0 }].flatMap((change) =>
+        [false, true].map((wasCutShort) => resumed({ wasCutShort }, change)),
+      ),
+    ],
+    request: [
+      { type: 'request.alive', silentMs: SOME_NUMBER },
+      ...['stop', 'paused', 'cutOff', 'filtered'].flatMap((finish) => [replied(finish), replied(finish, TWO)]),
+      replied('stop', READS),
+      ...[{ toolCalls: 1 }, { toolCalls: 2 }, { tokens: -1 }, { tokens: 0 }].map((change) =>
+        replied('stop', TWO, change),
+      ),
+      replied('stop', [], { tokens: -1, toolCalls: -1 }),
+      ...['paused', 'cutOff', 'filtered'].map((finish) => ({ ...replied(finish), hasOutputCall: true })),
+      ...[{}, { jitter: 0 }, { kind: 'busy' }, { kind: 'permanent' }, { mayHaveActed: true }].map(failed),
+      ...[1, 600_000, 600_001].map((retryAfterMs) => failed({ kind: 'busy', retryAfterMs })),
+    ],
+    rebind: named('rebound'),
+    release: named('released'),
+    save: [
+      ...[{}, { requests: 0 }, { tokens: 0 }, { toolCorrections: -1 }, { outputCorrections: -1 }].map((change) =>
+        saved(change),
+      ),
+      saved({ requests: 0, toolCorrections: -1 }, true),
+    ],
+    validateOutput: [
+      ...[true, false].map((hasPrompt) => ({ type: 'output.valid', hasPrompt })),
+      { type: 'output.invalid' },
+    ],
+    conclude: [{ type: 'concluded' }, { type: 'concluded', error: errorOf('store_failed') }],
+    close: named('closed'),
+  },
+  outside,
+  // The later inputs are there for their steps and their lease, so only the first meets every other event.
+  mayCome({ type, isGuarded }, snapshot) {
+    const { waits, leaseMs } = snapshot.context.settings;
+    if (waits && leaseMs === undefined) return true;
+    if (isBeforeCalls(snapshot) && ['approve', 'steer', 'cancelCall'].includes(type)) return false;
+    return isGuarded !== false && !['replied', 'request.failed', 'deny', 'resolve', 'reject'].includes(type);
+  },
+  // Each state is told apart by what bears on it, or the paths would be the product of everything.
+  key(snapshot) {
+    const { window, ending, commands, suspendRequested, failedTries, isGuarded, stall, heldCancels } = snapshot.context;
+    const live = seatsOf(snapshot);
+    if (snapshot.status !== 'active') return [];
+    if (ending)
+      return [ending.status, ending.leaves, ending.refused, commands > 0, live.map(({ number }) => number).sort()];
+    if (isBeforeCalls(snapshot)) return [commands, suspendRequested, isGuarded, [...new Set(heldCancels)].sort()];
+    if (!snapshot.matches('dispatching')) return [commands, suspendRequested, isGuarded, failedTries];
+    const seats = live.map(({ number, call, status }) => [number, call.id, status]);
+    return [commands, suspendRequested, Boolean(stall), seats, window.vacant, queueOf(snapshot).map(({ id }) => id)];
+  },
+  alone(machine, log) {
+    const call = createMachine({
+      context: ({ input }) => input.call,
+      initial: 'live',
+      states: { live: {}, done: { type: 'final' } },
+      on: {
+        finish: '.done',
+        crash: {
+          actions: ({ event }) => {
+            throw event.error;
+          },
+        },
+        '*': { actions: ({ context, event }) => log(event.type, context.id) },
+      },
+    });
+    return machine.provide({ actors: { call } });
+  },
+  // The done and error events come from the children themselves.
+  deliver(actor, { type, actorId, error }) {
+    if (actorId !== undefined)
+      actor.getSnapshot().children[actorId]?.send({ type: type.includes('done') ? 'finish' : 'crash', error });
+    return actorId !== undefined;
+  },
+  laws: runLaws,
+};
