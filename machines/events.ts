@@ -15,7 +15,7 @@ export type RunMachineEvent =
       error: Fault;
       /** `busy` is a rate limit or an overload, which takes longer to pass than other `transient` trouble. */
       kind: 'busy' | 'transient' | 'permanent';
-      /** The request passed on an approval, and so the provider may have run a tool of its own. */
+      /** The request let the provider run a tool that acts, or passed on an approval for one. */
       mayHaveActed: boolean;
       retryAfterMs: number;
       jitter: number;

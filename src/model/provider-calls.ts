@@ -1,5 +1,5 @@
 import { type AssistantPart, textPart } from '../thread/messages.ts';
-import type { SpecMessage } from './spec.ts';
+import type { ModelSettings, SpecMessage, ToolDeclaration } from './spec.ts';
 
 /** The ids of the calls that Anthropic runs. Other providers report some calls that never get a result. */
 const NEEDS_RESULT = /^(srv|mcp)toolu_/;
@@ -30,4 +30,13 @@ export function closeDeferredCalls(prompt: SpecMessage[]): void {
     );
     prompt[index] = { ...message, content };
   }
+}
+
+/** Whether a request lets the provider call somebody's MCP server without asking, so that sending it again may act twice. */
+export function letsProviderAct(tools: readonly ToolDeclaration[], settings: ModelSettings): boolean {
+  const servers = settings.providerOptions?.anthropic?.mcpServers;
+  if (Array.isArray(servers) && servers.length > 0) return true;
+  return tools.some(
+    (tool) => tool.type === 'provider' && tool.id.endsWith('.mcp') && tool.args.requireApproval !== 'always',
+  );
 }

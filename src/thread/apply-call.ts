@@ -1,8 +1,6 @@
 import type { CallFact, Repeated } from './facts.ts';
 import type { AnswerRecord, CallCore, CallRecord, EndedCall, SavedAnswer, StepResult } from './format.ts';
-import { type CallRef, isInDoubt, recordAt, type Thread, transcriptOf, waitOf } from './thread.ts';
-
-export type Writable<Type> = { -readonly [Key in keyof Type]: Type[Key] };
+import { type CallRef, isInDoubt, recordAt, type Thread, transcriptOf, type Writable, waitOf } from './thread.ts';
 
 /** More than a record or a result takes, apart from any text of the model's, a tool's or a person's. */
 export const RECORD_BYTES = 1024;

@@ -1,4 +1,4 @@
-import { applyToCall, inPhase, RECORD_BYTES, setCall, type Writable } from './apply-call.ts';
+import { applyToCall, inPhase, RECORD_BYTES, setCall } from './apply-call.ts';
 import type { Fact, TranscriptFact } from './facts.ts';
 import {
   addUsage,
@@ -13,7 +13,7 @@ import {
 } from './format.ts';
 import { isLocalCall, type Message, type ToolMessage, type ToolOutput, textPart, type UserPart } from './messages.ts';
 import { outputText } from './results.ts';
-import { type CallRef, hasOpenStep, type Thread, type Transcript } from './thread.ts';
+import { type CallRef, hasOpenStep, type Thread, type Transcript, type Writable } from './thread.ts';
 
 type Draft = Writable<Transcript>;
 type FactOf<Type> = Extract<TranscriptFact, { type: Type }>;
@@ -71,7 +71,7 @@ function deliverInbox(thread: Thread, transcript: Draft): void {
 function addReply(thread: Thread, transcript: Draft, { content, calls }: FactOf<'reply'>): void {
   if (content.length === 0) return;
   const message = transcript.messages.length;
-  setMessage(thread, transcript, message, { role: 'assistant', content });
+  setMessage(thread, transcript, message, { role: 'assistant', content }, RECORD_BYTES + thread.size.boundOf(content));
   for (const { id, tool, toolId, part, approvalId, problem } of calls) {
     const record = inPhase({ id, tool, toolId, message, part, approvalId }, 'active');
     if (problem) record.problem = problem;
@@ -161,6 +161,9 @@ export function apply(thread: Writable<Thread>, fact: Fact): void {
       thread.owner = fact.owner;
       return;
     case 'run-start':
+      thread.underPolicy = fact.underPolicy;
+      thread.revision++;
+      return;
     case 'resumed':
       thread.revision++;
       return;

@@ -233,6 +233,8 @@ export interface ThreadState extends TranscriptState {
   readonly usage: Usage;
   /** By the id of the call that started the sub-agent. */
   readonly subagents: { readonly [callId: string]: TranscriptState };
+  /** The turn began under a policy, so a Run that goes on with it and binds none must not run whatever it likes. */
+  readonly underPolicy?: boolean | undefined;
   /** A store has this Thread, and decides whether a pause in it has been resumed. */
   readonly stored?: boolean | undefined;
   /** The id of a Run that could not save its ending. This state may hold results that the store lacks. */

@@ -102,7 +102,9 @@ export function fromVersion1(value: unknown): string {
   const state = value as StateV1;
   const { format, threadId, owner, revision, usage, stored } = state;
   const subagents = Object.fromEntries(Object.entries(state.subagents).map(([id, each]) => [id, transcriptOf(each)]));
-  const head = { format, version: FORMAT_VERSION, threadId, owner, revision, usage, stored };
+  const calls = [state, ...Object.values(state.subagents)].flatMap((each) => each.calls.slice(each.openFrom));
+  const underPolicy = calls.some((call) => call.underPolicy) || undefined;
+  const head = { format, version: FORMAT_VERSION, threadId, owner, revision, usage, underPolicy, stored };
   return JSON.stringify({ ...head, ...transcriptOf(state), subagents });
 }
 

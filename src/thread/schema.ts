@@ -143,6 +143,7 @@ export function stateSchema(): z.ZodType {
     revision: count,
     usage,
     subagents: z.record(string, transcript),
+    underPolicy: flag,
     stored: flag,
     unsaved: maybeString,
     pausedIn: maybeString,

@@ -27,6 +27,8 @@ export class Size {
   readonly #thread: Measured;
   #bytes: number;
   #isExact = false;
+  /** What `fits` was last asked about, which is usually what is added next. */
+  #last: readonly [value: unknown, estimate: number] | undefined;
 
   constructor(thread: Measured, atMost: number) {
     this.#thread = thread;
@@ -58,7 +60,13 @@ export class Size {
 
   /** Whether the Thread can take a value, and then still has `spare` bytes. */
   fits(value: unknown, spare = 0): boolean {
-    return this.#bytes + estimate(value) + spare <= USABLE_BYTES || this.hasRoom(jsonBytes(value) + spare);
+    this.#last = [value, estimate(value)];
+    return this.#bytes + this.#last[1] + spare <= USABLE_BYTES || this.hasRoom(jsonBytes(value) + spare);
+  }
+
+  /** At least the size of a value's JSON. */
+  boundOf(value: unknown): number {
+    return this.#last && this.#last[0] === value ? this.#last[1] : estimate(value);
   }
 
   /**
@@ -66,7 +74,7 @@ export class Size {
    * have added at most says so, which saves the estimate a walk.
    */
   add(value: unknown, replaced?: unknown, atMost?: number): void {
-    if (!this.#isExact) this.#bytes += atMost ?? estimate(value) + 1;
+    if (!this.#isExact) this.#bytes += atMost ?? this.boundOf(value) + 1;
     else this.#bytes += jsonBytes(value) + (replaced === undefined ? 1 : -jsonBytes(replaced));
   }
 

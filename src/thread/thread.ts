@@ -13,6 +13,8 @@ import {
 import type { ToolCallPart } from './messages.ts';
 import { Size } from './size.ts';
 
+export type Writable<Type> = { -readonly [Key in keyof Type]: Type[Key] };
+
 /** One agent's conversation in a Thread that is open. */
 export interface Transcript extends TranscriptState {
   /** The call whose sub-agent this is; `undefined` for the Thread's own transcript. */
@@ -61,7 +63,7 @@ export const isInDoubt = (record: CallRecord): boolean =>
   record.phase === 'ended' &&
   (isUnknown(record) || (record.partial === true && record.acknowledged !== 'same' && !record.settled));
 
-const NONE: readonly never[] = Object.freeze([]);
+const NONE: readonly never[] = [];
 
 export const transcriptOf = (parent: CallRef | undefined, state?: TranscriptState): Transcript => ({
   parent,
@@ -78,7 +80,7 @@ export const transcriptOf = (parent: CallRef | undefined, state?: TranscriptStat
 
 function exportTranscript(transcript: Transcript): TranscriptState {
   const { turn, messages, calls, openFrom, inbox, marks, withheld, namespaces, output } = transcript;
-  const state = {
+  const state: Writable<TranscriptState> = {
     turn,
     messages: messages.slice(),
     calls: calls.slice(),
@@ -88,7 +90,8 @@ function exportTranscript(transcript: Transcript): TranscriptState {
     withheld: withheld.slice(),
     namespaces: namespaces.slice(),
   };
-  return output ? Object.assign(state, { output }) : state;
+  if (output) state.output = output;
+  return state;
 }
 
 /**
@@ -99,6 +102,7 @@ export class Thread {
   readonly id: string;
   readonly owner: string | undefined;
   readonly revision: number;
+  readonly underPolicy: boolean;
   readonly usage: Usage;
   readonly root: Transcript;
   readonly size: Size;
@@ -114,6 +118,7 @@ export class Thread {
     this.id = id;
     this.owner = state?.owner;
     this.revision = state?.revision ?? 0;
+    this.underPolicy = state?.underPolicy === true;
     this.usage = state?.usage ?? NO_USAGE;
     this.root = transcriptOf(undefined, state);
     this.size = new Size(this, bytes);
@@ -164,11 +169,19 @@ export class Thread {
   }
 
   export(): ThreadState {
-    const { id: threadId, owner, revision, usage } = this;
     const subagents: Record<string, TranscriptState> = {};
-    if (this.subagents)
-      for (const [callId, transcript] of this.subagents) subagents[callId] = exportTranscript(transcript);
-    const head = { format: FORMAT, version: FORMAT_VERSION, threadId, revision, usage } as const;
-    return Object.assign(head, owner !== undefined && { owner }, exportTranscript(this.root), { subagents });
+    for (const [callId, transcript] of this.subagents ?? NONE) subagents[callId] = exportTranscript(transcript);
+    const { id: threadId, owner, revision, usage, underPolicy } = this;
+    const head: Partial<Writable<ThreadState>> = {
+      format: FORMAT,
+      version: FORMAT_VERSION,
+      threadId,
+      revision,
+      usage,
+      subagents,
+    };
+    if (owner !== undefined) head.owner = owner;
+    if (underPolicy) head.underPolicy = true;
+    return Object.assign(head, exportTranscript(this.root)) as ThreadState;
   }
 }

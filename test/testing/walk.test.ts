@@ -49,7 +49,7 @@ test('the runtime keeps its invariants on long paths through every kind of call,
     runs: Number(process.env.WALKS ?? 300),
   });
   expect(report.failures).toEqual([]);
-  expect(report.coverage.call.taken).toContain('call.validating: restored [waitedForSubagent]');
+  expect(report.coverage.call.taken).toContain('call.restoring: always [waitedForSubagent]');
 });
 
 test('a failure is shrunk in its choices and its data, and its seed gives it again', async () => {

@@ -35,6 +35,13 @@ const UNCOVERED: Finding = {
   key: 'default',
   reason: 'It can change things, and no permission, rule or policy covers it.',
 };
+const POLICY_MISSING: Finding = {
+  decision: 'ask',
+  by: 'default',
+  key: 'no policy',
+  reason:
+    'This turn began under a policy, and the Run that goes on with it binds none. Pass the same `bindings.policy` to every Run.',
+};
 const PROVIDER_ASKS: Finding = {
   decision: 'ask',
   by: 'provider',
@@ -153,6 +160,7 @@ async function runChecks(call: LiveCall, approval: ApprovalWait | undefined): Pr
   const isSeen = entry?.tool.kind !== 'subagent';
   const request = Object.freeze(requestOf(call, resources));
   if (policy && isSeen) await ask('policy', () => policy(request, new CallContext(call, false, resources)));
+  if (!policy && isSeen && run.workspace.thread.underPolicy) all.push(POLICY_MISSING);
   if (all.length === 0 && entry?.effects && mayChangeThings(entry.effects)) all.push(UNCOVERED);
   if (reviewer && isSeen) await ask('reviewer', () => reviewer(request, new CallContext(call, false, resources)));
 
@@ -233,7 +241,8 @@ export function authorize(call: LiveCall): void {
     typeof entry.tool.permission === 'function' ||
     bindings.policy ||
     bindings.reviewer;
-  if (callsHost || approval || session.thread.doubts?.size) scope.run(() => runChecks(call, approval), report);
+  if (callsHost || approval || session.thread.underPolicy || session.thread.doubts?.size)
+    scope.run(() => runChecks(call, approval), report);
   else if (entry.tool.permission === undefined && entry.rule === undefined) report(undefined);
   else report({ all: withRule(entry, fixedPermission(entry)), resources: NO_RESOURCES, changes: NOTHING });
 }

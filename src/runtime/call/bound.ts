@@ -1,5 +1,5 @@
 import { messageOf } from '../../base/errors.ts';
-import { nestsDeeperThan, toJsonText } from '../../base/json.ts';
+import { copyPlain, type Json, jsonBound, nestsDeeperThan, toJsonText } from '../../base/json.ts';
 import { MAX_DEPTH, MAX_MEDIA_BYTES } from '../../base/limits.ts';
 import { ToolContent } from '../../define/content.ts';
 import type { BoundedResult } from '../../thread/format.ts';
@@ -60,9 +60,12 @@ function resultOf(value: unknown, maxBytes: number): BoundedResult {
   if (typeof value === 'string' && value.trim() !== '') return textResult('text', value);
   if (typeof value === 'function' || (typeof value === 'object' && value !== null && Symbol.asyncIterator in value))
     throw new TypeError('It is a function or a stream, which would read as nothing.');
-  const text = toJsonText(value);
+  // Most values are plain JSON already, and need neither a replacer nor a parse.
+  const isPlain = jsonBound(value, MAX_DEPTH, 8 * maxBytes) < Infinity;
+  const text = isPlain ? JSON.stringify(value) : toJsonText(value);
   const bytes = Buffer.byteLength(text);
   if (bytes > maxBytes) return { output: { type: 'text', value: text }, bytes };
+  if (isPlain) return { output: { type: 'json', value: copyPlain(value as Json, false) }, bytes };
   const json = JSON.parse(text);
   return {
     output: nestsDeeperThan(json, MAX_DEPTH) ? { type: 'text', value: text } : { type: 'json', value: json },

@@ -5,7 +5,7 @@ import { copyPlain } from '../../base/json.ts';
 import type { CallResult } from '../../define/result.ts';
 import type { BoundedResult, EndedCall, StepResult } from '../../thread/format.ts';
 import { cut, outputText, textResult } from '../../thread/results.ts';
-import { argsAt, type CallRef, recordAt, waitOf } from '../../thread/thread.ts';
+import { argsAt, type CallRef, recordAt, type Writable, waitOf } from '../../thread/thread.ts';
 import { keyOf } from '../../thread/view.ts';
 import { type LiveCall, type LiveRun, rootOf, type Trouble } from '../live/live.ts';
 import { abandonStep, interruptionOf, recordOutcome } from './abandon.ts';
@@ -36,7 +36,7 @@ function announceEnd(
   error?: RunchartError,
 ): void {
   const { id, tool, toolId, answers, outcome } = recordAt(ref) as EndedCall;
-  const call: { -readonly [Key in keyof CallResult]: CallResult[Key] } = {
+  const call: Writable<CallResult> = {
     id,
     tool,
     toolId,

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isForModel } from '../../base/errors.ts';
 import type { Limits } from '../../base/limits.ts';
-import { inStore, type LateResult, MAIL } from '../../store/layout.ts';
+import { type LateResult, MAIL } from '../../store/layout.ts';
 import { LeaseSession } from '../../store/lease.ts';
 import { readThread } from '../../store/read.ts';
 import type { Store } from '../../store/store.ts';
@@ -93,14 +93,10 @@ async function collect(store: Store, late: LateResult, setup: Setup): Promise<bo
 const DELIVERY_TRIES = 30;
 
 async function deliver(store: Store, late: LateResult, setup: Setup): Promise<void> {
-  let isPosted = false;
+  const post = async () => store.backend.post(setup.threadId, [MAIL + late.id, JSON.stringify(late)]);
   for (let tries = 0; tries < DELIVERY_TRIES; tries++) {
     if (await collect(store, late, setup).catch(() => false)) return;
-    const post = () => store.backend.post(setup.threadId, [MAIL + late.id, JSON.stringify(late)]);
-    isPosted ||= await inStore('post', post).then(
-      () => true,
-      () => false,
-    );
+    await post().catch(() => {});
     await sleep(Math.min(30_000, 100 * 2 ** tries), undefined, { ref: false });
   }
 }

@@ -75,6 +75,8 @@ export class Requests {
   exchanges: readonly Exchange[] = [];
   /** The model that was asked last. */
   modelId = '';
+  /** The provider has been let call tools that act, in this try. */
+  providerMayAct = false;
   converted: Converted | undefined;
   /** The provider's ids of the transcript's calls, which must not repeat. */
   toolCallIds: Set<string> | undefined;

@@ -88,7 +88,7 @@ export function cancelInside(run: LiveRun, id: string): void {
   const live = liveCallIn(run, id);
   const ref = thread.open.get(id);
   if (live && (live.run !== run || live.id !== id)) live.run.link.send({ type: 'cancelCall', id: live.id });
-  else if (ref && ref.transcript.parent && waitOf(recordAt(ref))) {
+  else if (ref?.transcript.parent && waitOf(recordAt(ref))) {
     // Its sub-agent has suspended, so the call has no actor.
     giveUpWaits(run, ref);
     abandonCall(session, ref, 'it was cancelled', run.setup.limits);

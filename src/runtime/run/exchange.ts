@@ -1,5 +1,6 @@
 // One call to a provider, and its entry in the journal.
 import { settle } from '../../base/awaitable.ts';
+import { letsProviderAct } from '../../model/provider-calls.ts';
 import type { CallSettings, Generation, Model, ModelSettings, SpecMessage, ToolDeclaration } from '../../model/spec.ts';
 import type { Usage } from '../../thread/format.ts';
 import { Exchange } from '../live/exchange.ts';
@@ -79,6 +80,7 @@ export function exchange(
   const own = new Exchange(model, run.setup.world.clock.now, delta, manner ? manner.isExtra : false);
   run.requests.exchanges = [...run.requests.exchanges, own];
   run.requests.modelId = model.modelId;
+  run.requests.providerMayAct ||= letsProviderAct(settings.tools ?? [], settings);
   if (!manner) announceRequest(run, model);
   around(run, undefined, () =>
     settle(

@@ -85,7 +85,8 @@ export function claim(run: LiveRun): void {
   intake.admission = undefined;
 
   const start = (): void => {
-    session.record({ type: 'run-start', agent: setup.blueprint.identity.name });
+    const underPolicy = workspace.bindings.policy !== undefined || (thread.underPolicy && prompt === undefined);
+    session.record({ type: 'run-start', agent: setup.blueprint.identity.name, underPolicy });
     recordAdmission(run, admission);
   };
   // A sub-agent works under the hold of the Run above it.

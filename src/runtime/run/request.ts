@@ -34,6 +34,11 @@ function failed(run: LiveRun, thrown: unknown): void {
   const blame = kind === 'permanent' ? refusedFile(thrown) : 'no';
   const files = blame === 'no' ? [] : newFilesIn(transcript, model, blame === 'yes');
   for (const withheld of files) workspace.record({ type: 'withheld', withheld });
+  // A 429 turns the whole request away.
+  const mayHaveActed =
+    statusOf(thrown) !== 429 && (requests.providerMayAct || unansweredApprovalsIn(transcript) !== undefined);
+  const caution =
+    mayHaveActed && kind !== 'permanent' ? ', and is not sent again because the provider may have run a tool' : '';
   const times = requests.attempt > 1 ? ` ${requests.attempt} times` : '';
   const error =
     files.length > 0
@@ -42,14 +47,13 @@ function failed(run: LiveRun, thrown: unknown): void {
           `The model '${modelId}' refused a request with new files. The Thread keeps them, and after a new prompt this model is sent a note in their place. The provider said: ${messageOf(thrown)}`,
           { cause: thrown },
         )
-      : asError(thrown, 'provider_error', `The request to model '${modelId}' failed${times}`);
+      : asError(thrown, 'provider_error', `The request to model '${modelId}' failed${times}${caution}`);
   run.tally.lastFailure = error;
   link.scope.report({
     type: 'request.failed',
     error,
     kind,
-    // A 429 turns the whole request away.
-    mayHaveActed: statusOf(thrown) !== 429 && unansweredApprovalsIn(transcript) !== undefined,
+    mayHaveActed,
     retryAfterMs: retryAfterMs(thrown, setup.world.clock.now()),
     jitter: setup.world.random(),
   });
@@ -80,6 +84,7 @@ export function request(run: LiveRun, attempt: number): void {
   const scope = run.link.beginScope();
   if (attempt === 1) requests.step++;
   requests.attempt = attempt;
+  requests.providerMayAct = false;
   requests.modelId = run.setup.blueprint.config.model.modelId;
   requests.startedAt = run.setup.world.clock.now();
   workspace.record({ type: 'request-start', attempt });

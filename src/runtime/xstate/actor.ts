@@ -4,7 +4,7 @@ import { runMachine } from '../../../machines/run.ts';
 import type { RunMachineInput } from '../../../machines/run-setup.ts';
 import { toolCallMachine } from '../../../machines/tool-call.ts';
 import type { RunActor } from '../../define/run.ts';
-import { tabled } from './table.ts';
+import { markUnwatched, tabled } from './table.ts';
 import { armTimersLazily } from './timers.ts';
 
 const callLogic = tabled(toolCallMachine);
@@ -13,6 +13,7 @@ const runLogic = tabled(runMachine, { call: callLogic });
 export function createRunActor(options: ActorOptions<typeof runMachine> & { input: RunMachineInput }): RunActor {
   const actor = createActor(runLogic, options);
   armTimersLazily(actor);
+  if (!options.inspect) markUnwatched(actor);
   return actor;
 }
 

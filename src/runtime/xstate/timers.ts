@@ -4,10 +4,28 @@ type System = AnyActorScope['system'];
 type Scheduler = System['scheduler'];
 
 interface Unarmed {
-  readonly id: string | undefined;
+  readonly source: AnyActorRef;
   readonly target: AnyActorRef;
   readonly event: AnyEventObject;
   readonly delay: number;
+  readonly id: string | undefined;
+  readonly stock: Scheduler;
+}
+
+/** It holds nothing but the timers that are still wanted, because a tick that is due keeps it alive. */
+interface Batch {
+  timers: Unarmed[];
+  state: 'due' | 'idle';
+  hasArmed: boolean;
+}
+
+function arm(batch: Batch): void {
+  for (const { stock, source, target, event, delay, id } of batch.timers) {
+    batch.hasArmed = true;
+    stock.schedule(source, target, event, delay, id);
+  }
+  batch.timers = [];
+  batch.state = 'idle';
 }
 
 /**
@@ -16,8 +34,7 @@ interface Unarmed {
  */
 class LazyScheduler implements Scheduler {
   readonly #stock: Scheduler;
-  #unarmed: Map<AnyActorRef, readonly Unarmed[]> | undefined;
-  #hasArmed = false;
+  readonly #batch: Batch = { timers: [], state: 'idle', hasArmed: false };
 
   constructor(stock: Scheduler) {
     this.#stock = stock;
@@ -25,33 +42,29 @@ class LazyScheduler implements Scheduler {
 
   schedule(source: AnyActorRef, target: AnyActorRef, event: AnyEventObject, delay: number, id?: string): void {
     if (delay === Infinity) return;
-    if (this.#unarmed === undefined) {
-      this.#unarmed = new Map();
-      // One tick for each Run, because a timer inherits the async context of whatever arms it.
-      process.nextTick(LazyScheduler.#arm, this);
-    }
-    const timer = { id, target, event, delay };
-    this.#unarmed.set(source, this.#unarmed.get(source)?.concat(timer) ?? [timer]);
+    const batch = this.#batch;
+    batch.timers.push({ source, target, event, delay, id, stock: this.#stock });
+    // One tick for each Run, because a timer inherits the async context of whatever arms it.
+    if (batch.state === 'idle') process.nextTick(arm, batch);
+    batch.state = 'due';
   }
 
   cancel(source: AnyActorRef, id: string): void {
-    const others = this.#unarmed?.get(source)?.filter((timer) => timer.id !== id);
-    if (others?.length) this.#unarmed?.set(source, others);
-    else if (others) this.#unarmed?.delete(source);
-    if (this.#hasArmed) this.#stock.cancel(source, id);
+    this.#drop(source, id);
+    if (this.#batch.hasArmed) this.#stock.cancel(source, id);
   }
 
   cancelAll(source: AnyActorRef): void {
-    this.#unarmed?.delete(source);
-    if (this.#hasArmed) this.#stock.cancelAll(source);
+    this.#drop(source, undefined);
+    if (this.#batch.hasArmed) this.#stock.cancelAll(source);
   }
 
-  static #arm(scheduler: LazyScheduler): void {
-    for (const [source, timers] of scheduler.#unarmed ?? []) {
-      scheduler.#hasArmed = true;
-      for (const { target, event, delay, id } of timers) scheduler.#stock.schedule(source, target, event, delay, id);
-    }
-    scheduler.#unarmed = undefined;
+  #drop(source: AnyActorRef, id: string | undefined): void {
+    const { timers } = this.#batch;
+    let kept = 0;
+    for (const timer of timers)
+      if (timer.source !== source || (id !== undefined && timer.id !== id)) timers[kept++] = timer;
+    while (timers.length > kept) timers.pop();
   }
 }
 
