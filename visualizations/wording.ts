@@ -1,6 +1,6 @@
 // What the inspector's page and the command line both put before a person. It runs in a browser too.
 import type { Question } from '../src/define/ask-user.ts';
-import type { Pending } from '../src/thread/thread.ts';
+import type { Pending } from '../src/thread/view.ts';
 
 export const ANSWERED = { approve: 'Approved', deny: 'Denied', resolve: 'Resolved', reject: 'Rejected' };
 

@@ -1,7 +1,8 @@
 import type { Answer } from '../../machines/domain.ts';
-import { type Agent, createAgent } from '../../src/agent/agent.ts';
+import { createAgent } from '../../src/agent/agent.ts';
 import { checkOptions, is } from '../../src/base/options.ts';
-import { runEnded } from '../../src/runtime/run/commands.ts';
+import type { Agent } from '../../src/define/agent.ts';
+import { runEnded } from '../../src/runtime/live/commands.ts';
 import type { Store } from '../../src/store/store.ts';
 import { functionModel } from '../../src/testing/function-model.ts';
 import type { PageCommand } from './protocol.ts';
@@ -30,7 +31,7 @@ export async function deliver(threads: Threads, key: string, given: PageCommand)
   checkOptions('invalid_input', 'command', { type: given?.type }, { type: TYPES }, ['type']);
   const command = isAnswer(given) ? { ...given, by: 'inspector' } : given;
   const recording = threads.recordings.byKey.get(key);
-  if (recording?.live) return void (await recording.live.handle.send(command));
+  if (recording?.live) return void (await recording.live.tally.handle.send(command));
 
   const store = threads.storeOf(recording);
   if (!store) throw recording ? runEnded() : notFound(key);
@@ -38,6 +39,7 @@ export async function deliver(threads: Threads, key: string, given: PageCommand)
   const stored = await store.get(threadId);
   if (!stored) throw notFound(threadId);
   const agent = agentFor(threads, store, stored.agent, recording);
+  // Whoever has the page is the operator, which is said by giving no `owner` key.
   if (isAnswer(command)) await agent.answer(threadId, [command]);
   else if (command.type === 'cancel') await agent.cancel(threadId);
   else throw runEnded();

@@ -7,8 +7,8 @@ import { runOf } from '../../machines/effects.ts';
 import { callHost, messageOf, RunchartError } from '../../src/base/errors.ts';
 import { checkOptions, is } from '../../src/base/options.ts';
 import { type Plugin, plugin } from '../../src/define/plugin.ts';
+import type { LiveRun } from '../../src/runtime/live/live.ts';
 import { REAL_WORLD } from '../../src/runtime/live/world.ts';
-import type { LiveRun } from '../../src/runtime/run/live-run.ts';
 import type { Store } from '../../src/store/store.ts';
 import { Changes } from './changes.ts';
 import { checkReport } from './charts.ts';
@@ -91,7 +91,7 @@ export function inspector(options: InspectorOptions = {}): Inspector {
   }
 
   const hasThis = (run: LiveRun | undefined): boolean =>
-    run !== undefined && (run.blueprint.plugins.includes(self) || hasThis(run.parent?.run));
+    run !== undefined && (run.setup.blueprint.plugins.includes(self) || hasThis(run.parent?.run));
 
   const self: Inspector = Object.freeze({
     ...plugin<Listener | undefined>({
@@ -100,10 +100,10 @@ export function inspector(options: InspectorOptions = {}): Inspector {
       forRun(_, run) {
         const live = runOf(run.actor.system) as LiveRun;
         // The replays of `explore` are not real, and a sub-agent's events come through the Run above it.
-        if (stopped || live.world !== REAL_WORLD || hasThis(live.parent?.run)) return undefined;
+        if (stopped || live.setup.world !== REAL_WORLD || hasThis(live.parent?.run)) return undefined;
         // Watching must never fail the Run.
         if (!serving) listen().catch((error) => print(messageOf(error)));
-        threads.adopt(live.store);
+        threads.adopt(live.setup.store);
         return record(threads.recordings, live, changes.announce);
       },
       onEvent: (event, listener) => listener?.(event),

@@ -1,19 +1,45 @@
-import type { Answer } from '../../machines/domain.ts';
 import type { RunchartError } from '../../src/base/errors.ts';
 import type { RunEvent } from '../../src/define/events.ts';
-import type { Entry, Happening } from './protocol.ts';
-import { clipped, partsText, replyText, shown, shownOutput } from './text.ts';
+import type { Follower } from './follower.ts';
+import type { CallEntry, Entry, Happening } from './protocol.ts';
+import { clipped, partsText, replyText, shown } from './text.ts';
+
+type OwnEvent = Exclude<RunEvent, { type: 'subagent' }>;
 
 const errorText = (error: RunchartError): string => clipped(`${error.code}: ${error.message}`);
 
-function answered(answer: Answer): Happening {
-  const { type, id, by } = answer;
-  const reason = answer.type === 'deny' ? answer.reason : answer.type === 'reject' ? answer.message : undefined;
-  const edit = answer.type === 'approve' && answer.args !== undefined ? shown(answer.args) : undefined;
-  return { type: 'answer', id, answer: { type, by, reason: reason && clipped(reason) }, edit };
+/** Which call an event is about, and what it says of that call which the Thread does not keep. */
+function aboutCall(event: OwnEvent): Pick<CallEntry, 'id' | 'phase' | 'extras'> | undefined {
+  switch (event.type) {
+    case 'call-start':
+    case 'call-executing':
+      return { id: event.id, phase: 'working' };
+    case 'call-checked':
+      return { id: event.id };
+    case 'call-waiting':
+      return { id: event.pending.id, phase: 'waiting' };
+    case 'state':
+      return event.state === 'awaitingSubagent' ? { id: event.callId as string, phase: 'waiting' } : undefined;
+    case 'answer':
+      return { id: event.answer.id };
+    case 'call-progress': {
+      const { message, done, total } = event.progress;
+      const count = [done, total].filter((number) => number !== undefined).join(' of ');
+      return { id: event.id, extras: { progress: clipped(`${count} ${message ?? ''}`.trim()) } };
+    }
+    case 'call-retry':
+      return { id: event.id, phase: 'retrying', extras: { error: errorText(event.error) } };
+    case 'call-end': {
+      const { call, cutFrom } = event;
+      const uncut = cutFrom === undefined || call.value === undefined ? undefined : shown(call.value);
+      return { id: call.id, extras: { error: call.error ? errorText(call.error) : '', cutFrom, uncut } };
+    }
+    default:
+      return undefined;
+  }
 }
 
-function happeningOf(event: Exclude<RunEvent, { type: 'subagent' }>): Happening | undefined {
+function happeningOf(event: OwnEvent): Happening | undefined {
   switch (event.type) {
     case 'start':
       return { type: 'start', runId: event.runId, agent: event.agent };
@@ -30,38 +56,12 @@ function happeningOf(event: Exclude<RunEvent, { type: 'subagent' }>): Happening 
       return { type: 'retry', error: errorText(event.error) };
     case 'reply':
       return { type: 'reply', ...replyText(event.content), tokens: event.usage };
-    case 'call-start': {
-      const { id, tool, toolId, args } = event;
-      return { type: 'call', id, phase: 'working', facts: { tool, toolId, args: shown(args) } };
-    }
-    case 'call-checked':
-      return { type: 'call-checked', id: event.id, verdict: event.verdict };
-    case 'call-waiting':
-      return { type: 'call', id: event.pending.id, phase: 'waiting', facts: { waitsFor: event.pending.kind } };
-    case 'call-executing':
-      return { type: 'call', id: event.id, phase: 'working', facts: { tries: event.attempt } };
-    case 'call-progress': {
-      const { message, done, total } = event.progress;
-      const count = [done, total].filter((number) => number !== undefined).join(' of ');
-      return { type: 'call', id: event.id, facts: { progress: clipped(`${count} ${message ?? ''}`.trim()) } };
-    }
-    case 'call-retry':
-      return { type: 'call', id: event.id, phase: 'retrying', facts: { error: errorText(event.error) } };
-    case 'call-end': {
-      const { call, output, cutFrom } = event;
-      const result = call.value === undefined ? undefined : shown(call.value);
-      const given = cutFrom === undefined ? undefined : shownOutput(output);
-      const error = call.error ? errorText(call.error) : '';
-      return { type: 'call', id: call.id, facts: { outcome: call.outcome, result, error, cutFrom, given } };
-    }
-    case 'answer':
-      return answered(event.answer);
     case 'output-rejected':
-      return { type: 'note', text: clipped(`The output was rejected: ${event.message}`) };
+      return { type: 'notice', text: clipped(`The output was rejected: ${event.message}`) };
     case 'refused':
-      return { type: 'note', text: errorText(event.error) };
+      return { type: 'notice', text: errorText(event.error) };
     case 'warning':
-      return { type: 'note', text: clipped(event.message) };
+      return { type: 'notice', text: clipped(event.message) };
     case 'finish': {
       const { status, error, output, text } = event.result;
       const isNews = output !== undefined && output !== text;
@@ -72,9 +72,23 @@ function happeningOf(event: Exclude<RunEvent, { type: 'subagent' }>): Happening 
   }
 }
 
+/** What the Thread has gained that no event tells of. It is looked for between steps, and when a Run comes to rest. */
+function unannounced({ type }: OwnEvent, follower: Follower, under: string | undefined): Entry[] {
+  if (type === 'finish' && under === undefined) return [...follower.calls(), ...follower.allNotes()];
+  if (type === 'step-end' || type === 'paused' || type === 'finish')
+    return [...follower.calls(), ...follower.notes(under)];
+  return type === 'prompt' || type === 'request' ? follower.notes(under) : [];
+}
+
 /** An event as the log keeps it: bounded text that refers to nothing of the Run's. */
-export function entryOf(event: RunEvent, under?: string): Entry | undefined {
-  if (event.type === 'subagent') return entryOf(event.event, event.callId);
+export function entriesOf(event: RunEvent, follower: Follower, under?: string): Entry[] {
+  if (event.type === 'subagent') return entriesOf(event.event, follower, event.callId);
+  const entries = unannounced(event, follower, under);
+  const about = aboutCall(event);
+  const call = about && follower.call(about.id, event.type === 'call-start');
+  if (call && (call.facts || about.phase || about.extras)) entries.push({ ...about, ...call });
   const happening = happeningOf(event);
-  return happening && Object.assign(happening, { at: performance.timeOrigin + performance.now(), under });
+  if (happening) entries.push(Object.assign(happening, { under }));
+  const at = performance.timeOrigin + performance.now();
+  return entries.map((entry) => Object.assign(entry, { at }));
 }

@@ -1,34 +1,31 @@
-import type { Answer, Outcome, Status } from '../../machines/domain.ts';
+import type { Answer, Status } from '../../machines/domain.ts';
 import type { ThreadStatus } from '../../src/store/contract.ts';
 import type { Report } from '../../src/testing/report.ts';
 import type { WalkReport } from '../../src/testing/walk.ts';
-import type { Usage, Verdict } from '../../src/thread/format.ts';
-import type { Pending, UnknownCall } from '../../src/thread/thread.ts';
+import type { AnswerRecord, Usage, Verdict } from '../../src/thread/format.ts';
+import type { CallView, Pending, UnknownCall } from '../../src/thread/view.ts';
 
-export interface GivenAnswer {
-  readonly type: Answer['type'];
-  readonly by?: string | undefined;
-  readonly reason?: string | undefined;
+/** A `CallView` as text that is ready to show. A fact may cease to hold, which only `null` can say in JSON. */
+export interface CallFacts extends Pick<CallView, 'tool' | 'status' | 'settled' | 'tries'> {
+  readonly toolId: string;
+  readonly args: string;
+  /** The arguments that an approver put in their place. */
+  readonly edit: string | null;
+  readonly waitsFor: Pending['kind'] | 'subagent' | null;
+  readonly verdict: Verdict | null;
+  readonly answers: readonly AnswerRecord[];
+  /** What the model is given. */
+  readonly output: string | null;
 }
 
-/** What is known about a call. Arguments and results are text, ready to show. */
-export interface CallFacts {
-  tool: string;
-  toolId: string;
-  args: string;
-  /** The arguments that an approver put in their place. */
-  edit?: string | undefined;
-  checks: Verdict[];
-  answers: GivenAnswer[];
-  waitsFor?: Pending['kind'] | 'subagent' | undefined;
-  tries: number;
-  progress?: string | undefined;
-  outcome?: Outcome | undefined;
-  result?: string | undefined;
-  error?: string | undefined;
-  cutFrom?: number | undefined;
-  /** What the model was given of a result that was cut. */
-  given?: string | undefined;
+/** What only the events of a live Run tell of a call. */
+export interface CallExtras {
+  readonly progress?: string | undefined;
+  /** The host's error, which unlike the model's has what was thrown. */
+  readonly error?: string | undefined;
+  readonly cutFrom?: number | undefined;
+  /** A result as it was before it was cut. */
+  readonly uncut?: string | undefined;
 }
 
 export type Tokens = Pick<Usage, 'inputTokens' | 'outputTokens'>;
@@ -38,16 +35,20 @@ export type Happening =
   /** Like `start`, for a part of the Thread that is known only from its saved state. */
   | { readonly type: 'saved' }
   | { readonly type: 'transition'; readonly id: string; readonly callId?: string | undefined }
-  | { readonly type: 'prompt'; readonly text: string }
+  /** A `note` is what runchart wrote for the model, and a `notice` is for the reader of the page. */
+  | { readonly type: 'prompt' | 'note' | 'notice'; readonly text: string }
   | { readonly type: 'request'; readonly step: number; readonly attempt: number; readonly model: string }
   | { readonly type: 'text-delta' | 'reasoning-delta'; readonly text: string }
   | { readonly type: 'retry'; readonly error: string }
   | { readonly type: 'reply'; readonly text: string; readonly reasoning: string; readonly tokens?: Tokens }
-  /** `facts` replace what was known. `phase` begins a bar on the timeline. */
-  | { readonly type: 'call'; readonly id: string; readonly facts: Partial<CallFacts>; readonly phase?: Phase }
-  | { readonly type: 'call-checked'; readonly id: string; readonly verdict: Verdict }
-  | { readonly type: 'answer'; readonly id: string; readonly answer: GivenAnswer; readonly edit?: string | undefined }
-  | { readonly type: 'note'; readonly text: string }
+  /** `facts` and `extras` replace what was known. `phase` begins a bar on the timeline. */
+  | {
+      readonly type: 'call';
+      readonly id: string;
+      readonly facts?: Partial<CallFacts> | undefined;
+      readonly extras?: CallExtras;
+      readonly phase?: Phase;
+    }
   | {
       readonly type: 'finish';
       readonly status: Status;
@@ -63,6 +64,8 @@ export type Entry = Happening & {
   /** The call whose sub-agent this happened in. */
   readonly under?: string | undefined;
 };
+
+export type CallEntry = Extract<Entry, { type: 'call' }>;
 
 export interface ThreadLine {
   /** The Thread's id, unless two Runs were on it at once. */
@@ -95,6 +98,8 @@ export interface ThreadView extends Versioned {
   readonly line: ThreadLine;
   /** Where answers go: to a live Run, to the store, or nowhere. */
   readonly answersTo: 'run' | 'store' | undefined;
+  /** The store has it with work left to do, and no Run is on it. */
+  readonly isLeftOpen: boolean;
   /** The first of these, with their whole arguments. */
   readonly pending: readonly Pending[];
   readonly unknown: readonly UnknownCall[];

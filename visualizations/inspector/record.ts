@@ -1,7 +1,9 @@
-import { describeTransition } from '../../machines/transitions.ts';
 import type { RunEvent } from '../../src/define/events.ts';
-import type { LiveRun } from '../../src/runtime/run/live-run.ts';
-import { entryOf } from './live-entries.ts';
+import type { LiveRun } from '../../src/runtime/live/live.ts';
+import { transitionsIn } from '../../src/runtime/xstate/watch.ts';
+import { Thread } from '../../src/thread/thread.ts';
+import { Follower } from './follower.ts';
+import { entriesOf } from './live-entries.ts';
 import type { Recordings } from './recordings.ts';
 import { bookmarkOf, savedEntries } from './saved-entries.ts';
 
@@ -9,31 +11,34 @@ export type Listener = (event: RunEvent) => void;
 
 /** Begins the recording of a Run, and returns the listener for its events. */
 export function record(recordings: Recordings, live: LiveRun, changed: () => void): Listener {
+  const { workspace, tally, parent } = live;
   const recording = recordings.open(live);
-  if (!live.parent && live.thread.revision > recording.bookmark.revision) {
-    const state = live.thread.export();
-    for (const entry of savedEntries(state, recording.bookmark)) recordings.add(recording, entry);
-    recording.bookmark = bookmarkOf(state);
-  }
+  const missed = parent ? [] : savedEntries(workspace.thread, recording.bookmark);
+  for (const entry of missed) recordings.add(recording, entry);
+  if (missed.length > 0) recording.bookmark = bookmarkOf(workspace.thread);
 
+  const follower = new Follower(workspace);
   const add: Listener = (event) => {
-    const entry = entryOf(event);
-    if (entry) recordings.add(recording, entry);
+    for (const entry of entriesOf(event, follower)) recordings.add(recording, entry);
     changed();
   };
 
   function close(): void {
-    const { result, refusal, thread } = live;
+    const { result, ending } = tally;
+    const refusal = ending?.refused ? ending.error : undefined;
     // A Run that was refused has left the Thread as it was, and may have been given an old copy of it.
     if (refusal && recording.ended) recordings.close(recording, recording.ended, recording.bookmark);
     else {
-      const { status = 'failed', pending = [], unknown = [], state = thread.export() } = result ?? {};
+      const { session } = workspace;
+      const thread = session.isLost ? new Thread(session.thread.id, session.state()) : session.thread;
+      const { status = 'failed', pending = [], unknown = [] } = result ?? {};
       const standing = { status, pending: refusal?.code === 'conflict' ? [] : pending, unknown, usage: thread.usage };
-      recordings.close(recording, standing, bookmarkOf(state));
+      recordings.close(recording, standing, parent ? recording.bookmark : bookmarkOf(thread));
     }
     changed();
   }
-  live.actor.subscribe({ complete: close, error: close });
+  const { actor } = tally.handle;
+  actor.subscribe({ complete: close, error: close });
 
   let finished = false;
   return (event) => {
@@ -42,9 +47,8 @@ export function record(recordings: Recordings, live: LiveRun, changed: () => voi
     if (event.type !== 'finish') return;
     finished = true;
     // Plugins are closed before the machine reaches its final state, so the last transitions come from the actor.
-    live.actor.system.inspect((seen) => {
-      if (seen.type !== '@xstate.microstep') return;
-      for (const each of seen._transitions) add({ type: 'transition', transition: describeTransition(each) });
+    actor.system.inspect((seen) => {
+      for (const taken of transitionsIn(seen)) add({ type: 'transition', ...taken });
     });
   };
 }

@@ -1,9 +1,9 @@
 import type { Status } from '../../machines/domain.ts';
 import { jsonBytes } from '../../src/base/json.ts';
 import type { Blueprint } from '../../src/define/blueprint.ts';
-import type { LiveRun } from '../../src/runtime/run/live-run.ts';
+import { type LiveRun, rootOf } from '../../src/runtime/live/live.ts';
 import type { Usage } from '../../src/thread/format.ts';
-import type { Pending, UnknownCall } from '../../src/thread/thread.ts';
+import type { Pending, UnknownCall } from '../../src/thread/view.ts';
 import type { Entry } from './protocol.ts';
 import { BEGINNING, type Bookmark } from './saved-entries.ts';
 
@@ -36,7 +36,7 @@ export interface Recording {
 const ENTRY_BYTES = 48;
 const RECORDING_BYTES = 2048;
 const DROPPED = JSON.stringify({
-  type: 'note',
+  type: 'notice',
   text: 'Earlier events were dropped to stay within maxBytes.',
 } satisfies Entry);
 
@@ -55,8 +55,8 @@ export class Recordings {
 
   /** Two Runs at once on one Thread, which only a store rules out, get a recording each. */
   open(live: LiveRun): Recording {
-    const { threadId, runId } = live;
-    const { blueprint } = live.root;
+    const { threadId, runId } = live.setup;
+    const { blueprint } = rootOf(live).setup;
     const key = this.byKey.get(threadId)?.live ? `${threadId} ${runId}` : threadId;
     const recording: Recording = this.byKey.get(key) ?? {
       ...{ key, threadId, blueprint, live, ended: undefined, bookmark: BEGINNING },
@@ -78,7 +78,7 @@ export class Recordings {
 
   close(recording: Recording, ended: Standing, bookmark: Bookmark): void {
     Object.assign(recording, { live: undefined, ended, bookmark, updatedAt: Date.now() });
-    this.#charge(recording, jsonBytes(ended));
+    this.#charge(recording, jsonBytes([ended, ...bookmark.unfinished]));
   }
 
   #charge(recording: Recording, bytes: number): void {

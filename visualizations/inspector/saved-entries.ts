@@ -1,72 +1,70 @@
-import type { CallRecord, ThreadState, TranscriptState } from '../../src/thread/format.ts';
-import type { ToolCallPart, ToolOutput } from '../../src/thread/messages.ts';
+import type { Thread } from '../../src/thread/thread.ts';
+import { type CallView, type Entry as ViewEntry, viewOf } from '../../src/thread/view.ts';
+import { factsOf, mayChange, newsIn } from './call-facts.ts';
 import type { CallFacts, Entry } from './protocol.ts';
-import { partsText, replyText, shown, shownOutput } from './text.ts';
+import { clipped, partsText, replyText } from './text.ts';
+
+/** Prompts are counted by their parts, since the projection joins those that follow each other. */
+type Counts = Record<ViewEntry['type'], number>;
 
 /** How much of a Thread a log already has. */
 export interface Bookmark {
   readonly revision: number;
-  /** How many messages, by the call that started the sub-agent; '' is the Thread's own transcript. */
-  readonly messages: ReadonlyMap<string, number>;
+  /** By the call that started the sub-agent; `undefined` is the Thread's own transcript. */
+  readonly counts: ReadonlyMap<string | undefined, Readonly<Counts>>;
   /** The calls that could still change. */
-  readonly unfinished: ReadonlySet<string>;
+  readonly unfinished: ReadonlyMap<string, CallFacts>;
 }
 
-export const BEGINNING: Bookmark = { revision: 0, messages: new Map(), unfinished: new Set() };
+export const BEGINNING: Bookmark = { revision: 0, counts: new Map(), unfinished: new Map() };
+const NOTHING: Readonly<Counts> = { prompt: 0, note: 0, reply: 0 };
 
-export function bookmarkOf(state: ThreadState): Bookmark {
-  const transcripts: [string, TranscriptState][] = [['', state], ...Object.entries(state.subagents)];
-  const mayChange = ({ outcome, settled }: CallRecord): boolean => !outcome || (outcome === 'unknown' && !settled);
-  return {
-    revision: state.revision,
-    messages: new Map(transcripts.map(([id, { messages }]) => [id, messages.length])),
-    unfinished: new Set(transcripts.flatMap(([, { calls }]) => calls.filter(mayChange).map(({ id }) => id))),
+const sizeOf = (entry: ViewEntry): number => (entry.type === 'prompt' ? entry.content.length : 1);
+
+const callsIn = (entry: ViewEntry): (CallView & { id: string })[] =>
+  entry.type === 'reply'
+    ? entry.parts.filter((part): part is CallView & { id: string } => part.type === 'call' && part.id !== undefined)
+    : [];
+
+export function bookmarkOf(thread: Thread): Bookmark {
+  const counts = new Map<string | undefined, Counts>();
+  const unfinished = new Map<string, CallFacts>();
+  const read = (view: readonly ViewEntry[], under?: string): void => {
+    const count = { ...NOTHING };
+    counts.set(under, count);
+    for (const entry of view) count[entry.type] += sizeOf(entry);
+    for (const call of view.flatMap(callsIn)) {
+      if (mayChange(call)) unfinished.set(call.id, factsOf(call));
+      if (call.subagent) read(call.subagent, call.id);
+    }
   };
+  read(viewOf(thread));
+  return { revision: thread.revision, counts, unfinished };
 }
 
-function factsOf(record: CallRecord, part: ToolCallPart, output: ToolOutput | undefined): Partial<CallFacts> {
-  const { tool, toolId, verdict, waiting, answers = [], started, outcome, result } = record;
-  const edit = waiting?.answer?.args ?? record.edit;
-  const text = output && shownOutput(output);
-  return {
-    tool,
-    toolId,
-    args: shown(part.input),
-    edit: edit && shown(edit),
-    checks: verdict && [verdict],
-    answers: answers.concat(waiting?.answer ?? []).map(({ type, by, reason }) => ({ type, by, reason })),
-    waitsFor: waiting?.answer ? undefined : waiting?.for,
-    tries: started?.tries,
-    outcome,
-    [output?.type.startsWith('error') ? 'error' : 'result']: text,
-    cutFrom: result?.cutFrom,
-  };
-}
-
-function* transcriptEntries(state: ThreadState, bookmark: Bookmark, under?: string): Generator<Entry> {
-  const transcript = under === undefined ? state : state.subagents[under];
-  if (transcript === undefined) return;
-  const { messages, calls, inbox } = transcript;
-  const outputs = new Map<string, ToolOutput>();
-  for (const { content } of messages) {
-    for (const part of content) if (part.type === 'tool-result') outputs.set(part.toolCallId, part.output);
-  }
-  const known = bookmark.messages.get(under ?? '') ?? 0;
-  let next = 0;
-  for (const [index, { role, content }] of messages.entries()) {
-    if (index >= known && role === 'user') yield { type: 'prompt', text: partsText(content), under };
-    if (index >= known && role === 'assistant') yield { type: 'reply', ...replyText(content), under };
-    for (let record = calls[next]; record?.message === index; record = calls[++next]) {
-      if (index < known && !bookmark.unfinished.has(record.id)) continue;
-      const part = content[record.part] as ToolCallPart;
-      const facts = factsOf(record, part, record.result?.output ?? outputs.get(part.toolCallId));
-      yield { type: 'call', id: record.id, facts, under };
-      yield* transcriptEntries(state, bookmark, record.id);
+function* entriesIn(view: readonly ViewEntry[], bookmark: Bookmark, under?: string): Generator<Entry> {
+  const toSkip = { ...(bookmark.counts.get(under) ?? NOTHING) };
+  for (const entry of view) {
+    const known = Math.min(toSkip[entry.type], sizeOf(entry));
+    const isNew = known < sizeOf(entry);
+    toSkip[entry.type] -= known;
+    if (isNew && entry.type === 'prompt') yield { type: 'prompt', text: partsText(entry.content.slice(known)), under };
+    if (isNew && entry.type === 'note') yield { type: 'note', text: clipped(entry.text), under };
+    if (isNew && entry.type === 'reply') yield { type: 'reply', ...replyText(entry.parts), under };
+    for (const call of callsIn(entry)) {
+      const before = bookmark.unfinished.get(call.id);
+      const facts = (isNew || before) && newsIn(factsOf(call), before);
+      if (facts) yield { type: 'call', id: call.id, facts, under };
+      if (call.subagent) yield* entriesIn(call.subagent, bookmark, call.id);
     }
   }
-  if (inbox.length > 0) yield { type: 'prompt', text: partsText(inbox), under };
 }
 
-/** What a saved state tells of the time after a bookmark. It has no times and no transitions. */
-export const savedEntries = (state: ThreadState, bookmark: Bookmark): Entry[] =>
-  state.revision > bookmark.revision ? [{ type: 'saved' }, ...transcriptEntries(state, bookmark)] : [];
+/**
+ * What a saved Thread tells of the time after a bookmark. It has no times and no transitions. An equal revision may
+ * have news too, since saving an answer or a late result starts no Run.
+ */
+export function savedEntries(thread: Thread, bookmark: Bookmark): Entry[] {
+  const entries = thread.revision < bookmark.revision ? [] : [...entriesIn(viewOf(thread), bookmark)];
+  return entries.length > 0 || thread.revision > bookmark.revision ? [{ type: 'saved' }, ...entries] : [];
+}

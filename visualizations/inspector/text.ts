@@ -1,5 +1,6 @@
 import { toJsonText } from '../../src/base/json.ts';
 import type { Message, ToolOutput } from '../../src/thread/messages.ts';
+import type { CallView } from '../../src/thread/view.ts';
 
 const MAX_LENGTH = 32_768;
 
@@ -19,18 +20,22 @@ export function shown(value: unknown): string {
   }
 }
 
-type Part = Message['content'][number];
+type Part = Message['content'][number] | CallView;
 
-function partText(part: Part): string | undefined {
-  if (part.type === 'text') return part.text;
-  if (part.type === 'file') return `[A file: ${[part.filename, part.mediaType].filter(Boolean).join(', ')}]`;
-  if (part.type === 'tool-call' && part.providerExecuted)
-    return `[The provider ran ${part.toolName}: ${shown(part.input)}]`;
-  return part.type === 'tool-result' ? `[Result of ${part.toolName}: ${shownOutput(part.output)}]` : undefined;
+const providerRan = (tool: string, args: unknown): string => `[The provider ran ${tool}: ${shown(args)}]`;
+const resultOf = (tool: string, output: ToolOutput): string => `[Result of ${tool}: ${shownOutput(output)}]`;
+
+/** A call that runchart dispatches has a card of its own, and is left out. */
+function linesOf(part: Part): string[] {
+  if (part.type === 'text') return [part.text];
+  if (part.type === 'file') return [`[A file: ${[part.filename, part.mediaType].filter(Boolean).join(', ')}]`];
+  if (part.type === 'tool-result') return [resultOf(part.toolName, part.output)];
+  if (part.type === 'tool-call' && part.providerExecuted) return [providerRan(part.toolName, part.input)];
+  if (part.type !== 'call' || !part.providerExecuted) return [];
+  return [providerRan(part.tool, part.written), ...(part.output ? [resultOf(part.tool, part.output)] : [])];
 }
 
-export const partsText = (parts: readonly Part[]): string =>
-  clipped(parts.flatMap((part) => partText(part) ?? []).join('\n'));
+export const partsText = (parts: readonly Part[]): string => clipped(parts.flatMap(linesOf).join('\n'));
 
 export const shownOutput = (output: ToolOutput): string =>
   output.type === 'content' ? partsText(output.value) : shown(output.value);

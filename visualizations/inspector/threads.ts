@@ -1,6 +1,8 @@
 import { messageOf, RunchartError } from '../../src/base/errors.ts';
 import { is } from '../../src/base/options.ts';
-import type { Store, ThreadSummary } from '../../src/store/store.ts';
+import type { Store, StoredThread, ThreadSummary } from '../../src/store/store.ts';
+import { hasOpenStep, Thread } from '../../src/thread/thread.ts';
+import { pendingIn, unknownIn } from '../../src/thread/view.ts';
 import type { Listing, ThreadLine, ThreadView } from './protocol.ts';
 import type { Recording, Recordings, Standing } from './recordings.ts';
 import { BEGINNING, savedEntries } from './saved-entries.ts';
@@ -11,9 +13,9 @@ export const notFound = (key: string): RunchartError =>
 
 function standingOf({ live, ended }: Recording): Standing<ThreadLine['status']> {
   if (!live) return ended as Standing;
-  const { thread, actor, transcript } = live;
-  const status = actor.getSnapshot().matches({ dispatching: 'paused' }) ? 'paused' : 'running';
-  return { status, usage: thread.usage, pending: thread.pending(transcript), unknown: thread.unknown() };
+  const { thread, transcript } = live.workspace;
+  const status = live.tally.handle.actor.getSnapshot().matches({ dispatching: 'paused' }) ? 'paused' : 'running';
+  return { status, usage: thread.usage, pending: pendingIn(thread, transcript), unknown: unknownIn(thread) };
 }
 
 function lineOf(thread: Omit<ThreadLine, 'pendingCount'> & Pick<Standing, 'pending'>): ThreadLine {
@@ -42,6 +44,9 @@ function urgency({ pendingCount, unknownCount, status }: ThreadLine): number {
   if (unknownCount > 0 || status === 'crashed') return 2;
   return status === 'running' ? 1 : 0;
 }
+
+const isLeftOpen = ({ status, state }: StoredThread): boolean =>
+  status === 'suspended' || status === 'crashed' || (status !== 'running' && hasOpenStep(state));
 
 interface ViewQuery {
   readonly key: string;
@@ -105,15 +110,16 @@ export class Threads {
     const standing = stored ?? (recording && standingOf(recording));
     if (!standing) throw notFound(key);
 
-    const bookmark = recording?.bookmark ?? BEGINNING;
-    const news = stored && stored.state.revision > bookmark.revision ? stored : undefined;
-    const edition = [recording?.edition, news?.state.revision, news?.updatedAt, news?.status].join();
+    const edition = [recording?.edition, stored?.state.revision, stored?.updatedAt, stored?.status].join();
     const from = edition === has.edition ? has.from : 0;
-    const saved = news && from === 0 ? savedEntries(news.state, bookmark).map((entry) => JSON.stringify(entry)) : [];
+    const thread = stored && from === 0 ? new Thread(stored.threadId, stored.state) : undefined;
+    const news = thread ? savedEntries(thread, recording?.bookmark ?? BEGINNING) : [];
+    const saved = news.map((entry) => JSON.stringify(entry));
     const rest: Omit<ThreadView, 'entries'> = {
       version,
       line: stored ? { ...storedLine(stored), key } : recordedLine(recording as Recording, standing),
       answersTo: recording?.live ? 'run' : stored && 'store',
+      isLeftOpen: stored !== undefined && isLeftOpen(stored),
       pending: standing.pending.slice(0, limit),
       unknown: standing.unknown.slice(0, limit),
       edition,

@@ -1,7 +1,7 @@
 import { useMemo, useState } from 'preact/hooks';
 import type { Question } from '../../../src/define/ask-user.ts';
-import type { Pending, UnknownCall } from '../../../src/thread/thread.ts';
-import { legible, questionOf } from '../../wording.ts';
+import type { Pending, UnknownCall } from '../../../src/thread/view.ts';
+import { legible, questionOf, visible } from '../../wording.ts';
 import type { PageCommand } from '../protocol.ts';
 import { type Action, Actions, type Send } from './actions.tsx';
 import { Badge } from './badge.tsx';
@@ -80,6 +80,7 @@ export function AnswerCard({ call, send }: CardProps) {
   const [ticked, setTicked] = useState<readonly string[]>([]);
   const actions = useMemo(() => actionsFor(call, ticked), [call.id, ticked]);
   const question = 'kind' in call ? questionOf(call) : undefined;
+  const resources = ('kind' in call && call.resources) || [];
   const checkbox = (choice: string) => (
     <label key={choice}>
       <input
@@ -100,6 +101,15 @@ export function AnswerCard({ call, send }: CardProps) {
         <Badge word={'kind' in call ? 'waiting' : 'unknown'} />
       </header>
       {question ? <p class="prose">{legible(question.question)}</p> : <pre>{args}</pre>}
+      {resources.length > 0 && (
+        <ul class="resources" aria-label="Resources">
+          {resources.map((resource, index) => (
+            <li key={index}>
+              <span class="soft">Touches</span> <code>{visible(resource)}</code>
+            </li>
+          ))}
+        </ul>
+      )}
       {question?.multiple && question.choices?.map(checkbox)}
       {send && <Actions actions={actions} send={send} />}
     </article>

@@ -15,12 +15,13 @@ const TONES: Record<string, string> = {
 
 export const Badge = ({ word }: { word: string }) => <span class={`badge ${TONES[word] ?? ''}`}>{word}</span>;
 
-export function wordOfCall({ outcome, waitsFor, answers, tries }: Call): string {
-  const last = answers.at(-1)?.type;
-  if (outcome === 'unknown' && (last === 'resolve' || last === 'reject')) return 'settled';
-  if (outcome) return outcome;
-  if (waitsFor) return 'waiting';
-  return tries > 0 ? 'running' : last ? 'answered' : 'open';
+/** Only a recorded Run can tell that a call is at work now. A sub-agent saves no intent, so it is never `started`. */
+export function wordOfCall({ status, settled, agent, tracks }: Call): string {
+  if (settled) return 'settled';
+  if (status !== 'started' && status !== 'queued') return status;
+  const bar = [...tracks.values()].at(-1)?.spans.at(-1);
+  if (bar && bar.end === undefined && (status === 'started' || agent !== undefined)) return 'running';
+  return status === 'started' ? status : 'open';
 }
 
 export const wordOfThread = ({ pendingCount, unknownCount, status }: ThreadLine): string =>

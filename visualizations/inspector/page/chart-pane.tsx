@@ -3,7 +3,7 @@ import type { MachineName } from '../../graph.ts';
 import { type Marks, marksOfPath } from '../../light.ts';
 import type { ThreadLine } from '../protocol.ts';
 import { Chart, GRAPHS, LabelsSwitch } from './chart.tsx';
-import type { Call, Story } from './story.ts';
+import { type Call, outcomeOf, type Story } from './story.ts';
 
 /** A call, or with `inside` the Run of its sub-agent. The Thread's own Run is `undefined`. */
 export type Focus = { readonly id: string; readonly inside?: boolean } | undefined;
@@ -36,7 +36,7 @@ function subjectOf({ story, chapter, status, focus }: Props): { machine: Machine
   const track = call && [...call.tracks.values()].findLast((each) => each[focus.inside ? 'inside' : 'path'].length > 0);
   const taken = call ? (track?.[focus.inside ? 'inside' : 'path'] ?? []) : path;
   if (runId && (!call || track)) return { machine, marks: marksOfPath(GRAPHS[machine], taken) };
-  const name = call ? (call.outcome ?? (call.waitsFor && WAITS[call.waitsFor])) : status;
+  const name = call ? (outcomeOf(call) ?? (call.waitsFor ? WAITS[call.waitsFor] : undefined)) : status;
   return { machine, marks: { taken, state: name && `${GRAPHS[machine].id}.${name}` } };
 }
 

@@ -1,6 +1,6 @@
-import type { Verdict } from '../../../src/thread/format.ts';
+import type { AnswerRecord, Verdict } from '../../../src/thread/format.ts';
 import { ANSWERED, legible, visible } from '../../wording.ts';
-import type { GivenAnswer, Tokens } from '../protocol.ts';
+import type { Tokens } from '../protocol.ts';
 
 const NUMBER = new Intl.NumberFormat('en');
 
@@ -38,7 +38,7 @@ const CHECKS: Record<Verdict['by'], string> = {
   resources: "The tool's resources()",
   policy: 'The policy',
   reviewer: 'The reviewer',
-  repeat: 'An equal call whose outcome is unknown',
+  repeat: 'The check for repeated actions',
   provider: 'The provider',
 };
 const DECISIONS = { allow: 'allowed it', ask: 'asked for approval', deny: 'denied it' };
@@ -48,5 +48,5 @@ const because = (reason: string | undefined): string => (reason ? `: ${legible(r
 export const verdictText = ({ by, decision, reason }: Verdict): string =>
   `${CHECKS[by]} ${DECISIONS[decision]}${because(reason)}`;
 
-export const answerText = ({ type, by, reason }: GivenAnswer): string =>
+export const answerText = ({ type, by, reason }: AnswerRecord): string =>
   `${ANSWERED[type]}${by ? ` by ${by}` : ''}${because(reason)}`;

@@ -1,5 +1,5 @@
-import type { Status } from '../../../machines/domain.ts';
-import type { CallFacts, Entry, Phase, Tokens } from '../protocol.ts';
+import type { Outcome, Status } from '../../../machines/domain.ts';
+import type { CallExtras, CallFacts, Entry, Phase, Tokens } from '../protocol.ts';
 
 /** A bar on the timeline. It has no end while the work goes on. */
 export interface Span {
@@ -37,7 +37,7 @@ export interface Request extends Tracked {
   tokens?: Tokens | undefined;
 }
 
-export interface Call extends Tracked, CallFacts {
+export interface Call extends Tracked, CallFacts, CallExtras {
   readonly kind: 'call';
   readonly parent: Call | undefined;
   readonly items: Item[];
@@ -45,7 +45,7 @@ export interface Call extends Tracked, CallFacts {
 }
 
 export interface Line extends Common {
-  readonly kind: 'prompt' | 'note' | 'error' | 'output' | 'run';
+  readonly kind: 'prompt' | 'note' | 'notice' | 'error' | 'output' | 'run';
   readonly text: string;
 }
 
@@ -63,6 +63,14 @@ interface Chapter {
   endAt: number;
   status?: Status;
 }
+
+const EARLIER_CALL: CallFacts = {
+  ...{ tool: 'earlier call', toolId: '', args: '', edit: null, status: 'queued', settled: false },
+  ...{ waitsFor: null, verdict: null, answers: [], tries: 0, output: null },
+};
+
+export const outcomeOf = ({ status }: Call): Outcome | undefined =>
+  status === 'queued' || status === 'waiting' || status === 'answered' || status === 'started' ? undefined : status;
 
 /** What the first entries of a Thread's log add up to. */
 export class Story {
@@ -84,7 +92,10 @@ export class Story {
   items(): Item[] {
     const flat = (items: Item[]): Item[] =>
       items.flatMap((item) => (item.kind === 'call' ? [item, ...flat(item.items)] : item));
-    return flat(this.#items);
+    // A divider with nothing under it is left out.
+    return flat(
+      this.#items.filter(({ kind }, index, all) => kind !== 'run' || (all[index + 1]?.kind ?? 'run') !== 'run'),
+    );
   }
 
   #place(under: string | undefined): { items: Item[]; depth: number; key: string; parent: Call | undefined } {
@@ -107,8 +118,7 @@ export class Story {
     let call = this.calls.get(id);
     if (!call) {
       const { items, depth, parent } = this.#place(under);
-      const facts = { tool: 'earlier call', toolId: '', args: '', checks: [], answers: [], tries: 0 };
-      call = { kind: 'call', key: id, depth, parent, items: [], tracks: new Map(), ...facts };
+      call = { kind: 'call', key: id, depth, parent, items: [], tracks: new Map(), ...EARLIER_CALL };
       this.calls.set(id, call);
       items.push(call);
     }
@@ -178,6 +188,7 @@ export class Story {
         break;
       case 'prompt':
       case 'note':
+      case 'notice':
         this.#line(entry.type, entry.text, under);
         break;
       case 'request': {
@@ -202,21 +213,8 @@ export class Story {
         break;
       }
       case 'call': {
-        const call = Object.assign(this.#call(entry.id, under), entry.facts);
-        if (entry.phase === 'working') call.waitsFor = undefined;
-        if (entry.phase || call.outcome || at === undefined) this.#phase(call, at, entry.phase);
-        break;
-      }
-      case 'call-checked':
-        this.#call(entry.id, under).checks = [...this.#call(entry.id, under).checks, entry.verdict];
-        break;
-      case 'answer': {
-        const call = this.#call(entry.id, under);
-        Object.assign(call, {
-          answers: [...call.answers, entry.answer],
-          edit: entry.edit ?? call.edit,
-          waitsFor: undefined,
-        });
+        const call = Object.assign(this.#call(entry.id, under), entry.facts, entry.extras);
+        if (entry.phase || outcomeOf(call) || at === undefined) this.#phase(call, at, entry.phase);
         break;
       }
       case 'finish':
@@ -225,8 +223,6 @@ export class Story {
         if (under === undefined) {
           chapter.status = entry.status;
           for (const span of this.#spans) span.end ??= at;
-        } else if (entry.status === 'suspended') {
-          this.#phase(Object.assign(this.#call(under, undefined), { waitsFor: 'subagent' }), at, 'waiting');
         }
     }
   }

@@ -8,7 +8,7 @@ import { duration, tokensText } from './format.ts';
 import { useKeys } from './keys.ts';
 import { Scrubber } from './scrubber.tsx';
 import { ask, useFeed } from './server.ts';
-import { type Call, Story } from './story.ts';
+import { type Call, outcomeOf, Story } from './story.ts';
 import { Timeline } from './timeline.tsx';
 import { Transcript } from './transcript.tsx';
 import { Waiting } from './waiting.tsx';
@@ -32,7 +32,7 @@ function captionOf(entry: Entry | undefined, story: Story): string {
 function Heading({ view, call, send }: { view: ThreadView; call: Call | undefined; send: Send }) {
   const { agent, key, status, usage } = view.line;
   const [problem, setProblem] = useState<string>();
-  const isLeftOpen = view.answersTo === 'store' && (status === 'suspended' || status === 'crashed');
+  const { isLeftOpen } = view;
   const cancel = (name: string, command: PageCommand) => (
     <button
       type="button"
@@ -59,7 +59,10 @@ function Heading({ view, call, send }: { view: ThreadView; call: Call | undefine
         </p>
         {problem && <p class="problem">{problem}</p>}
       </div>
-      {view.answersTo === 'run' && call && !call.outcome && cancel('Cancel call', { type: 'cancelCall', id: call.key })}
+      {view.answersTo === 'run' &&
+        call &&
+        !outcomeOf(call) &&
+        cancel('Cancel call', { type: 'cancelCall', id: call.key })}
       {(view.answersTo === 'run' || isLeftOpen) &&
         cancel(isLeftOpen ? 'Cancel Thread' : 'Cancel Run', { type: 'cancel' })}
     </header>

@@ -3,31 +3,42 @@ import { counted, legible, visible } from '../../wording.ts';
 import { Badge, wordOfCall } from './badge.tsx';
 import { answerText, indented, tokensText, verdictText } from './format.ts';
 import { isAtEnd } from './scroll.ts';
-import type { Call, Item, Request } from './story.ts';
+import { type Call, type Item, outcomeOf, type Request } from './story.ts';
 
 /** Only this many items are in the document at once. */
 const WINDOW = 50;
+
+const HEADINGS = { prompt: 'Prompt', note: 'Note from runchart to the model', output: 'Output' };
 
 interface Selection {
   readonly selected: string | undefined;
   onSelect(key: string | undefined): void;
 }
 
+function settledText({ answers }: Call): string {
+  const last = answers.at(-1)?.type;
+  if (last === 'resolve') return 'Its outcome was unknown. It took effect.';
+  if (last === 'reject') return 'Its outcome was unknown. It did not take effect.';
+  return 'Its outcome was unknown, until it was repeated under the same key.';
+}
+
 function CallDetails({ call }: { call: Call }) {
-  const { toolId, key, args, edit, checks, answers, tries, progress, outcome, result, error, cutFrom } = call;
-  const code = (text: string | undefined, spelt = legible) => text && <pre>{spelt(indented(text))}</pre>;
+  const { toolId, key, args, edit, verdict, answers, tries, progress, output, error, cutFrom, uncut } = call;
+  const code = (text: string | null | undefined, spelt = legible) => text && <pre>{spelt(indented(text))}</pre>;
   const lines = (texts: string[]) => texts.length > 0 && [...new Set(texts)].map((text) => <p key={text}>{text}</p>);
+  const isOk = call.status === 'ok';
   const rows = Object.entries({
     Arguments: code(args, visible),
-    Checks: lines(checks.map(verdictText)),
+    Check: verdict && verdictText(verdict),
     Answers: lines(answers.map(answerText)),
     'Edited to': code(edit, visible),
     Tries: tries > 1 && tries,
-    Progress: !outcome && progress,
-    Result: code(result),
+    Progress: !outcomeOf(call) && progress,
+    Result: code(uncut ?? (isOk ? output : null)),
     Error: code(error),
     Cut: cutFrom !== undefined && `The model was given only a part of the ${counted(cutFrom, 'byte')}.`,
-    'It saw': code(call.given),
+    'Model saw': (uncut !== undefined || !isOk) && code(output),
+    Settled: call.settled && settledText(call),
     Ids: <code class="soft">{`${toolId}  ${key}`}</code>,
   });
   return (
@@ -39,8 +50,8 @@ function CallDetails({ call }: { call: Call }) {
 
 function CallCard({ call, selected, onSelect }: { call: Call } & Selection) {
   const isOpen = selected === call.key;
-  const verdict = call.checks.at(-1);
-  const ending = call.error || call.result;
+  const { verdict } = call;
+  const ending = call.settled ? settledText(call) : call.error || call.output;
   const remarks = [
     verdict && verdict.decision !== 'allow' && verdictText(verdict),
     ...call.answers.map(answerText),
@@ -79,12 +90,12 @@ function Content({ item, ...selection }: { item: Item } & Selection) {
   if (item.kind === 'call') return <CallCard call={item} {...selection} />;
   if (item.kind === 'request') return <Reply request={item} />;
   if (item.kind === 'run') return <h3>{item.text}</h3>;
-  if (item.kind === 'note' || item.kind === 'error')
+  if (item.kind === 'notice' || item.kind === 'error')
     return <p class={item.kind === 'error' ? 'problem' : 'notice'}>{item.text}</p>;
   return (
     <>
-      <h3>{item.kind === 'prompt' ? 'Prompt' : 'Output'}</h3>
-      {item.kind === 'prompt' ? <p class="prose">{item.text}</p> : <pre>{legible(indented(item.text))}</pre>}
+      <h3>{HEADINGS[item.kind]}</h3>
+      {item.kind === 'output' ? <pre>{legible(indented(item.text))}</pre> : <p class="prose">{item.text}</p>}
     </>
   );
 }

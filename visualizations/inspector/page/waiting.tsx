@@ -5,8 +5,10 @@ import type { Send } from './actions.tsx';
 import { AnswerCard } from './answers.tsx';
 import { useKeys } from './keys.ts';
 
-function noticeOf({ answersTo, line }: ThreadView, count: number): string | undefined {
+function noticeOf({ answersTo, isLeftOpen, line }: ThreadView, count: number): string | undefined {
   if (line.status === 'crashed') return 'Its Run died. Resuming the Thread goes on from what was saved.';
+  if (line.status === 'failed' && isLeftOpen)
+    return 'Its Run failed with a call still open. Resuming the Thread goes on inside that call.';
   if (count > 0 && !answersTo) {
     return 'This Run has ended and only your program has its state. To answer here, use agent.start() or give the agent a store.';
   }
