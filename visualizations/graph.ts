@@ -8,6 +8,7 @@ export interface ChartState {
   readonly description: string | undefined;
   readonly initial: boolean;
   readonly final: boolean;
+  readonly tags: readonly string[];
   readonly entry: readonly string[];
   readonly states: readonly ChartState[];
 }
@@ -22,3 +23,17 @@ export interface Graph extends ChartState {
 export const flatten = (state: ChartState): ChartState[] => [state, ...state.states.flatMap(flatten)];
 
 export const isWithin = (id: string, outer: string): boolean => `${id}.`.startsWith(`${outer}.`);
+
+/** The innermost state that a transition to `id` ends up in. */
+export function entered(graph: Graph, id: string): string {
+  const initial = flatten(graph)
+    .find((state) => state.id === id)
+    ?.states.find((state) => state.initial);
+  return initial ? entered(graph, initial.id) : id;
+}
+
+/** The states that these transitions leave, and the innermost ones that they enter. */
+export const statesOn = (graph: Graph, path: readonly string[]): string[] =>
+  graph.transitions
+    .filter(({ id }) => path.includes(id))
+    .flatMap(({ source, target }) => (target ? [source, entered(graph, target)] : [source]));

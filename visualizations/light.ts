@@ -1,4 +1,4 @@
-import { flatten, type Graph, isWithin } from './graph.ts';
+import { entered, type Graph, isWithin, statesOn } from './graph.ts';
 
 /** What to show on a chart. All but `state` are ids of transitions. */
 export interface Marks {
@@ -7,14 +7,6 @@ export interface Marks {
   readonly latest?: string | undefined;
   /** The id of the active state. */
   readonly state?: string | undefined;
-}
-
-/** The innermost state that a transition to `id` ends up in. */
-function entered(graph: Graph, id: string): string {
-  const initial = flatten(graph)
-    .find((state) => state.id === id)
-    ?.states.find((state) => state.initial);
-  return initial ? entered(graph, initial.id) : id;
 }
 
 /** The marks of one actor that has taken these transitions, in order. */
@@ -27,9 +19,7 @@ export function marksOfPath(graph: Graph, path: readonly string[]): Marks {
 /** Adds classes to a generated SVG, and nothing else: no text from `marks` gets into it. */
 export function light(svg: string, graph: Graph, { taken, missed, latest, state }: Marks): string {
   const wasTaken = new Set(taken);
-  const visited = graph.transitions
-    .filter(({ id }) => wasTaken.has(id))
-    .flatMap(({ source, target }) => (target ? [source, entered(graph, target)] : [source]));
+  const visited = statesOn(graph, [...wasTaken]);
   const flagsOf = (kind: string, ids: string[]): Record<string, boolean | undefined> => {
     const holds = (inner: string | undefined): boolean =>
       ids.some((id) => id !== graph.id && inner !== undefined && isWithin(inner, id));

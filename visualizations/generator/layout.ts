@@ -1,8 +1,8 @@
 import type { ElkExtendedEdge, ElkNode } from 'elkjs';
 import elkjs from 'elkjs/lib/elk.bundled.js';
 import type { Transition } from '../../machines/index.ts';
-import type { ChartState, Graph } from '../graph.ts';
-import { ANY_STATE, type Arrow, arrowsOf, labelOf, listedIn } from './notation.ts';
+import { type ChartState, type Graph, isWithin } from '../graph.ts';
+import { ANY_STATE, type Arrow, arrowsOf, labelOf, listedIn, tagsOf } from './notation.ts';
 
 export interface Point {
   readonly x: number;
@@ -84,7 +84,7 @@ export async function layOut(graph: Graph, detail: Detail, seed: number): Promis
     Math.max(0, ...transitions.map((transition) => widthOf(labelOf(graph, transition), 12)));
 
   const textWidth = (state: ChartState): number =>
-    Math.max(widthOf(state.name, 15) + (state.initial ? 12 : 0), widest(listed(state.id)));
+    Math.max(widthOf(state.name, 15) + widthOf(tagsOf(state), 12) + (state.initial ? 12 : 0), widest(listed(state.id)));
 
   const states = new Map<string, ChartState>();
   function nodeOf(state: ChartState): ElkNode {
@@ -92,7 +92,8 @@ export async function layOut(graph: Graph, detail: Detail, seed: number): Promis
     const lines = listed(state.id);
     const width = textWidth(state) + 2 * INSET;
     const height = TITLE_HEIGHT + (lines.length > 0 ? lines.length * LINE_HEIGHT + 6 : 0);
-    if (state.states.length === 0) return { id: state.id, width, height };
+    const place = state.final ? { 'elk.layered.layering.layerConstraint': 'LAST' } : undefined;
+    if (state.states.length === 0) return { id: state.id, width, height, layoutOptions: { ...place } };
     // ELK has no minimum width for a parent that it lays out together with its children, so padding makes up for it.
     const children = state.states.map(nodeOf);
     const side = Math.max(10, (width - Math.max(...children.map((child) => child.width ?? width))) / 2);
@@ -101,7 +102,7 @@ export async function layOut(graph: Graph, detail: Detail, seed: number): Promis
   }
 
   // States go down the page in the order of their definition: an arrow back is laid out reversed, then turned round.
-  const rank = (id: string): number => graph.states.findIndex((state) => state.id === id);
+  const rank = (id: string): number => graph.states.findIndex((state) => isWithin(id, state.id));
   const leadsBack = ({ source, target }: Arrow): boolean => rank(target) >= 0 && rank(target) < rank(source);
 
   const arrows = arrowsOf(graph);

@@ -1,4 +1,4 @@
-import { capability, createAgent, tool } from '../../src/index.ts';
+import { capability, createAgent, memoryStore, tool } from '../../src/index.ts';
 import { transitionsIn } from '../../src/runtime/xstate/watch.ts';
 import { functionModel } from '../../src/testing/function-model.ts';
 
@@ -9,6 +9,8 @@ export async function mainPath(): Promise<Set<string>> {
   const agent = createAgent({
     model: functionModel(({ step }) => (step === 0 ? { calls: [{ tool: 'work', args: {} }] } : 'Done.')),
     capabilities: [capability({ id: 'main', tools: [work] })],
+    // With a store, the path shows the intent being saved before the tool runs.
+    store: memoryStore(),
   });
   const result = await agent.run('Work.', {
     inspect(event) {

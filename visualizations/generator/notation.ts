@@ -1,6 +1,6 @@
 import type { AnyStateMachine, AnyStateNode } from 'xstate';
 import { type Transition, transitionsOf } from '../../machines/index.ts';
-import { type ChartState, flatten, type Graph, isWithin } from '../graph.ts';
+import { type ChartState, flatten, type Graph, isWithin, statesOn } from '../graph.ts';
 
 /** All the transitions from one state to another, drawn as one line. */
 export interface Arrow {
@@ -10,12 +10,8 @@ export interface Arrow {
   readonly main: boolean;
 }
 
-export const isMainState = ({ id: root, transitions, mainPath }: Graph, id: string): boolean =>
-  id !== root &&
-  transitions.some(
-    ({ id: each, source, target = source }) =>
-      mainPath.includes(each) && (isWithin(source, id) || isWithin(target, id)),
-  );
+export const isMainState = (graph: Graph, id: string): boolean =>
+  id !== graph.id && statesOn(graph, graph.mainPath).some((each) => isWithin(each, id));
 
 const stateOf = (node: AnyStateNode): ChartState => ({
   id: node.id,
@@ -23,6 +19,7 @@ const stateOf = (node: AnyStateNode): ChartState => ({
   description: node.description,
   initial: node.parent?.initial.target[0] === node,
   final: node.type === 'final',
+  tags: node.tags,
   entry: node.entry.map((action) => (typeof action === 'string' ? action : (action as { type: string }).type)),
   states: Object.values<AnyStateNode>(node.states).map(stateOf),
 });
@@ -36,19 +33,23 @@ export function graphOf(machine: AnyStateMachine, main: ReadonlySet<string>): Gr
   };
 }
 
-/** Folds up each state that holds just two, before and after a timer. Their transitions keep their ids. */
+/** Whether a Run is at work or paused is what a reader of the outline most wants to know. */
+const UNFOLDED = ['run.dispatching'];
+
+/** Folds up the states that have states inside, and has one arrow leave a box for each target. Ids stay as they are. */
 export function outlineOf(graph: Graph): Graph {
   const fold = (state: ChartState): ChartState => ({
     ...state,
-    states: state.states.length > 2 ? state.states.map(fold) : [],
+    tags: [],
+    states: state === graph || UNFOLDED.includes(state.id) ? state.states.map(fold) : [],
   });
   const root = fold(graph);
   const shown = (id: string): string => flatten(root).findLast((state) => isWithin(id, state.id))?.id ?? id;
-  const transitions = graph.transitions.map((each) => ({
-    ...each,
-    source: shown(each.source),
-    target: each.target && shown(each.target),
-  }));
+  const transitions = graph.transitions.map((each) => {
+    const { source, target } = each;
+    const left = UNFOLDED.find((id) => target && isWithin(source, id) && !isWithin(target, id));
+    return { ...each, source: left ?? shown(source), target: target && shown(target) };
+  });
   return { ...graph, ...root, transitions };
 }
 
@@ -83,6 +84,8 @@ export function wordsOf(graph: Graph, transition: Transition): { event: string; 
 
 export const labelOf = (graph: Graph, transition: Transition): string =>
   Object.values(wordsOf(graph, transition)).join(' ').trim();
+
+export const tagsOf = ({ tags }: ChartState): string => tags.map((tag) => ` #${tag}`).join('');
 
 /** What the machine's root is called where it is drawn as the source of a transition. */
 export const ANY_STATE = 'in any state';

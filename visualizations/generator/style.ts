@@ -14,6 +14,7 @@ export const STYLE = `
 .chart text { fill: var(--c-soft); }
 .chart .guard { fill: var(--c-guard); }
 .chart .name { font-size: 14px; font-weight: 700; fill: var(--c-ink); }
+.chart .tags { font-size: 11px; font-weight: 400; fill: var(--c-soft); }
 .chart .dot { fill: var(--c-ink); }
 .chart .state rect { fill: var(--c-box); stroke: var(--c-edge); stroke-width: 1.2; }
 .chart .state .ring { fill: none !important; }
@@ -27,7 +28,7 @@ export const STYLE = `
 .chart.chart .state.nest.nest rect { fill: var(--c-nest); }
 .chart.lit .arrow:not(.taken, .missed) { color: var(--c-edge); }
 .chart.lit .state:not(.taken) .name { fill: var(--c-soft); font-weight: 400; }
-.chart text.taken, .chart text.taken .guard { fill: var(--c-main); }
+.chart:not(.lit) text.main, .chart:not(.lit) text.main .guard, .chart text.taken, .chart text.taken .guard { fill: var(--c-main); }
 .chart text.missed, .chart text.missed .guard { fill: var(--c-miss); }
 .chart .arrow.missed:not(.taken) { color: var(--c-miss); stroke-dasharray: 4 3; }
 .chart .arrow.latest { stroke-width: 4; }

@@ -9,7 +9,7 @@ import {
   type Point,
   TITLE_HEIGHT,
 } from './layout.ts';
-import { isMainState, labelOf, wordsOf } from './notation.ts';
+import { isMainState, labelOf, tagsOf, wordsOf } from './notation.ts';
 import { STYLE } from './style.ts';
 
 const CORNER = 8;
@@ -65,7 +65,13 @@ function drawLines(graph: Graph, transitions: readonly Transition[], { x, y }: P
     const { event, guard } = wordsOf(graph, transition);
     return tag(
       'text',
-      { class: 'words', 'data-transitions': transition.id, x, y: y + index * LINE_HEIGHT + 11, 'text-anchor': anchor },
+      {
+        class: classes({ words: true, main: graph.mainPath.includes(transition.id) }),
+        'data-transitions': transition.id,
+        x,
+        y: y + index * LINE_HEIGHT + 11,
+        'text-anchor': anchor,
+      },
       escaped(event && guard ? `${event} ` : event),
       guard && tag('tspan', { class: 'guard' }, escaped(guard)),
     );
@@ -97,7 +103,12 @@ function drawState(graph: Graph, box: PlacedState): string {
     rect(box, { rx: state.final ? 15 : 7 }),
     state.final ? rect(ring, { class: 'ring', rx: 12 }) : '',
     state.initial ? tag('circle', { class: 'dot', cx: textX + 3, cy: y + TITLE_HEIGHT / 2, r: 3.5 }) : '',
-    tag('text', { class: 'name', y: y + 20, ...place }, escaped(state.name)),
+    tag(
+      'text',
+      { class: 'name', y: y + 20, ...place },
+      escaped(state.name),
+      state.tags.length > 0 ? tag('tspan', { class: 'tags' }, escaped(tagsOf(state))) : '',
+    ),
     ...drawLines(graph, listed, { x: textX, y: y + TITLE_HEIGHT - 2 }, 'start'),
   );
 }
