@@ -3,6 +3,7 @@ import { chart, coverageChart } from 'runchart/inspect';
 import { runMachine, toolCallMachine, transitionsOf } from 'runchart/machines';
 import { describe, expect, test } from 'vitest';
 import { CHARTS_FOLDER, chartFiles } from '../../visualizations/generator/files.ts';
+import { light, marksOfPath } from '../../visualizations/light.ts';
 import { failingReport } from './shop.ts';
 
 test('the committed charts are those of the machines as they are now', async () => {
@@ -45,6 +46,15 @@ describe.each([
     expect(labelled(svg, 'taken')).toEqual(taken.toSorted());
     expect(labelled(svg, 'missed')).toEqual(missed.toSorted());
   });
+});
+
+test('a transition into a state lights the state inside it, or in the outline the folded one', async () => {
+  const graph = JSON.parse(chart('run', 'json'));
+  const marks = marksOfPath(graph, ['run.validatingOutput.checking: output.valid']);
+  const active = (svg: string) =>
+    [...light(svg, graph, marks).matchAll(/ active" data-state="([^"]+)/g)].map(([, id]) => id);
+  expect(active(chart('run'))).toEqual(['run.ending', 'run.ending.stoppingCalls']);
+  expect(active(await readFile(new URL('run.outline.svg', CHARTS_FOLDER), 'utf8'))).toEqual(['run.ending']);
 });
 
 test('a wrong name, format or report is refused with what is wanted', () => {

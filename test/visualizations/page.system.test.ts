@@ -103,8 +103,42 @@ test('on a store, an unknown outcome is settled', async () => {
   await page.goto(await quietInspector({ store }).listen('a/b #1'));
   await activeState(page, 'run.completed');
   await fill(page, 'It took effect…', '{"refunded": 13}', 'Send result');
-  await page.getByLabel('Transcript').getByText('settled').waitFor();
+  const transcript = page.getByLabel('Transcript');
+  await transcript.getByRole('button', { name: /settled.*Resolved by inspector.*It took effect/ }).waitFor();
   expect((await store.get('a/b #1'))?.unknown).toEqual([]);
+  expect(await transcript.locator('.is-note').innerText()).toMatch(/^Note from runchart.*is now known/s);
+  expect(await transcript.getByRole('heading', { name: 'Prompt' }).count()).toBe(1);
+});
+
+test('a stored pause that is edited and approved shows the edit and who made it, after a reload', async () => {
+  const inspector = quietInspector();
+  await shop([refundOf(200)], { store: memoryStore(), plugins: [inspector] }).agent.run('Refund it.');
+  const page = await newPage();
+  await page.goto(await inspector.listen());
+  expect(await page.getByRole('article').getByLabel('Resources').innerText()).toContain('account/main');
+  await fill(page, 'Edit…', '{"amount": 50}', 'Approve these');
+  await page.getByText('Nothing waits for an answer').waitFor();
+  await page.reload();
+  const call = await page.locator('.call').innerText();
+  expect(call).toMatch(/"amount":50.*answered.*Approved by inspector · edited/s);
+  expect(call).not.toContain('200');
+});
+
+test('the card that returns after an invalid edit says why, and shows what would be paid', async () => {
+  const store = memoryStore();
+  const { agent, refunded } = shop([refundOf(500)], { store });
+  await agent.run('Refund it.', { threadId: 't' });
+  const onAnswer = (threadId: string) => agent.run({ answers: [] }, { threadId });
+  const page = await newPage();
+  await page.goto(await quietInspector({ store, onAnswer }).listen('t'));
+  await fill(page, 'Edit…', '{"amount": 49.5}', 'Approve these');
+  const card = page.getByRole('article').filter({ hasText: 'The last answer was not used' });
+  expect(await card.innerText()).toMatch(/expected int.*"amount": 500/s);
+  expect(await page.getByRole('main').innerText()).not.toContain('49.5');
+  await press(page, 'Approve');
+  await activeState(page, 'run.completed');
+  expect(refunded).toEqual([500]);
+  expect(await page.locator('.call').innerText()).toMatch(/"amount":500.*ok.*"refunded":500/s);
 });
 
 test('it works by keyboard alone: approve, walk the timeline, scrub back and return', async () => {
@@ -122,6 +156,8 @@ test('it works by keyboard alone: approve, walk the timeline, scrub back and ret
   await page.getByRole('slider').press('Home');
   await activeState(page, 'run.preparing');
   expect(await page.getByText('All done.').count()).toBe(0);
+  await keys(']', ']', ']', ']');
+  await activeState(page, 'run.resuming');
   await keys(']');
   await activeState(page, 'run.requesting');
   await keys('l');

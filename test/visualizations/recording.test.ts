@@ -8,7 +8,7 @@ import { failingReport, paused, quietInspector, refundOf, shop } from './shop.ts
 
 const outline = (story: Story): string[] =>
   story.items().map((item) => {
-    const text = item.kind === 'call' ? `${item.tool} ${item.outcome ?? item.waitsFor}` : `${item.kind} ${item.text}`;
+    const text = item.kind === 'call' ? `${item.tool} ${item.waitsFor ?? item.status}` : `${item.kind} ${item.text}`;
     return '  '.repeat(item.depth) + text.trim();
   });
 
@@ -42,6 +42,7 @@ test('Runs of one Thread read as one conversation, and a refused resume changes 
     'request',
     'refund ok',
     'run Run 2',
+    expect.stringMatching(/^note .The approver edited/),
     'request All done.',
   ]);
   expect(told.calls.get(answers[0].id)).toMatchObject({

@@ -17,8 +17,8 @@ export function shop(calls: readonly Wanted[], config: Partial<Omit<AgentConfig,
   const refund = tool({
     name: 'refund',
     description: 'Refund an amount.',
-    input: z.object({ amount: z.number(), note: z.string().optional() }),
-    managed: { id: 'billing/refund', effects: 'write' },
+    input: z.object({ amount: z.int(), note: z.string().optional() }),
+    managed: { id: 'billing/refund', effects: 'write', resources: () => ['account/main'] },
     execute({ amount }) {
       refunded.push(amount);
       if (amount === 13) throw new Error('socket hang up');
