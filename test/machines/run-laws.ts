@@ -168,7 +168,10 @@ const requesting: Subject['laws'] = {
       implies(is(step, 'output.invalid') || (isAccepted && !isFinal), step.did('save'))
     );
   },
-  'an output that had to wait for commands is looked at again when the last has been handled': (step) =>
+  'an output waits for the commands that are on their way, and is looked at again when the last has been handled': (
+    step,
+  ) =>
+    implies(is(step, 'output.valid') && commandsOf(step) > 0, only(step)) &&
     implies(
       is(step, 'command.handled') && step.before.matches({ validatingOutput: 'catchingUp' }),
       iff(commandsOf(step) === 0, only(step, 'validateOutput')),
