@@ -108,7 +108,7 @@ export class Rows {
     if (known) return known;
     const key = JSON.stringify(snapshot.value);
     const state = this.#byValue.get(key) ?? {
-      snapshot: { ...snapshot, context: {}, children: {} },
+      snapshot: { ...snapshot, machine: this.#machine, context: {}, children: {} },
       rows: new Map(),
       always: undefined,
     };
