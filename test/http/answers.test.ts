@@ -74,8 +74,8 @@ describe('by default', () => {
     expect([executed, browser.calls[0]?.state]).toEqual([[], 'output-denied']);
   });
 
-  test('the reason for asking goes only to someone who may answer', async () => {
-    const managed = { id: 'bank/wire', effects: 'write' } as const;
+  test('the reason for asking and the resources go only to someone who may answer', async () => {
+    const managed = { id: 'bank/wire', effects: 'write', resources: () => ['account/7'] } as const;
     const tools = [tool({ name: 'wire', description: 'Wire', input: z.object({}), managed, execute: () => 1 })];
     const authorize = () => ({
       owner: 'ann',
@@ -83,8 +83,8 @@ describe('by default', () => {
     });
     const sent = async (may: boolean) =>
       (await asked({ tools, authorize, canAnswer: () => may }, [calling('wire')])).browser.received();
-    expect(await sent(false)).not.toContain('fraud');
-    expect(await sent(true)).toContain('fraud score 93');
+    expect(await sent(false)).not.toMatch(/fraud|account/);
+    expect(await sent(true)).toMatch(/fraud score 93.*account\/7/);
   });
 });
 
@@ -122,6 +122,33 @@ describe('with canAnswer', () => {
     const texts = await Promise.all([handler, serve()].map(async (each) => (await each(post(body))).text()));
     expect(texts).toEqual([expect.stringContaining('Done.'), expect.stringContaining('Done.')]);
     expect(executed).toEqual(['refund 500']);
+  });
+
+  test('a call that waits again is asked about afresh, and the old approval does not answer it', async () => {
+    let reason = 'Over 100.';
+    const authorize = () => ({ owner: 'ann', bindings: { policy: () => ({ decision: 'ask', reason }) as const } });
+    const { browser, handler, executed } = await asked({ canAnswer, authorize }, [
+      calling('pay', { amount: 500 }),
+      'Done.',
+    ]);
+    const first = browser.calls[0]?.approval?.id;
+    const unanswered = structuredClone(browser.messages);
+    await browser.answer(true);
+    const approved = structuredClone(browser.messages);
+    reason = 'The payee is flagged.';
+    await browser.sendMessage();
+
+    const [resending, behind] = [approved, unanswered].map((messages) => new Browser(handler, { messages }));
+    for (const tab of [resending, behind]) await tab.sendMessage();
+    for (const { calls } of [browser, resending, behind, await reloaded(handler)]) {
+      const descriptor = { reason: expect.stringContaining('flagged') };
+      expect(calls).toMatchObject([{ state: 'approval-requested', approval: { descriptor } }]);
+      expect(calls[0]?.approval?.id).not.toBe(first);
+    }
+    expect(executed).toEqual([]);
+    await behind.answer(true);
+    await behind.sendMessage();
+    expect([executed, behind.lines.at(-1)]).toEqual([['pay 500'], 'assistant: Done.']);
   });
 
   test('two calls are answered one at a time', async () => {
@@ -206,6 +233,57 @@ describe('client tools', () => {
     await browser.answer(true);
     await settled(browser, 'assistant: Done.');
     expect(seen).toEqual(['copy']);
+  });
+
+  describe('with no answer yet', () => {
+    function sending(idempotency?: 'read-only' | 'key') {
+      const tools = [
+        clientTool({ name: 'send', description: 'Send', input: z.object({ to: z.string() }), idempotency }),
+      ];
+      const handed: unknown[] = [];
+      const init: ChatInit<UIMessage> = { ...AUTOMATIC, onToolCall: ({ toolCall }) => void handed.push(toolCall) };
+      return { ...shop([calling('send', { to: 'bob' }), 'Done.'], { tools }), handed, init };
+    }
+
+    test('one that acts is handed over once, and can still be answered after a reconnect', async () => {
+      const { handler, serve, handed, init } = sending();
+      const browser = new Browser(handler, init);
+      await browser.sendMessage({ text: 'Go.' });
+      await (await reloaded(serve(), init)).resumeStream();
+      await browser.regenerate();
+      await browser.resumeStream();
+      expect([handed.length, browser.calls[0]?.input]).toEqual([1, { to: 'bob' }]);
+      await browser.addToolOutput({ tool: 'send', toolCallId: browser.calls[0]?.toolCallId as string, output: 'sent' });
+      await settled(browser, 'assistant: Done.');
+    });
+
+    test('one that began to wait with no browser there goes to one of the next', async () => {
+      const { agent, threadId, serve, handed, init } = sending();
+      await agent.run('Go.', { threadId, owner: 'ann' });
+      const tabs = await Promise.all([1, 2, 3].map(() => reloaded(serve(), init)));
+      await Promise.all(tabs.map((tab) => tab.resumeStream()));
+      expect(handed).toHaveLength(1);
+    });
+
+    test.each(['read-only', 'key'] as const)('one that is %s is handed over on each reconnect', async (idempotency) => {
+      const { handler, handed, init, stored } = sending(idempotency);
+      const browser = new Browser(handler, init);
+      await browser.sendMessage({ text: 'Go.' });
+      await browser.resumeStream();
+      const idempotencyKey = (await stored())?.pending[0]?.idempotencyKey;
+      const call =
+        idempotency === 'key' ? { providerMetadata: { runchart: { idempotencyKey } } } : { toolName: 'send' };
+      expect(handed).toMatchObject([call, call]);
+    });
+
+    test('one that acts ends unknown when a new message closes it', async () => {
+      const { handler, stored } = sending();
+      const browser = new Browser(handler);
+      await browser.sendMessage({ text: 'Go.' });
+      await browser.sendMessage({ text: 'Did it work?' });
+      expect(linesOf(await history(handler))[1]).toContain('outcome of this call is unknown');
+      expect((await stored())?.unknown).toMatchObject([{ tool: 'send' }]);
+    });
   });
 
   test('an output that was not yet sent goes with the next message', async () => {

@@ -1,5 +1,5 @@
 import { lastAssistantMessageIsCompleteWithToolCalls, validateUIMessages } from 'ai';
-import { capability, createAgent, memoryStore, ToolError, tool } from 'runchart';
+import { capability, createAgent, memoryStore, RunchartError, subagent, ToolError, tool } from 'runchart';
 import { chatHandler } from 'runchart/http';
 import { functionModel } from 'runchart/testing';
 import { describe, expect, test } from 'vitest';
@@ -101,6 +101,52 @@ describe('a chat', () => {
   });
 });
 
+describe('middleware', () => {
+  const hooked = (hooks: object, lines: Parameters<typeof shop>[0] = ['Hello.']) => {
+    const capabilities = [capability({ id: 'guard', tools: [simple('look', () => 1)], ...hooks })];
+    return shop(lines, { config: { capabilities } });
+  };
+
+  test.each([
+    [new Error('rule sk-secret'), 'The agent does not take this message. Change it, and send it again.', 1],
+    [undefined, 'The agent does not take this message. Change it, and send it again.', 1],
+    [new RunchartError('prompt_refused', 'Leave out card numbers.'), 'Leave out card numbers.', 0],
+  ])('that refuses a prompt with %s gives a 422, and nothing is kept', async (thrown, text, reported) => {
+    const { handler, errors, stored } = hooked({ preparePrompt: () => Promise.reject(thrown) });
+    const response = await handler(post(saying('Hi.')));
+    expect([response.status, response.headers.get('runchart-error')]).toEqual([422, 'prompt_refused']);
+    expect([await response.text(), errors.length, await stored()]).toEqual([text, reported, undefined]);
+  });
+
+  test('that replaces a prompt does not make a repeat look new', async () => {
+    const { handler, model } = hooked({ preparePrompt: () => 'My card is [hidden].' });
+    for (const _ of [1, 2]) await (await handler(post(saying('My card is 4111.')))).text();
+    expect(model.requests).toHaveLength(1);
+    expect(linesOf(await history(handler))).toEqual(['user: My card is [hidden].', 'assistant: Hello.']);
+  });
+
+  test('that asks twice makes one step of it', async () => {
+    const wrapRequest = async (request: unknown, next: (request: unknown) => unknown) => {
+      await next(request);
+      return next(request);
+    };
+    const { handler } = hooked({ wrapRequest }, ['Draft.', calling('look'), 'Rough.', 'Final.']);
+    const browser = new Browser(handler);
+    await browser.sendMessage({ text: 'Hi.' });
+    expect(browser.messages[1]?.parts.map(({ type }) => type).join(' ')).toBe(
+      'step-start text data-retry tool-look step-start text data-retry text',
+    );
+    expect(linesOf(await history(handler)).slice(1)).toEqual(['tool-look output-available 1', 'assistant: Final.']);
+  });
+
+  test('that answers by itself is shown once', async () => {
+    const { handler } = hooked({ wrapRequest: () => ({ content: [{ type: 'text', text: 'Cached.' }] }) });
+    const browser = new Browser(handler);
+    await browser.sendMessage({ text: 'Hi.' });
+    expect(browser.lines).toEqual(['user: Hi.', 'assistant: Cached.']);
+  });
+});
+
 describe('a provider', () => {
   const search = { toolCallId: 'srv_1', toolName: 'search' };
   const searching = { type: 'tool-call', ...search, input: '{"q":"tea"}', providerExecuted: true };
@@ -179,6 +225,21 @@ describe('sending a message again', () => {
     expect(executed).toEqual(['pay 5']);
   });
 
+  test('regenerate goes on inside a sub-agent whose provider failed', async () => {
+    const down = () => {
+      throw overloaded;
+    };
+    const inner = shop([calling('pay', { amount: 5 }), down, 'Paid.']);
+    const agent = inner.agent.with({ store: undefined, recovery: { attempts: 1 } });
+    const tools = [subagent({ name: 'billing', description: 'Billing', agent })];
+    const browser = new Browser(shop([calling('billing', { prompt: 'Pay.' }), 'Done.'], { tools }).handler);
+    await browser.sendMessage({ text: 'Pay.' });
+    expect([browser.status, browser.lines.at(-1)]).toEqual(['error', 'tool-billing input-available']);
+    await browser.regenerate();
+    expect(browser.lines).toEqual(['user: Pay.', 'tool-billing output-available "Paid."', 'assistant: Done.']);
+    expect(inner.executed).toEqual(['pay 5']);
+  });
+
   test('an earlier turn cannot be regenerated', async () => {
     const { handler } = paying();
     const browser = new Browser(handler);
@@ -214,18 +275,24 @@ describe('what only the host may see', () => {
     const browser = new Browser(handler);
     await browser.sendMessage({ text: 'Go.' });
     expect(browser.calls).toMatchObject([
-      { errorText: 'The tool failed with an unexpected error.' },
+      { errorText: expect.stringMatching(/is unknown\. The tool failed with an unexpected error\./) },
       { errorText: 'Out of stock.' },
       { output: expect.stringContaining('[cut: 100010 bytes in all]') },
     ]);
     expect(await everythingSent(browser, handler)).not.toContain('sk-secret');
   });
 
+  test("the host's own prompts, with an id or without", async () => {
+    const { handler, agent, threadId } = shop(['One.', 'Two.']);
+    for (const promptId of [undefined, 'order 17']) await agent.run('sk-secret', { threadId, owner: 'ann', promptId });
+    expect(linesOf(await history(handler))).toEqual(['assistant: One.', 'assistant: Two.']);
+  });
+
   test("a provider's error", async () => {
     const fail = () => {
       throw overloaded;
     };
-    const { handler, errors } = shop([fail, fail, fail]);
+    const { handler, errors } = shop([fail, fail, fail], { config: { recovery: { attempts: 3, baseDelayMs: 0 } } });
     const browser = new Browser(handler);
     await browser.sendMessage({ text: 'Hi.' });
     expect(browser.error?.message).toBe('The agent could not finish (provider_error).');
@@ -284,8 +351,8 @@ describe('owners', () => {
     },
   );
 
-  test('a caller without an owner gets no Thread', async () => {
-    const { handler, errors, store } = shop([], { authorize: () => ({}) as never });
+  test.each([{}, { owner: undefined }])('a caller without an owner gets no Thread: %o', async (caller) => {
+    const { handler, errors, store } = shop([], { authorize: () => caller as never });
     expect((await handler(post(saying('Hi.')))).status).toBe(500);
     expect(String(errors)).toContain('authorize().owner is missing');
     expect((await store.list()).threads).toEqual([]);

@@ -4,11 +4,11 @@ import { messageOf } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
 import { MAX_STATE_BYTES } from '../../base/limits.ts';
 import { readPrompt } from '../../runtime/run/input.ts';
+import type { Pending } from '../../thread/view.ts';
 import { malformed, Refusal } from './refusal.ts';
 
 export interface UserMessage {
   readonly id: string;
-  /** No part is blank, so each becomes exactly one part in history. */
   readonly prompt: readonly PromptPart[];
 }
 
@@ -142,15 +142,8 @@ export async function readSubmission(request: Request): Promise<Submission> {
   return { chatId: body.id, regenerate, user, reply: named ?? lastReply() };
 }
 
-export const mayHoldAnswers = (reply: BrowserReply | undefined): boolean =>
-  reply?.calls.some(({ state, providerExecuted }) => state === 'approval-responded' || !providerExecuted) ?? false;
-
-/** The browser's answer to a call that waits, if it has given one. */
-export function answerIn(
-  call: BrowserCall,
-  { id, kind }: { id: string; kind: string },
-  by: string,
-): Answer | undefined {
+/** The browser's answer to a call that waits, if it has given one. An approval counts only for the wait that it names. */
+export function answerIn(call: BrowserCall, { id, kind }: Pending, by: string): Answer | undefined {
   const { state, approval, output, errorText } = call;
   if (kind === 'client') {
     if (state === 'output-available') return { type: 'resolve', id, value: output, by };

@@ -1,15 +1,15 @@
 import { hash } from 'node:crypto';
-import type { Agent } from '../../agent/agent.ts';
 import { settle } from '../../base/awaitable.ts';
 import { RunchartError } from '../../base/errors.ts';
 import { checkOptions, is } from '../../base/options.ts';
+import type { Agent } from '../../define/agent.ts';
 import { readChatId, readSubmission } from './body.ts';
 import { Chat, type Endpoint } from './chat.ts';
+import { messagesOf } from './messages.ts';
 import { type Caller, type ChatOptions, OPTIONS_SHAPE } from './options.ts';
 import { malformed, Refusal, refusalOf } from './refusal.ts';
 import { streamReply } from './stream.ts';
 import { stop, submit } from './submit.ts';
-import { turnKeeper, turnsOf } from './turns.ts';
 
 export type ChatHandler = (request: Request) => Promise<Response>;
 
@@ -28,14 +28,14 @@ const noContent = (): Response => new Response(null, { status: 204, headers: NO_
 /** By the method and the last segment of the path, which follows the chat id. */
 const ROUTES: Record<string, (chat: Chat, request: Request) => Promise<Response>> = {
   async 'GET messages'(chat) {
-    const thread = (await chat.read())?.thread;
-    const messages = thread ? (await chat.view(thread.export(), thread.pending())).messages() : [];
+    const { turns = [] } = (await chat.read()) ?? {};
+    const messages = await messagesOf(turns, (pending) => chat.canAnswer(pending));
     return Response.json(messages, { headers: NO_STORE });
   },
   // A finished reply is sent too: it may have finished after the browser read the messages.
   async 'GET stream'(chat, request) {
     const stored = await chat.read();
-    return stored ? streamReply(chat, request, { turn: turnsOf(stored.thread.root).length - 1, stored }) : noContent();
+    return stored ? streamReply(chat, request, { turn: stored.turns.length - 1, stored }) : noContent();
   },
   async 'DELETE stream'(chat) {
     await stop(chat);
@@ -77,7 +77,7 @@ export function chatHandler<Known extends Caller>(agent: Agent<unknown>, options
     throw new RunchartError('invalid_definition', 'chatHandler() takes an agent from createAgent(), and then options.');
   }
   checkOptions('invalid_definition', 'chatHandler()', options ?? {}, OPTIONS_SHAPE, ['authorize']);
-  const { store, plugins = [] } = agent.config;
+  const { store } = agent.config;
   if (store === undefined) {
     throw new RunchartError(
       'store_required',
@@ -86,16 +86,11 @@ export function chatHandler<Known extends Caller>(agent: Agent<unknown>, options
   }
   const { onError = console.error } = options;
   const endpoint: Endpoint = {
-    agent: agent.with({ plugins: [turnKeeper, ...plugins] }),
+    agent,
     store,
     options,
     running: new Map(),
     report: (error) => settle(() => onError(error), ignore, ignore),
   };
-  return (request) =>
-    route(endpoint, request).catch((error) => {
-      const refusal = refusalOf(error);
-      if (refusal.status === 500) endpoint.report(error);
-      return refusal.toResponse();
-    });
+  return (request) => route(endpoint, request).catch((error) => refusalOf(error, endpoint.report).toResponse());
 }

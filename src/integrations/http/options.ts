@@ -1,7 +1,7 @@
 import type { Awaitable } from '../../base/awaitable.ts';
 import { is, type Shape } from '../../base/options.ts';
 import type { Bindings } from '../../define/bindings.ts';
-import type { Pending } from '../../thread/thread.ts';
+import type { Pending } from '../../thread/view.ts';
 
 /** Who a request is from. */
 export interface Caller {

@@ -34,6 +34,7 @@ const CAUSED_BY_BROWSER: Partial<Record<ErrorCode, readonly [status: number, mes
   unknown_call: [409, 'A call in this chat can no longer take that answer. Send a new message.'],
   unsupported_input: [400, "The model cannot fetch that file's URL. Send the file as a data URL."],
   state_limit: [413, 'The chat would grow past the limit of 64 MiB. Send less, or start a new chat.'],
+  prompt_refused: [422, 'The agent does not take this message. Change it, and send it again.'],
   forbidden: [403, 'This chat belongs to someone else.'],
 };
 
@@ -44,11 +45,17 @@ export function unlessConflict(error: unknown): undefined {
   if (codeOf(error) !== 'conflict') throw error;
 }
 
-/** What the browser is told of any error. A status of 500 means that the host must be told the rest. */
-export function refusalOf(error: unknown): Refusal {
+/** A `preparePrompt` hook speaks to the user by throwing this error itself. Whatever else it throws is a `cause`. */
+const isForUser = (error: unknown): error is RunchartError =>
+  codeOf(error) === 'prompt_refused' && !Object.hasOwn(error as Error, 'cause');
+
+/** What the browser is told of any error. The host is told of those whose text it would otherwise never see. */
+export function refusalOf(error: unknown, report: (error: unknown) => void): Refusal {
   if (error instanceof Refusal) return error;
+  if (isForUser(error)) return new Refusal(422, error.code, error.message);
   const code = codeOf(error);
   const [status, message] = CAUSED_BY_BROWSER[code] ?? [500, failureText(code)];
+  if (status === 500 || code === 'prompt_refused') report(error);
   return new Refusal(status, code, message);
 }
 

@@ -1,13 +1,13 @@
 import type { RunEvent } from '../../define/events.ts';
 import type { AssistantPart } from '../../thread/messages.ts';
-import type { Pending } from '../../thread/thread.ts';
+import type { CallView, Pending } from '../../thread/view.ts';
 import { contentPart, endedPart, runningPart, type ShownCall, waitingPart } from './parts.ts';
 import type { Writer } from './writer.ts';
 
 export interface Setting {
   readonly canReset: boolean;
-  /** The calls that only pass an approval on to the provider. Their result comes in a later reply. */
-  readonly forProvider: ReadonlySet<string>;
+  /** The calls that the message had before this Run. */
+  readonly earlier: readonly CallView[];
   canAnswer(pending: Pending): Promise<boolean>;
 }
 
@@ -19,10 +19,15 @@ export class Relay {
   readonly #calls = new Map<string, ShownCall>();
   /** The calls that the provider runs, by its ids. */
   readonly #provided = new Map<string, ShownCall>();
+  /** A step has several requests when one is sent again, or a hook replaces its reply. */
+  #step: number | undefined;
 
   constructor(writer: Writer, setting: Setting) {
     this.#writer = writer;
     this.#setting = setting;
+    for (const { providerExecuted, toolCallId, tool, written } of setting.earlier) {
+      if (providerExecuted) this.#provided.set(toolCallId, { toolCallId, toolName: tool, input: written });
+    }
   }
 
   take(event: RunEvent): Promise<void> | void {
@@ -33,7 +38,9 @@ export class Relay {
       case 'reasoning-delta':
         return writer.delta('reasoning', event.text);
       case 'request':
-        return event.attempt === 1 ? writer.nextStep() : undefined;
+        if (event.step !== this.#step) writer.nextStep();
+        this.#step = event.step;
+        return;
       case 'retry':
         return writer.resetStep(this.#setting.canReset);
       case 'reply':
@@ -69,13 +76,17 @@ export class Relay {
     } else if (event.type === 'call-start') {
       const { id, toolCallId, tool, args } = event;
       this.#calls.set(id, { toolCallId: isNested ? id : toolCallId, toolName: tool, input: args });
-    } else if (event.type === 'call-waiting') {
-      const call = isNested ? this.#calls.get(event.pending.id) : this.#shown(event.pending.id);
+    } else if (event.type === 'call-waiting' && event.pending.kind === 'approval') {
+      // A client call is not handed over here, but once the store has it.
+      const id = event.pending.callId ?? event.pending.id;
+      const call = isNested ? this.#calls.get(id) : this.#shown(id);
       if (call) return this.#waiting(call, event.pending);
     } else if (event.type === 'call-end') {
-      const call = this.#shown(event.call.id);
-      const goesOn = event.call.outcome === 'ok' && this.#setting.forProvider.has(event.call.id);
-      if (call && !goesOn) this.#writer.call(endedPart(call, event.output, event.call));
+      const { id, outcome } = event.call;
+      const call = this.#shown(id);
+      // An approved call of the provider's own goes on until a later reply has its result.
+      if (!call || (outcome === 'ok' && this.#provided.has(call.toolCallId))) return;
+      this.#writer.call(endedPart(call, event.output, outcome === 'denied' ? id : undefined));
     }
   }
 

@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Answer } from '../../../machines/domain.ts';
 import type { ErrorCode } from '../../base/errors.ts';
 import type { ThreadStatus } from '../../store/contract.ts';
-import { recordAt } from '../../thread/thread.ts';
+import { Thread } from '../../thread/thread.ts';
 import type { BrowserReply } from './body.ts';
 import { type Chat, canGoOn, type Running, type Stored } from './chat.ts';
 import { Connection } from './connection.ts';
+import { type Offer, stepsOf } from './messages.ts';
 import { failureText, refusalOf, unlessConflict } from './refusal.ts';
 import { Relay } from './relay.ts';
-import { turnsOf } from './turns.ts';
-import { replyId } from './view.ts';
+import { callsOf, replyId, type Turn, turnsOf } from './turns.ts';
 import { Writer } from './writer.ts';
 
 /** The assistant message that a response is about. */
@@ -33,71 +33,88 @@ function end(writer: Writer, status: ThreadStatus, code?: ErrorCode): void {
   else writer.end({ type: 'finish', finishReason: status === 'suspended' ? 'tool-calls' : 'stop' });
 }
 
-async function relay(
-  chat: Chat,
-  { turn, stored, running }: Subject & { running: Running },
-  writer: Writer,
-  connection: Connection,
-): Promise<void> {
-  const { run, first } = running;
-  const { onDisconnect = 'suspend', clientVersion } = chat.endpoint.options;
-  connection.onDisconnect = () => {
-    if (onDisconnect === 'continue') return;
-    running.abandoned = true;
-    run.send({ type: onDisconnect });
-  };
-  if (connection.closed) connection.onDisconnect();
+/** Sends one assistant message to one browser. */
+class Reply {
+  readonly connection: Connection;
+  readonly #chat: Chat;
+  readonly #subject: Subject;
+  readonly #writer: Writer;
 
-  const open = stored?.thread.openPlaces().map(recordAt) ?? [];
-  const events = new Relay(writer, {
-    canReset: clientVersion === 7,
-    forProvider: new Set(open.filter(({ approvalId }) => approvalId !== undefined).map(({ id }) => id)),
-    canAnswer: (pending) => chat.canAnswer(pending),
-  });
-  await events.take(first);
-  for await (const event of run) {
-    const waiting = events.take(event);
-    if (waiting) await waiting;
+  constructor(chat: Chat, request: Request, subject: Subject) {
+    this.connection = new Connection(request);
+    this.#chat = chat;
+    this.#subject = subject;
+    this.#writer = new Writer(this.connection, subject.reply ?? replyId(subject.turn));
   }
-  const { status, state, pending, error } = await run.result;
-  if (status === 'failed') chat.endpoint.report(error);
-  // Some calls end without an event: the output tool's, and those that a provider answers in a later Run.
-  writer.catchUp((await chat.view(state, pending)).steps(turn));
-  end(writer, status, error?.code);
-}
 
-/**
- * Sends what the store has, and then what this process adds to it. A Run in another request or process is followed
- * through the store, and whatever it leaves unfinished is taken up here.
- */
-async function follow(chat: Chat, subject: Subject, writer: Writer, connection: Connection): Promise<void> {
-  const { turn, answers } = subject;
-  const answered = new Set(answers?.map(({ id }) => id));
-  let { stored, running } = subject;
-  for (let tries = 0; ; tries++) {
-    if (stored) {
-      const waiting = stored.thread.pending().filter(({ id }) => !answered.has(id));
-      writer.catchUp((await chat.view(stored.thread.export(), waiting)).steps(turn));
+  send(): Promise<void> {
+    return this.#follow().catch((error) => {
+      this.#writer.end({ type: 'error', errorText: refusalOf(error, this.#chat.endpoint.report).message });
+    });
+  }
+
+  /**
+   * Sends what the store has, and then what this process adds to it. A Run in another request or process is followed
+   * through the store, and whatever it leaves unfinished is taken up here.
+   */
+  async #follow(): Promise<void> {
+    const { turn, answers = [] } = this.#subject;
+    let { stored, running } = this.#subject;
+    const answered = new Set(answers.map(({ id }) => id));
+    for (let tries = 0; ; tries++) {
+      if (stored) await this.#catchUp(stored, (id) => answered.has(id));
+      if (running) return this.#relay(running, stored?.turns[turn]);
+      if (!stored || this.connection.closed || turn < stored.turns.length - 1) return end(this.#writer, 'completed');
+      if (canGoOn(stored)) {
+        running = await this.#chat.resume(stored).catch(unlessConflict);
+        if (running) return this.#relay(running, stored.turns[turn]);
+      } else if (stored.status !== 'running') return end(this.#writer, stored.status);
+      await pause(tries);
+      stored = await this.#chat.read();
     }
-    if (running) return relay(chat, { turn, stored, running }, writer, connection);
-    if (!stored || connection.closed || turn < turnsOf(stored.thread.root).length - 1) return end(writer, 'completed');
-    if (canGoOn(stored)) {
-      running = await chat.start({ revision: stored.thread.revision }).catch(unlessConflict);
-      if (running) continue;
-    } else if (stored.status !== 'running') return end(writer, stored.status);
-    await pause(tries);
-    stored = await chat.read();
+  }
+
+  async #relay(running: Running, before: Turn | undefined): Promise<void> {
+    const [chat, connection] = [this.#chat, this.connection];
+    const { run, first } = running;
+    const { onDisconnect = 'suspend', clientVersion } = chat.endpoint.options;
+    connection.onDisconnect = () => {
+      if (onDisconnect === 'continue') return;
+      running.abandoned = true;
+      run.send({ type: onDisconnect });
+    };
+    if (connection.closed) connection.onDisconnect();
+
+    const relay = new Relay(this.#writer, {
+      canReset: clientVersion === 7,
+      earlier: before ? callsOf([before]) : [],
+      canAnswer: (pending) => chat.canAnswer(pending),
+    });
+    await relay.take(first);
+    for await (const event of run) {
+      const waiting = relay.take(event);
+      if (waiting) await waiting;
+    }
+    const { status, state, error } = await run.result;
+    if (status === 'failed') chat.endpoint.report(error);
+    // This hands over the client calls, and ends the calls that have no event, such as the output tool's.
+    const thread = new Thread(state.threadId, state);
+    await this.#catchUp({ thread, turns: turnsOf(thread) }, () => state.unsaved !== undefined);
+    end(this.#writer, status, error?.code);
+  }
+
+  /** `isHeldBack` names the waits that the browser is not to be asked about. One that has gone is offered nothing. */
+  async #catchUp({ thread, turns }: Omit<Stored, 'status'>, isHeldBack: (id: string) => boolean): Promise<void> {
+    const turn = turns[this.#subject.turn];
+    const offer: Offer = async (pending) =>
+      isHeldBack(pending.id) || this.connection.closed ? undefined : this.#chat.offer(thread, pending);
+    if (turn) this.#writer.catchUp(await stepsOf(turn, offer));
   }
 }
 
 export function streamReply(chat: Chat, request: Request, subject: Subject): Response {
-  const connection = new Connection(request);
-  const writer = new Writer(connection, subject.reply ?? replyId(subject.turn));
-  const work = follow(chat, subject, writer, connection).catch((error) => {
-    const { status, message } = refusalOf(error);
-    if (status === 500) chat.endpoint.report(error);
-    writer.end({ type: 'error', errorText: message });
-  });
+  const reply = new Reply(chat, request, subject);
+  const work = reply.send();
   chat.endpoint.options.waitUntil?.(work);
-  return connection.response;
+  return reply.connection.response;
 }

@@ -1,10 +1,9 @@
 import type { Answer } from '../../../machines/domain.ts';
-import { answerIn, type BrowserReply, mayHoldAnswers, type Submission, type UserMessage } from './body.ts';
+import { answerIn, type BrowserReply, type Submission, type UserMessage } from './body.ts';
 import type { Chat, Stored } from './chat.ts';
 import { busy, codeOf, Refusal, unlessConflict } from './refusal.ts';
 import { pause, type Subject } from './stream.ts';
-import { turnOf, turnsOf } from './turns.ts';
-import { replyId } from './view.ts';
+import { callsOf, promptIdOf, replyId } from './turns.ts';
 
 /** About three seconds: enough for a Run whose browser has just left to wind down. */
 const TRIES_WHILE_BUSY = 10;
@@ -20,22 +19,18 @@ async function whenFree<Value>(attempt: () => Promise<Value | undefined>): Promi
 }
 
 /** The browser resends every answer that it ever gave. Only those to calls that wait now are taken. */
-async function answersIn(chat: Chat, { thread }: Stored, reply: BrowserReply | undefined) {
-  const waiting = reply ? thread.pending() : [];
+async function answersIn(chat: Chat, { turns }: Stored, reply: BrowserReply | undefined) {
   const [allowed, forbidden]: [Answer[], Answer[]] = [[], []];
-  if (waiting.length === 0) return { allowed, forbidden };
-  const { root } = thread;
-  const shownIds = new Map(
-    root.calls.slice(root.openFrom).map((record) => [record.id, root.partOf(record).toolCallId]),
-  );
-  const calls = new Map(reply?.calls.map((call) => [call.toolCallId, call]));
-  for (const pending of waiting) {
-    const call = calls.get(shownIds.get(pending.id) ?? pending.id);
-    const answer = call && answerIn(call, pending, chat.caller.owner);
+  const sent = new Map(reply?.calls.map((call) => [call.toolCallId, call]));
+  for (const { toolCallId, pending } of callsOf(turns)) {
+    const call = sent.get(toolCallId);
+    const answer = call && pending && answerIn(call, pending, chat.caller.owner);
     if (answer) ((await chat.canAnswer(pending)) ? allowed : forbidden).push(answer);
   }
   return { allowed, forbidden };
 }
+
+const BAD_ANSWER = ['invalid_answer', 'unknown_call'];
 
 async function newTurn(
   chat: Chat,
@@ -51,27 +46,23 @@ async function newTurn(
   }
   const answers = stored ? (await answersIn(chat, stored, reply)).allowed : [];
   // A bad answer stays in the browser's history, and must not block every later message. The prompt closes its call.
-  const running = await chat
-    .start({ user }, answers)
-    .catch((error) =>
-      answers.length > 0 && BAD_ANSWER.includes(codeOf(error)) ? chat.start({ user }) : Promise.reject(error),
-    );
-  return { turn: running.turn, running };
+  return chat.prompt(user, answers).catch((error) => {
+    if (answers.length > 0 && BAD_ANSWER.includes(codeOf(error))) return chat.prompt(user);
+    throw error;
+  });
 }
-
-const BAD_ANSWER = ['invalid_answer', 'unknown_call'];
 
 /** A message that the Thread has already: a retry, or `regenerate`. What was done is shown again, not done again. */
 async function repeatedTurn(chat: Chat, stored: Stored, turn: number, regenerate: boolean): Promise<Subject> {
-  if (turn < turnsOf(stored.thread.root).length - 1) {
+  if (turn < stored.turns.length - 1) {
     throw new Refusal(409, 'conflict', 'The chat has gone on since that message, and cannot be rewound. Reload it.');
   }
   const isUnfinished = stored.status === 'failed' || (stored.status === 'cancelled' && regenerate);
-  return { turn, stored, running: isUnfinished ? await chat.start({ revision: stored.thread.revision }) : undefined };
+  return { turn, stored, running: isUnfinished ? await chat.resume(stored) : undefined };
 }
 
 async function continuedTurn(chat: Chat, stored: Stored, reply: BrowserReply): Promise<Subject | undefined> {
-  const turns = turnsOf(stored.thread.root);
+  const { turns } = stored;
   const named = turns.findIndex((_, turn) => replyId(turn) === reply.id);
   const turn = named < 0 ? turns.length - 1 : named;
   const { allowed: answers, forbidden } = await answersIn(chat, stored, reply);
@@ -81,19 +72,20 @@ async function continuedTurn(chat: Chat, stored: Stored, reply: BrowserReply): P
   if (answers.length === 0) return { turn, reply, stored };
   return stored.status === 'running'
     ? undefined
-    : { turn, reply, stored, answers, running: await chat.start({ revision: stored.thread.revision }, answers) };
+    : { turn, reply, stored, answers, running: await chat.resume(stored, answers) };
 }
 
 /** Decides what a POST asks for, and starts a Run if it brings anything new. */
 export async function submit(chat: Chat, { user, reply, regenerate }: Submission): Promise<Subject> {
-  // Most posts are just a new message, and for those the Run's own read of the Thread is enough.
-  const running = user && !mayHoldAnswers(reply) ? await chat.start({ user }).catch(unlessConflict) : undefined;
-  if (running) return { turn: running.turn, running };
+  // For a new message that can hold no answer, the Run's own read of the Thread is enough.
+  const started = user && !reply?.calls.length ? await chat.prompt(user).catch(unlessConflict) : undefined;
+  if (started) return started;
 
   return whenFree(async () => {
     const stored = await chat.read();
     if (user) {
-      const turn = stored ? turnOf(turnsOf(stored.thread.root), user) : -1;
+      const promptId = promptIdOf(user);
+      const turn = stored?.turns.findIndex(({ message }) => message?.promptId === promptId) ?? -1;
       return stored && turn >= 0 ? repeatedTurn(chat, stored, turn, regenerate) : newTurn(chat, stored, user, reply);
     }
     if (stored && reply) return continuedTurn(chat, stored, reply);

@@ -1,61 +1,54 @@
 import { hash } from 'node:crypto';
-import { plugin } from '../../define/plugin.ts';
-import { scopeOf } from '../../runtime/live/context.ts';
-import type { Run } from '../../runtime/run/handle.ts';
-import { conflict } from '../../store/lease.ts';
-import type { ThreadState } from '../../thread/format.ts';
+import type { UserPart } from '../../thread/messages.ts';
+import type { Thread } from '../../thread/thread.ts';
+import { type CallView, type Entry, viewOf } from '../../thread/view.ts';
 import type { UserMessage } from './body.ts';
+import { type ContentPart, contentPart } from './parts.ts';
 
-/**
- * A message from the browser. History has no ids, and puts prompts and notes for the model in the same messages, so
- * this is what tells a repeat from a new message, and the user's words from the notes.
- */
-export interface SavedTurn {
-  readonly id: string;
-  readonly digest: string;
-  /** It is in the first user message from this index on, or still in the inbox. */
-  readonly from: number;
-  /** Its parts there. */
-  readonly start: number;
-  readonly end: number;
+/** A message from the browser, and every reply until the next one. The browser has those as one assistant message. */
+export interface Turn {
+  /** Left out in turn 0, which is whatever the host put in the Thread before the browser's first message. */
+  readonly message?: { readonly id: string; readonly promptId: string; readonly content: readonly UserPart[] };
+  readonly steps: (ContentPart | CallView)[][];
 }
 
-/** What a Run is for: a message from the browser, or going on from the revision that the handler read. */
-export interface Intent {
-  readonly user?: UserMessage | undefined;
-  readonly revision?: number | undefined;
-  /** Set once the Run has read its Thread: the revision that it found, and the turn that it works on. */
-  opened?: { readonly revision: number; readonly turn: number };
+export const replyId = (turn: number): string => `reply-${turn}`;
+
+/** With other content, the same message id is an edit, and so a new prompt. */
+export const promptIdOf = ({ id, prompt }: UserMessage): string =>
+  `${hash('sha256', JSON.stringify(prompt), 'base64url').slice(0, 16)} ${id}`;
+
+const messageIdIn = (promptId: string): string | undefined => /^[\w-]{16} (.+)$/s.exec(promptId)?.[1];
+
+const callsIn = (entries: readonly Entry[] = []): CallView[] =>
+  entries.flatMap((entry) => (entry.type === 'reply' ? entry.parts.filter((part) => part.type === 'call') : []));
+
+const hasAsked = ({ pending, answers, verdict }: CallView): boolean =>
+  pending !== undefined || answers.length > 0 || verdict?.decision === 'ask';
+
+/** The calls of a sub-agent that asked for an answer. They go by their own ids, since a provider's may repeat there. */
+const surfacedBelow = ({ subagent }: CallView): CallView[] =>
+  callsIn(subagent).flatMap((call) => [
+    ...(hasAsked(call) ? [{ ...call, toolCallId: call.id as string }] : []),
+    ...surfacedBelow(call),
+  ]);
+
+/** What a browser may see of a Thread. That leaves out notes for the model, and the host's own prompts. */
+export function turnsOf(thread: Thread): Turn[] {
+  const turns: Turn[] = [{ steps: [] }];
+  for (const entry of viewOf(thread)) {
+    if (entry.type === 'reply') {
+      const step = entry.parts.flatMap<ContentPart | CallView>((part) =>
+        part.type === 'call' ? [part, ...surfacedBelow(part)] : (contentPart(part) ?? []),
+      );
+      if (step.length > 0) turns.at(-1)?.steps.push(step);
+    } else if (entry.type === 'prompt' && entry.id !== undefined) {
+      const id = messageIdIn(entry.id);
+      if (id !== undefined) turns.push({ message: { id, promptId: entry.id, content: entry.content }, steps: [] });
+    }
+  }
+  return turns;
 }
 
-export const intents = new WeakMap<Run<unknown>, Intent>();
-
-const digestOf = ({ prompt }: UserMessage): string => hash('sha256', JSON.stringify(prompt), 'base64url').slice(0, 16);
-
-/** The turn that already holds this message, or -1. With other content, the same id is an edit, and so a new turn. */
-export function turnOf(turns: readonly SavedTurn[], user: UserMessage): number {
-  const digest = turns.some(({ id }) => id === user.id) && digestOf(user);
-  return turns.findIndex((turn) => turn.id === user.id && turn.digest === digest);
-}
-
-/** It starts before the Run changes the Thread, so a turn is saved in the same write as its prompt, or not at all. */
-export const turnKeeper = plugin({
-  id: 'runchart-chat',
-  forRun({ state, threadId }, run) {
-    const intent = intents.get(run) as Intent;
-    const { user } = intent;
-    const thread = run.exportState();
-    const { revision, inbox, messages } = thread;
-    const turns = turnsOf(thread);
-    if (user ? turnOf(turns, user) >= 0 : revision !== intent.revision) throw conflict(threadId);
-    intent.opened = { revision, turn: user ? turns.length : turns.length - 1 };
-    if (user === undefined) return;
-    const [start, end] = [inbox.length, inbox.length + user.prompt.length];
-    state.set([...turns, { id: user.id, digest: digestOf(user), from: messages.length, start, end }]);
-  },
-});
-
-export function turnsOf({ namespaces }: Pick<ThreadState, 'namespaces'>): readonly SavedTurn[] {
-  const { id } = scopeOf(turnKeeper);
-  return (namespaces.find((namespace) => namespace.id === id)?.value ?? []) as unknown as readonly SavedTurn[];
-}
+export const callsOf = (turns: readonly Turn[]): CallView[] =>
+  turns.flatMap(({ steps }) => steps.flat().filter((part) => part.type === 'call'));

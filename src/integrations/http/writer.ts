@@ -1,10 +1,17 @@
 import type { BrowserCall, BrowserReply } from './body.ts';
 import type { Connection } from './connection.ts';
-import type { CallPart, ContentPart } from './parts.ts';
-import type { Step } from './view.ts';
+import type { CallPart, ContentPart, Step } from './parts.ts';
 
-const stateOf = ({ state, providerExecuted }: Pick<BrowserCall, 'state' | 'providerExecuted'>): string =>
-  `${state} ${providerExecuted === true}`;
+type Known = Pick<BrowserCall, 'state' | 'providerExecuted' | 'approval'>;
+
+/** Whether a browser that has `known` of a call lacks nothing of `part`. */
+function isUpToDate(known: Known, part: CallPart): boolean {
+  if (part.providerExecuted !== (known.providerExecuted === true)) return false;
+  // The browser that was handed a call keeps it as it is.
+  if (part.state === 'input-streaming') return true;
+  // A call that waits again does so under a new id.
+  return part.state === known.state && (part.state !== 'approval-requested' || part.approval.id === known.approval?.id);
+}
 
 /**
  * Writes one assistant message as chunks of the AI SDK's UI message stream. It knows what the browser has of that
@@ -12,7 +19,7 @@ const stateOf = ({ state, providerExecuted }: Pick<BrowserCall, 'state' | 'provi
  */
 export class Writer {
   readonly #connection: Connection;
-  readonly #calls: Map<string, string>;
+  readonly #calls: Map<string, Known>;
   #steps: number;
   /** A step starts with its first part, so that one that fails or stays empty is not counted. */
   #step: 'none' | 'due' | 'open' = 'none';
@@ -23,7 +30,7 @@ export class Writer {
   constructor(connection: Connection, reply: BrowserReply | string) {
     const known = typeof reply === 'string' ? undefined : reply;
     this.#connection = connection;
-    this.#calls = new Map(known?.calls.map((call) => [call.toolCallId, stateOf(call)]));
+    this.#calls = new Map(known?.calls.map((call) => [call.toolCallId, call]));
     this.#steps = known?.steps ?? 0;
     connection.send({ type: 'start', messageId: known?.id ?? reply });
   }
@@ -66,25 +73,20 @@ export class Writer {
   }
 
   call(part: CallPart): void {
-    const { toolCallId, input, providerExecuted } = part;
+    const { toolCallId, input, providerExecuted, callProviderMetadata: providerMetadata } = part;
+    const toolName = part.type.slice('tool-'.length);
     const known = this.#calls.get(toolCallId);
-    if (known === stateOf(part)) return;
-    this.#calls.set(toolCallId, stateOf(part));
+    if (known && isUpToDate(known, part)) return;
+    this.#calls.set(toolCallId, part);
     const send = (type: string, fields?: object): void => this.#connection.send({ type, toolCallId, ...fields });
-    // The browser may have answered a call that was then denied. Only this chunk takes such a call back from it.
-    if (
-      known === undefined ||
-      !part.state.startsWith('output') ||
-      (part.state === 'output-denied' && known.endsWith('false'))
-    ) {
-      this.add({
-        type: 'tool-input-available',
-        toolCallId,
-        toolName: part.type.slice('tool-'.length),
-        input,
-        providerExecuted,
-      });
+    if (part.state === 'input-streaming') {
+      this.add({ type: 'tool-input-start', toolCallId, toolName, providerExecuted });
+      send('tool-input-delta', { inputTextDelta: JSON.stringify(input) });
+      return;
     }
+    // The browser may have answered a call that was then denied. Only this chunk takes such a call back from it.
+    if (!known || !part.state.startsWith('output') || (part.state === 'output-denied' && !known.providerExecuted))
+      this.add({ type: 'tool-input-available', toolCallId, toolName, input, providerExecuted, providerMetadata });
     if (part.state === 'approval-requested')
       send('tool-approval-request', { approvalId: part.approval.id, approvalDescriptor: part.approval.descriptor });
     else if (part.state === 'output-available')
