@@ -16,6 +16,8 @@ export interface Holder {
   /** Unique. It is the `runId` of this holder's entries, and the start of every version that it writes. */
   readonly id: string;
   readonly agent: string;
+  /** The version that it found, if it only adds late results. That then starts its versions, in place of `id`. */
+  readonly amends?: string;
   now(): number;
   /** Called when a write has taken the lease, as opposed to keeping it. */
   onTaken?(): void;
@@ -25,7 +27,11 @@ export interface Holder {
   beforeImport?(waits: readonly CallRef[]): unknown;
 }
 
-/** Whether a Run with this id made a Thread's latest write. */
+/** Whether a Thread has had no write since this version, apart from late results. */
+export const isStillAt = (row: { readonly version: string }, version: string): boolean =>
+  row.version === version || row.version.startsWith(`${version}+`);
+
+/** Whether a Run with this id made a Thread's latest write, apart from late results. */
 export const wasWrittenBy = ({ version }: { readonly version: string }, runId: string | undefined): boolean =>
   runId !== undefined && version.startsWith(`${runId}:`);
 
@@ -186,10 +192,11 @@ export class LeaseSession implements Session {
       unknownCount: unknownCallsIn(thread).length,
       ...position,
     };
+    const { id, amends } = this.#holder;
     const change: ThreadWrite = {
       threadId: thread.id,
       expected: this.#version,
-      version: `${this.#holder.id}:${++this.#writes}`,
+      version: `${amends === undefined ? id : `${amends}+${id}`}:${++this.#writes}`,
       owner: thread.owner,
       status: status === 'crashed' ? 'running' : status,
       leaseMs: status === 'crashed' ? 0 : leaseMs,

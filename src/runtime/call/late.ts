@@ -83,7 +83,7 @@ async function collect(store: Store, late: LateResult, setup: Setup): Promise<bo
   const { row, thread, mail } = found;
   if (row.status === 'running') return false;
   const holder = { id: setup.world.newId('writer'), agent: setup.blueprint.identity.name, now: setup.world.clock.now };
-  const session = new LeaseSession(store, thread, found, holder);
+  const session = new LeaseSession(store, thread, found, { ...holder, amends: row.version });
   const taken = [...mail.map(([, each]) => each), late].filter((each) => recordLate(session, each, setup));
   if (taken.length + mail.length > 0) await session.end(row.status);
   return true;
