@@ -4,11 +4,17 @@ import { functionModel } from 'runchart/testing';
 import { expect, test } from 'vitest';
 
 const bare = createAgent({ model: functionModel(() => 'Hi.') });
-const agent = bare.with({ store: memoryStore() });
+const agent = bare.with({ name: 'clerk', store: memoryStore() });
 
 test('an agent without a store is refused', async () => {
   expect(() => temporalClient(bare)).toThrow('temporalClient needs an agent with a store');
   await expect(temporalWorker(bare)).rejects.toMatchObject({ code: 'store_required' });
+});
+
+test('an agent with no name has no task queue by default', async () => {
+  const unnamed = bare.with({ store: memoryStore() });
+  expect(() => temporalClient(unnamed)).toThrow('needs an agent with a `name`, or a `taskQueue`');
+  await temporalClient(unnamed, { taskQueue: 'support' }).close();
 });
 
 test.each([

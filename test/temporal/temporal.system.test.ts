@@ -1,9 +1,12 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { cancellationSignal } from '@temporalio/activity';
-import { createStore } from 'runchart';
+import { capability, createAgent, createStore, memoryStore, tool } from 'runchart';
 import { temporalClient, temporalWorker } from 'runchart/temporal';
-import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { functionModel } from 'runchart/testing';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { z } from 'zod';
 import { freePort } from '../../scripts/services/server.ts';
+import { gate } from '../http/shop.ts';
 import { until } from '../stores/fixtures/processes.ts';
 import { bindings } from './fixtures/agent.js';
 import { useFleet } from './fixtures/fleet.ts';
@@ -67,19 +70,23 @@ describe('with two workers', () => {
     expect(JSON.stringify(state)).not.toMatch(/PRIVATE (plan|key)/);
   });
 
-  test('a Thread is refused to another owner', async () => {
+  test('a Thread is refused to another owner, and to a caller with none, and not to the operator', async () => {
     const { client } = fleet;
     const { threadId, approval } = await paused({ owner: 'acme' });
-    const other = { owner: 'globex' };
-    for (const attempt of [
-      () => client.start('Hi.', { threadId }),
-      () => client.start('Hi.', { threadId, ...other }),
-      () => client.answer(threadId, approval, other),
-      () => client.cancel(threadId, other),
-      () => client.result(threadId, other),
-    ]) {
-      await expect(attempt()).rejects.toMatchObject({ code: 'forbidden' });
+    for (const other of [{ owner: 'globex' }, { owner: undefined }]) {
+      for (const attempt of [
+        () => client.start('Hi.', { threadId }),
+        () => client.start('Hi.', { threadId, ...other }),
+        () => client.answer(threadId, approval, other),
+        () => client.answer(threadId, [], other),
+        () => client.cancel(threadId, other),
+        () => client.result(threadId, other),
+        () => client.watch(threadId, other)[Symbol.asyncIterator]().next(),
+      ]) {
+        await expect(attempt()).rejects.toMatchObject({ code: 'forbidden' });
+      }
     }
+    await client.cancel((await paused({ owner: 'acme' })).threadId);
     expect((await client.result(threadId, { owner: 'acme' })).pending).toHaveLength(1);
   });
 
@@ -263,6 +270,95 @@ describe('when the workers go', () => {
     expect(await fleet.client.result(threadId)).toMatchObject({ status: 'completed', unknown: [] });
     expect(paid(threadId)).toEqual(['first', 'second']);
     expect(await fleet.end('SIGTERM')).toEqual([[0, null]]);
+  });
+});
+
+describe('with a worker in this process', () => {
+  let queues = 0;
+
+  /** Its model calls `pay` once, and then answers. */
+  async function local({
+    execute = (): unknown => 'paid',
+    timeoutMs = 60_000,
+    store = memoryStore(),
+    bindings = () => ({}),
+  }) {
+    const tools = [tool({ name: 'pay', description: 'Pay', input: z.object({}), timeoutMs, execute })];
+    const model = functionModel(({ step }) => (step === 0 ? { calls: [{ tool: 'pay' }] } : 'Done.'));
+    const agent = createAgent({
+      name: `local-${queues++}`,
+      model,
+      store,
+      capabilities: [capability({ id: 'bank', tools })],
+    });
+    const worker = await temporalWorker(agent, { address: fleet.address, bindings });
+    const client = temporalClient(agent, { address: fleet.address });
+    onTestFinished(async () => void (await Promise.all([worker.close(), client.close()])));
+    const { threadId } = await client.start('Pay.');
+    const workflow = fleet.temporal.workflow.getHandle(`${worker.taskQueue}/${threadId}`);
+    return { client, threadId, store, model, closed: () => workflow.result() };
+  }
+
+  test('a late result settles its call, and the Run stays completed', async () => {
+    const { open, opened } = gate();
+    const { client, threadId, store, closed } = await local({ execute: () => opened, timeoutMs: 50 });
+    expect((await client.result(threadId)).unknown).toHaveLength(1);
+    await closed();
+    open();
+    await until(async () => (await store.get(threadId))?.unknownCount === 0);
+    expect(await client.result(threadId)).toMatchObject({ status: 'completed', output: 'Done.', unknown: [] });
+  });
+
+  test('a cancel that comes while the worker makes its bindings is not undone', async () => {
+    const [asked, given] = [gate(), gate()];
+    const bindings = () => {
+      asked.open();
+      return given.opened;
+    };
+    const { client, threadId, model, closed } = await local({ bindings });
+    await asked.opened;
+    await client.cancel(threadId);
+    given.open();
+    await closed();
+    expect([(await client.result(threadId)).status, model.requests]).toEqual(['cancelled', []]);
+  });
+
+  test('a result that the store could not take is saved when the store is back', async () => {
+    const { backend } = memoryStore();
+    let downUntil = 0;
+    const write = (change) => (Date.now() < downUntil ? Promise.reject(new Error('down')) : backend.write(change));
+    const execute = () => {
+      downUntil = Date.now() + 1500;
+      return 'receipt 7';
+    };
+    const { client, threadId } = await local({ execute, store: createStore({ ...backend, write }) });
+    const { status, unknown, state } = await client.result(threadId);
+    expect([status, unknown, JSON.stringify(state)]).toEqual(['completed', [], expect.stringContaining('receipt 7')]);
+  });
+
+  test('the Threads and notes that release 0.1.0 stored are read, answered and continued', async () => {
+    const bindings = vi.fn(() => ({}));
+    const { client, store } = await local({ bindings });
+    const rows = JSON.parse(readFileSync(new URL('./fixtures/threads-1.json', import.meta.url), 'utf8'));
+    for (const row of rows) await store.backend.write({ ...row, leaseMs: 0, drop: [] });
+    expect(await client.result('completed')).toMatchObject({ status: 'completed', output: 'Done.' });
+
+    const { pending } = await client.result('paused');
+    await client.answer('paused', [{ type: 'approve', id: pending[0].id }]);
+    await client.start('Again.', { threadId: 'completed' });
+    for (const threadId of ['paused', 'completed']) {
+      expect(await client.result(threadId)).toMatchObject({ output: 'Done.', state: { calls: [{ outcome: 'ok' }] } });
+      expect(bindings).toHaveBeenCalledWith({ threadId, owner: undefined, metadata: { plan: 'pro' } });
+    }
+  });
+
+  test('a result is read from the notes and the snapshot, without the journal', async () => {
+    const { client, threadId, store, closed } = await local({});
+    await closed();
+    const read = vi.spyOn(store.backend, 'read');
+    await client.result(threadId);
+    const keys = read.mock.results.flatMap(({ value }) => value.parts.map(([key]) => key));
+    expect(new Set(keys)).toEqual(new Set(['notes/temporal/ending', 'thread']));
   });
 });
 

@@ -1,21 +1,29 @@
 import { nanoid } from 'nanoid';
 import type { Answer, Prompt } from '../../../machines/domain.ts';
-import type { Agent } from '../../agent/agent.ts';
-import { type AnswerOptions, answerStored } from '../../agent/answer-stored.ts';
+import { answerStored } from '../../agent/stored.ts';
 import { RunchartError } from '../../base/errors.ts';
 import { checkOptions, is, type Shape } from '../../base/options.ts';
+import type { Agent, AnswerOptions } from '../../define/agent.ts';
 import { type Bindings, checkBindings } from '../../define/bindings.ts';
 import { blueprintFor } from '../../define/blueprint.ts';
+import { OPTIONS_SHAPE } from '../../define/run.ts';
 import { REAL_WORLD } from '../../runtime/live/world.ts';
-import { checkOwner } from '../../runtime/run/claim.ts';
-import { OPTIONS_SHAPE, readPrompt } from '../../runtime/run/input.ts';
-import { conflict } from '../../store/lease.ts';
-import type { Pending } from '../../thread/thread.ts';
-import { hasEnded, notingMetadata, readNoted, reopen } from './notes.ts';
+import { readPrompt } from '../../runtime/run/input.ts';
+import { conflict } from '../../store/session.ts';
+import type { Pending } from '../../thread/view.ts';
+import { type NotedThread, notingMetadata, reopen } from './notes.ts';
 import { type TemporalOptions, targetOf } from './options.ts';
 import { CANCEL, WAKE } from './protocol.ts';
 import { connectSignals, type Signals } from './signals.ts';
-import { changes, readOwned, type TemporalResult, type TemporalUpdate, updateOf } from './watch.ts';
+import {
+  changes,
+  readBrief,
+  readWhole,
+  type TemporalResult,
+  type TemporalUpdate,
+  updateOf,
+  type Watched,
+} from './watch.ts';
 
 export interface StartOptions {
   /** Continues this Thread, or starts it. A new id when left out. */
@@ -27,7 +35,7 @@ export interface StartOptions {
 }
 
 export interface WatchOptions {
-  /** If given, it must be the Thread's owner. */
+  /** The caller, who must be the Thread's owner. `undefined` is a caller with no owner. Only an operator leaves it out. */
   readonly owner?: string | undefined;
   /** Stops the waiting, not the Run. */
   readonly signal?: AbortSignal | undefined;
@@ -77,10 +85,11 @@ export function temporalClient<Output>(agent: Agent<Output>, options: TemporalOp
     return connected;
   }
 
-  function follow(method: string, threadId: string, given: WatchOptions, more?: Shape) {
+  const hasWorkflow = async (threadId: string): Promise<boolean> => (await connect()).isOpen(threadId);
+
+  function watching(method: string, threadId: string, given: WatchOptions, more?: Shape): Watched {
     checkOptions('invalid_input', `${method}()`, { ...given, threadId }, { ...WATCH_SHAPE, ...more }, ['threadId']);
-    const watched = { store, threadId, owner: given.owner, signal: given.signal };
-    return changes(watched, method === 'watch', async () => (await connect()).isOpen(threadId));
+    return { store, threadId, caller: 'owner' in given ? { owner: given.owner } : {}, signal: given.signal };
   }
 
   return {
@@ -91,7 +100,6 @@ export function temporalClient<Output>(agent: Agent<Output>, options: TemporalOp
       const { metadata } = checkBindings({ metadata: given.metadata });
       const world = { ...REAL_WORLD, store: () => (given.metadata ? notingMetadata(store, metadata) : store) };
       const signals = await connect();
-      if (given.threadId) checkOwner((await readNoted(store, threadId)) ?? {}, threadId, owner);
       await pastNote(() => answerStored(blueprintFor(agent), world, threadId, [], { owner, prompt }));
       await signals.wake(threadId);
       return { threadId };
@@ -102,7 +110,7 @@ export function temporalClient<Output>(agent: Agent<Output>, options: TemporalOp
       const result = await pastNote(async () => {
         const recorded = await agent.answer(threadId, answers, given);
         if (answers.length > 0 || given.prompt !== undefined) return recorded;
-        const thread = await readOwned({ store, threadId, owner: given.owner });
+        const thread = await readBrief({ store, threadId, caller: given });
         if (thread.status === 'running' || !(await reopen(store, thread))) throw conflict(threadId);
         return recorded;
       });
@@ -111,16 +119,16 @@ export function temporalClient<Output>(agent: Agent<Output>, options: TemporalOp
     },
 
     async cancel(threadId, given = {}) {
+      const watched = watching('cancel', threadId, given);
       const signals = await connect();
-      for await (const thread of follow('cancel', threadId, given)) {
+      for await (const thread of changes(watched, readBrief, false, hasWorkflow)) {
         // A failure that no worker has noted is one of the store, which the workflow is about to retry.
         if (thread.status === 'failed' && !thread.ending && (await signals.isOpen(threadId))) {
           await reopen(store, thread);
           continue;
         }
-        if (hasEnded(thread.status)) break;
         try {
-          await agent.cancel(threadId, { owner: given.owner });
+          await agent.cancel(threadId, watched.caller);
           break;
         } catch (error) {
           // Only the worker that holds the Thread can stop its calls. If it is dead, its lease runs out.
@@ -131,19 +139,19 @@ export function temporalClient<Output>(agent: Agent<Output>, options: TemporalOp
     },
 
     async *watch(threadId, given = {}) {
-      for await (const thread of follow('watch', threadId, given)) {
+      for await (const thread of changes(watching('watch', threadId, given), readWhole, true, hasWorkflow)) {
         yield updateOf<Output>(thread);
         if (thread.ending && thread.ending.status !== 'suspended') return;
       }
     },
 
     async result(threadId, given = {}) {
-      const threads = follow('result', threadId, given, { throughPauses: is.boolean });
+      const watched = watching('result', threadId, given, { throughPauses: is.boolean });
+      const isAtRest = ({ ending }: NotedThread) => ending && !(given.throughPauses && ending.status === 'suspended');
+      const threads = changes(watched, readBrief, false, hasWorkflow);
       for (;;) {
-        const { value: thread } = await threads.next();
-        if (thread.ending && !(given.throughPauses && thread.ending.status === 'suspended')) {
-          return updateOf<Output>(thread) as TemporalResult<Output>;
-        }
+        const whole = isAtRest((await threads.next()).value) && (await readWhole(watched));
+        if (whole && isAtRest(whole)) return updateOf<Output>(whole) as TemporalResult<Output>;
       }
     },
 

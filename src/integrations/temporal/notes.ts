@@ -2,13 +2,16 @@ import { randomUUID } from 'node:crypto';
 import type { Status } from '../../../machines/domain.ts';
 import type { ErrorCode } from '../../base/errors.ts';
 import type { Json, JsonObject } from '../../base/json.ts';
-import type { StoreBackend, ThreadRow, ThreadStatus } from '../../store/contract.ts';
-import { inStore, type Store } from '../../store/store.ts';
-import type { Part } from '../../thread/parts.ts';
+import type { Part, StoreBackend, ThreadRow, ThreadStatus } from '../../store/contract.ts';
+import { inStore, parsePart } from '../../store/layout.ts';
+import { isStillAt } from '../../store/lease.ts';
+import type { Store } from '../../store/store.ts';
 
 // Client and worker talk through two notes that the store keeps beside a Thread's state, and deletes with it.
 const METADATA = 'notes/temporal/metadata';
 const ENDING = 'notes/temporal/ending';
+const NOTES = { from: 'notes/temporal/', to: 'notes/temporal0' };
+const NO_PARTS = { from: NOTES.from, to: NOTES.from };
 
 /** How the last Run on a worker came to rest. */
 export interface EndingNote {
@@ -20,23 +23,29 @@ export interface EndingNote {
 }
 
 export interface NotedThread extends ThreadRow {
-  readonly parts: readonly Part[];
   readonly metadata: JsonObject;
-  /** Only if nothing has been written since: then the Thread has no work for a worker. */
+  /** Only if nothing but late results has been written since: then the Thread has no work for a worker. */
   readonly ending: EndingNote | undefined;
 }
 
 export const hasEnded = (status: ThreadStatus): boolean => ['completed', 'failed', 'cancelled'].includes(status);
 
+export function withNotes(row: ThreadRow, parts: readonly Part[]): NotedThread {
+  const note = (name: string) => {
+    const part = parts.find(([key]) => key === name);
+    return part && parsePart<JsonObject>(part);
+  };
+  const { version, ...ending } = (note(ENDING) ?? {}) as unknown as EndingNote & { version?: string };
+  const cancelled = row.status === 'cancelled' ? { status: row.status } : undefined;
+  return { ...row, metadata: note(METADATA) ?? {}, ending: version && isStillAt(row, version) ? ending : cancelled };
+}
+
+export const readRow = (store: Store, threadId: string): Promise<ThreadRow | undefined> =>
+  inStore(`read Thread '${threadId}'`, () => store.backend.read(threadId, NO_PARTS));
+
 export async function readNoted(store: Store, threadId: string): Promise<NotedThread | undefined> {
-  return inStore(`read Thread '${threadId}'`, async () => {
-    const row = await store.backend.read(threadId);
-    if (row === undefined) return undefined;
-    const note = (name: string) => JSON.parse(row.parts.find(([key]) => key === name)?.[1] ?? '{}');
-    const { version, ...ending } = note(ENDING);
-    const cancelled = row.status === 'cancelled' ? { status: row.status } : undefined;
-    return { ...row, metadata: note(METADATA), ending: version === row.version ? ending : cancelled };
-  });
+  const read = await inStore(`read Thread '${threadId}'`, () => store.backend.read(threadId, NOTES));
+  return read && withNotes(read, read.parts);
 }
 
 /** A fenced write that leaves the state as it is. */
@@ -44,7 +53,7 @@ function rewrite(store: Store, row: ThreadRow, isResting: boolean, partsFor: (ve
   const { threadId, owner, summary } = row;
   const version = randomUUID();
   const status = isResting && hasEnded(row.status) ? (row.status as Status) : 'suspended';
-  const change = { threadId, owner, summary, status, version, expected: row.version, leaseMs: store.leaseMs };
+  const change = { threadId, owner, summary, status, version, expected: row.version, leaseMs: store.leaseMs, drop: [] };
   return inStore(`save Thread '${threadId}'`, () => store.backend.write({ ...change, parts: partsFor(version) }));
 }
 
@@ -59,8 +68,9 @@ export const reopen = (store: Store, row: ThreadRow): Promise<boolean> => rewrit
 export function notingMetadata(store: Store, metadata: JsonObject): Store {
   const { backend } = store;
   const noting: StoreBackend = {
-    read: (threadId) => backend.read(threadId),
+    read: (threadId, range) => backend.read(threadId, range),
     write: (change) => backend.write({ ...change, parts: [...change.parts, [METADATA, JSON.stringify(metadata)]] }),
+    post: (threadId, part) => backend.post(threadId, part),
     list: (query) => backend.list(query),
     delete: (threadId) => backend.delete(threadId),
     close() {},

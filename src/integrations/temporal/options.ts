@@ -1,7 +1,7 @@
 import type { TLSConfig } from '@temporalio/client';
-import type { Agent } from '../../agent/agent.ts';
 import { asError, RunchartError } from '../../base/errors.ts';
 import { checkOptions, is, type Shape } from '../../base/options.ts';
+import type { Agent } from '../../define/agent.ts';
 import type { Store } from '../../store/store.ts';
 
 export interface TemporalOptions {
@@ -41,6 +41,12 @@ export function targetOf(user: string, agent: Agent<unknown>, options: TemporalO
     throw new RunchartError(
       'store_required',
       `${user} needs an agent with a store that every worker can reach: createAgent({ store: postgresStore(url) }).`,
+    );
+  }
+  if (agent.config.name === undefined && options.taskQueue === undefined) {
+    throw new RunchartError(
+      'invalid_definition',
+      `${user} needs an agent with a \`name\`, or a \`taskQueue\`. Agents with no name would share one queue, and work on each other's Threads.`,
     );
   }
   const { address = '127.0.0.1:7233', namespace = 'default', taskQueue = `runchart-${agent.name}` } = options;

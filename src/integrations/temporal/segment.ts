@@ -1,12 +1,16 @@
 import type { Context } from '@temporalio/activity';
-import type { Agent } from '../../agent/agent.ts';
 import type { Awaitable } from '../../base/awaitable.ts';
 import { asError, callHost, type ErrorCode } from '../../base/errors.ts';
 import { type JsonObject, toJsonText } from '../../base/json.ts';
+import type { Agent } from '../../define/agent.ts';
 import type { Bindings } from '../../define/bindings.ts';
-import type { Run } from '../../runtime/run/handle.ts';
+import type { Run } from '../../define/run.ts';
+import { isStillAt, wasWrittenBy } from '../../store/lease.ts';
+import { readThread } from '../../store/read.ts';
 import type { Store } from '../../store/store.ts';
-import { type EndingNote, hasEnded, type NotedThread, noteEnding, readNoted } from './notes.ts';
+import type { ThreadState } from '../../thread/format.ts';
+import { unchangedSince } from '../revision.ts';
+import { type EndingNote, hasEnded, type NotedThread, noteEnding, readNoted, readRow } from './notes.ts';
 import type { SegmentInput, SegmentResult } from './protocol.ts';
 
 /** Rebuilds a Run's bindings on the worker. `metadata` is bound as well, unless the result has its own. */
@@ -24,6 +28,7 @@ export interface Segment extends SegmentInput {
 }
 
 const LEASE_POLL_MS = 200;
+const SAVE_AGAIN_MS = 1000;
 
 /** These say nothing about the Run: somebody else has the Thread, or the store is away. The activity is retried. */
 const NOT_AN_ENDING: readonly ErrorCode[] = ['conflict', 'lease_lost', 'store_failed', 'invalid_store'];
@@ -42,7 +47,14 @@ async function follow(run: Run<unknown>, { cancellationSignal: signal }: Context
   }
 }
 
-async function runOnce(segment: Segment, thread: NotedThread): Promise<{ ending: EndingNote; runId?: string }> {
+interface Attempt {
+  readonly ending: EndingNote;
+  readonly runId: string | undefined;
+  /** The Run's last state, if that holds results which the store lacks. */
+  readonly unsaved?: ThreadState | undefined;
+}
+
+async function runOnce(segment: Segment, thread: NotedThread, state: ThreadState): Promise<Attempt> {
   const { threadId, owner, metadata } = thread;
   const { activity } = segment;
   let runId: string | undefined;
@@ -52,19 +64,33 @@ async function runOnce(segment: Segment, thread: NotedThread): Promise<{ ending:
     activity.cancellationSignal.throwIfAborted();
     // Not a spread, which would lose a policy that is a method of the host's own class.
     const bindings = Object.create(given ?? {}, { metadata: { value: given?.metadata ?? metadata, enumerable: true } });
-    const run = segment.agent.stream({ answers: [] }, { threadId, owner, bindings });
+    const run = segment.agent.stream({ answers: [] }, { threadId, owner, bindings, state });
     runId = run.runId;
     await follow(run, activity);
-    const { status, output, error, pending } = await run.result;
+    const { status, output, error, pending, state: last } = await run.result;
     const expiries = pending.flatMap(({ expiresAt }) => expiresAt ?? []);
     const expiresAt = expiries.length > 0 ? Math.min(...expiries) : undefined;
     const json = status === 'completed' ? JSON.parse(toJsonText(output)) : undefined;
-    return { runId, ending: { status, output: json, error, expiresAt } };
+    return { runId, ending: { status, output: json, error, expiresAt }, unsaved: last.unsaved ? last : undefined };
   } catch (thrown) {
     activity.cancellationSignal.throwIfAborted();
     const error = asError(thrown, 'callback_failed', "The worker could not use the Run's bindings or output");
     return { runId, ending: { status: 'failed', error } };
   }
+}
+
+/** A Run that the store has failed may hold a tool's result, which a retry of the activity would find unknown. */
+async function runUntilSaved(segment: Segment, thread: NotedThread, state: ThreadState): Promise<Attempt> {
+  let attempt = await runOnce(segment, thread, state);
+  for (let { unsaved } = attempt; unsaved; ) {
+    await segment.activity.sleep(SAVE_AGAIN_MS);
+    const row = await readRow(segment.store, segment.threadId).catch(() => 'away' as const);
+    if (row === 'away') continue;
+    if (!row || !wasWrittenBy(row, unsaved.unsaved)) break;
+    attempt = await runOnce(segment, thread, unsaved);
+    unsaved = attempt.unsaved ?? (attempt.ending.error?.code === 'store_failed' ? unsaved : undefined);
+  }
+  return attempt;
 }
 
 /** Waits out whoever holds the Thread. After a worker's death that takes the rest of its lease. */
@@ -91,12 +117,17 @@ export async function runSegment(segment: Segment): Promise<SegmentResult> {
   // A Run outside Temporal has ended it. On a retry, it may be this segment's own Run, which died before its note.
   if (hasEnded(before.status) && activity.info.attempt === 1) return ENDED;
 
-  const { ending, runId } = await runOnce(segment, before);
+  // A cancel needs no worker, so it may come at any moment until the Run has the Thread. The Run must not undo it.
+  const found = await readThread(store.backend, threadId);
+  if (!found || !isStillAt(found.row, before.version)) return GO_ON;
+  const { ending, runId } = await runUntilSaved(segment, before, unchangedSince(found.thread));
   if (ending.error && NOT_AN_ENDING.includes(ending.error.code)) throw ending.error;
-  const after = await readNoted(store, threadId);
-  if (after === undefined || after.status === 'cancelled') return ENDED;
-  // A Run that was asked to stop may have work left, or may have been cancelled before it had the Thread.
-  if (activity.cancellationSignal.aborted && !hasEnded(after.status)) return GO_ON;
-  const isLatest = after.version === before.version || after.version.startsWith(`${runId}:`);
-  return isLatest && (await noteEnding(store, after, ending)) ? resultOf(ending) : GO_ON;
+  for (;;) {
+    const after = await readRow(store, threadId);
+    if (after === undefined || after.status === 'cancelled') return ENDED;
+    // A Run that was asked to stop may have work left, or may have been cancelled before it had the Thread.
+    if (activity.cancellationSignal.aborted && !hasEnded(after.status)) return GO_ON;
+    if (!isStillAt(after, before.version) && !wasWrittenBy(after, runId)) return GO_ON;
+    if (await noteEnding(store, after, ending)) return resultOf(ending);
+  }
 }

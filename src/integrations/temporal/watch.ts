@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RunchartError } from '../../base/errors.ts';
-import { checkOwner, notFound } from '../../runtime/run/claim.ts';
 import type { ThreadRow } from '../../store/contract.ts';
-import { inStore, type Store } from '../../store/store.ts';
+import { readThread } from '../../store/read.ts';
+import { checkCaller, notFound } from '../../store/session.ts';
+import { type Store, storedState } from '../../store/store.ts';
 import type { ThreadState, Usage } from '../../thread/format.ts';
-import { assembleState } from '../../thread/parts.ts';
-import { type Pending, Thread, type UnknownCall } from '../../thread/thread.ts';
-import { type NotedThread, readNoted } from './notes.ts';
+import type { Thread } from '../../thread/thread.ts';
+import { type Pending, pendingIn, type UnknownCall, unknownIn } from '../../thread/view.ts';
+import { type NotedThread, readNoted, readRow, withNotes } from './notes.ts';
 
 interface Common<Output> {
   readonly threadId: string;
@@ -35,10 +36,10 @@ export type TemporalUpdate<Output = string> =
       readonly error?: undefined;
     });
 
-export function updateOf<Output>(noted: NotedThread): TemporalUpdate<Output> {
-  const { threadId, ending } = noted;
-  const { state, bytes } = assembleState(noted.parts);
-  const thread = new Thread(threadId, true, state, bytes);
+type WholeThread = NotedThread & { readonly thread: Thread };
+
+export function updateOf<Output>(noted: WholeThread): TemporalUpdate<Output> {
+  const { threadId, ending, thread } = noted;
   const status = ending?.status ?? (noted.status === 'suspended' || noted.status === 'crashed' ? 'queued' : 'running');
   const problem =
     status === 'cancelled' ? ({ code: status, message: 'The Run was cancelled.' } as const) : ending?.error;
@@ -48,32 +49,36 @@ export function updateOf<Output>(noted: NotedThread): TemporalUpdate<Output> {
     if (status === 'completed') return output;
     throw error ?? new RunchartError('suspended', `The Run is ${status}, and has no output yet.`);
   }
-  const seen = { pending: thread.pending(), unknown: thread.unknown(), usage: state.usage, state };
+  const seen = {
+    pending: pendingIn(thread),
+    unknown: unknownIn(thread),
+    usage: thread.usage,
+    state: storedState(thread),
+  };
   return { threadId, status, output, error, ...seen, outputOrThrow } as TemporalUpdate<Output>;
 }
 
 export interface Watched {
   readonly store: Store;
   readonly threadId: string;
-  readonly owner: string | undefined;
+  /** Without the key `owner`, the operator. */
+  readonly caller: { readonly owner?: string | undefined };
   readonly signal?: AbortSignal | undefined;
 }
 
-export async function readOwned({ store, threadId, owner }: Watched): Promise<NotedThread> {
-  const thread = await readNoted(store, threadId);
-  if (thread === undefined) throw notFound(threadId);
-  checkOwner(thread, threadId, owner ?? thread.owner);
-  return thread;
+function owned<Row extends ThreadRow>({ threadId, caller }: Watched, row: Row | undefined): Row {
+  if (row === undefined) throw notFound(threadId);
+  checkCaller(row, threadId, caller);
+  return row;
 }
 
-/**
- * The row without its parts, which may be megabytes: it is the first in the list after a position just above its own.
- * If a backend orders ids otherwise, this finds nothing and the caller reads the whole Thread.
- */
-async function peek(store: Store, { threadId, createdAt }: ThreadRow): Promise<ThreadRow | undefined> {
-  const query = { owner: undefined, status: undefined, after: { createdAt, threadId: `${threadId}\u0001` }, limit: 1 };
-  const [row] = await inStore(`read Thread '${threadId}'`, () => store.backend.list(query));
-  return row?.threadId === threadId ? row : undefined;
+/** Its row and notes, which stay small however long the Thread is. */
+export const readBrief = async (watched: Watched): Promise<NotedThread> =>
+  owned(watched, await readNoted(watched.store, watched.threadId));
+
+export async function readWhole(watched: Watched): Promise<WholeThread> {
+  const found = await readThread(watched.store.backend, watched.threadId);
+  return owned(watched, found && { ...withNotes(found.row, found.notes), thread: found.thread });
 }
 
 const FIRST_POLL_MS = 20;
@@ -82,13 +87,14 @@ const LONGEST_POLL_MS = 500;
 const DOUBT_MS = 5000;
 
 /** The Thread now, and after each change that is seen. Unless `eachStep` is set, changes within a Run are passed over. */
-export async function* changes(
+export async function* changes<Seen extends NotedThread>(
   watched: Watched,
+  read: (watched: Watched) => Promise<Seen>,
   eachStep: boolean,
-  hasWorkflow: () => Promise<boolean>,
-): AsyncGenerator<NotedThread, never> {
+  hasWorkflow: (threadId: string) => Promise<boolean>,
+): AsyncGenerator<Seen, never> {
   const { store, threadId, signal } = watched;
-  let thread = await readOwned(watched);
+  let thread = await read(watched);
   const differs = (row: ThreadRow): boolean =>
     row.status !== thread.status || (row.version !== thread.version && (eachStep || row.status !== 'running'));
 
@@ -99,9 +105,9 @@ export async function* changes(
       await sleep(pollMs, undefined, { signal });
       const doubts = !thread.ending && thread.status !== 'running' && performance.now() > doubtAt;
       // Asked before the store is, since a workflow closes only after its last write.
-      const isOrphan = doubts && !(await hasWorkflow());
+      const isOrphan = doubts && !(await hasWorkflow(threadId));
       if (doubts) doubtAt = performance.now() + DOUBT_MS;
-      if (differs((await peek(store, thread)) ?? (await readOwned(watched)))) break;
+      if (differs(owned(watched, await readRow(store, threadId)))) break;
       if (isOrphan) {
         throw new RunchartError(
           'temporal_failed',
@@ -109,6 +115,6 @@ export async function* changes(
         );
       }
     }
-    thread = await readOwned(watched);
+    thread = await read(watched);
   }
 }

@@ -1,8 +1,8 @@
 import { fileURLToPath } from 'node:url';
-import type { Agent } from '../../agent/agent.ts';
 import { RunchartError } from '../../base/errors.ts';
 import { optionalPeer } from '../../base/optional.ts';
 import { is } from '../../base/options.ts';
+import type { Agent } from '../../define/agent.ts';
 import { createStore } from '../../store/store.ts';
 import { PACKAGES, type TemporalOptions, targetOf } from './options.ts';
 import type { Activities } from './protocol.ts';
