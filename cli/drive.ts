@@ -19,18 +19,27 @@ async function answer(run: Run<unknown>, pending: Pending, decide: Decide, signa
   }
 }
 
-/** The inspector, an expiry or a cancel can move the Run on while a question is still on the screen. */
-const movesOn = (event: RunEvent<unknown>): boolean =>
-  event.type === 'subagent' ? movesOn(event.event) : ['paused', 'answer', 'call-end', 'finish'].includes(event.type);
+/**
+ * The inspector, an expiry or a cancel can move the Run on while a question is still on the screen. An answer to a call
+ * that does not wait is a late result, and no new pause follows it.
+ */
+function movesOn(event: RunEvent<unknown>, waiting: readonly Pending[]): boolean {
+  if (event.type === 'subagent') return movesOn(event.event, waiting);
+  if (event.type === 'answer') return waiting.some(({ id }) => id === event.answer.id);
+  return ['paused', 'call-end', 'finish'].includes(event.type);
+}
 
 /** Shows a live Run to its end, and answers its calls one at a time whenever it pauses. */
 export async function drive(run: Run<unknown>, view: RunView, decide: Decide): Promise<RunResult<unknown>> {
   let question: AbortController | undefined;
+  let waiting: readonly Pending[] = [];
   try {
     for await (const event of run) {
-      if (movesOn(event)) question?.abort();
+      if (movesOn(event, waiting)) question?.abort();
       view.show(event);
-      const [first] = event.type === 'paused' ? event.pending : [];
+      if (event.type !== 'paused') continue;
+      waiting = event.pending;
+      const [first] = waiting;
       if (first === undefined) continue;
       question = new AbortController();
       const { signal } = question;

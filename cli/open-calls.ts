@@ -7,6 +7,9 @@ export type OpenCall = (Pending | (UnknownCall & { readonly kind: 'unknown' })) 
 
 const PAGE = 1000;
 
+/** Without `--owner`, whoever can open the store is its operator, which a query says by having no such key. */
+export const ownedBy = (owner: string | undefined): { owner?: string } => (owner === undefined ? {} : { owner });
+
 function callsOf({ threadId, owner, agent, pending, unknown = [] }: ThreadSummary & Partial<StoredThread>): OpenCall[] {
   const calls = [...pending, ...unknown.map((call) => ({ ...call, kind: 'unknown' as const }))];
   return calls.map((call) => ({ ...call, threadId, owner, agent }));
@@ -20,7 +23,7 @@ export async function* openCalls(store: Store, { thread, owner }: { thread?: str
   }
   let cursor: string | undefined;
   do {
-    const page = await store.list({ owner, cursor, limit: PAGE });
+    const page = await store.list({ ...ownedBy(owner), cursor, limit: PAGE });
     for (const summary of page.threads) {
       const isWhole = summary.unknownCount === 0 && summary.status !== 'running' && summary.status !== 'crashed';
       yield* callsOf((isWhole ? undefined : await store.get(summary.threadId)) ?? summary);

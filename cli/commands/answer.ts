@@ -25,7 +25,12 @@ function parseJson(what: string, text: string): unknown {
 }
 
 async function find(store: Store, id: string, options: AnswerOptions): Promise<OpenCall> {
-  for await (const call of openCalls(store, options)) if (call.id === id) return call;
+  for await (const call of openCalls(store, options)) {
+    if (call.id === id) return call;
+    if ('callId' in call && call.callId === id) {
+      throw new RunchartError('unknown_call', `That call waits again, under a new id. \`runchart pending\` says why.`);
+    }
+  }
   throw new RunchartError('unknown_call', `No call '${id}' waits for an answer. It may have been answered already.`);
 }
 

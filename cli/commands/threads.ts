@@ -1,10 +1,10 @@
 import type { ThreadStatus } from 'runchart';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { openStore } from '../load/store.ts';
-import { type OpenCall, openCalls } from '../open-calls.ts';
+import { type OpenCall, openCalls, ownedBy } from '../open-calls.ts';
 import type { JsonOption } from '../perform.ts';
 import { note, print, printJson } from '../terminal/print.ts';
-import { describeArguments } from '../terminal/questions.ts';
+import { describeCall } from '../terminal/questions.ts';
 import { oneLine, table } from '../terminal/text.ts';
 
 interface ListOptions extends JsonOption {
@@ -16,7 +16,7 @@ const timeOf = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19
 
 export async function threads(options: ListOptions & { status?: ThreadStatus; limit: number }): Promise<ExitCode> {
   const { owner, status, limit } = options;
-  const page = await (await openStore(options.store)).list({ owner, status, limit });
+  const page = await (await openStore(options.store)).list({ ...ownedBy(owner), status, limit });
   if (options.json) printJson(page.threads);
   else if (page.threads.length === 0) note('There are no such Threads.');
   else {
@@ -46,9 +46,9 @@ const NEEDS = {
 };
 
 function show(call: OpenCall): void {
-  const { id, kind, tool, args, threadId, owner } = call;
+  const { id, kind, tool, threadId, owner } = call;
   print(`${id}  ${oneLine(tool)} ${NEEDS[kind]}`, 'bold');
-  print(describeArguments(args));
+  print(describeCall(call));
   if ('reason' in call && call.reason) print(`  ${oneLine(call.reason)}`);
   const since = 'createdAt' in call ? `, since ${timeOf(call.createdAt)}` : '';
   print(`  Thread ${threadId}${owner ? ` of ${owner}` : ''}${since}`, 'dim');

@@ -13,15 +13,17 @@ type Ask = (question: string, draft?: string) => Promise<string | undefined>;
 /** Longer arguments are not offered for editing: a line that is taller than the screen cannot be redrawn. */
 const MAX_DRAFT_LENGTH = 1500;
 
-/** A call's arguments in full, because whatever was cut off would be approved unseen. */
-export function describeArguments(args: unknown): string {
+/** A call's arguments and resources in full, because whatever was cut off would be approved unseen. */
+export function describeCall({ args, resources = [] }: Pick<Pending, 'args' | 'resources'>): string {
   const compact = visibleJson(args);
-  return (compact.length <= 76 ? compact : visibleJson(args, 2)).replace(/^/gm, '  ');
+  const lines = [compact.length <= 76 ? compact : visibleJson(args, 2)];
+  return [...lines, ...resources.map((resource) => `on ${visibleJson(resource)}`)].join('\n').replace(/^/gm, '  ');
 }
 
-export function showPending({ kind, tool, args, reason = '' }: Pending): void {
+export function showPending(pending: Pending): void {
+  const { kind, tool, reason = '' } = pending;
   note(oneLine(`${tool} waits for ${kind === 'approval' ? 'approval' : 'a result'}. ${reason}`), 'bold');
-  note(describeArguments(args));
+  note(describeCall(pending));
 }
 
 /** `undefined` if the line is left empty, or as `given`. */

@@ -33,7 +33,7 @@ describe('runchart on a store, with a process for each step', () => {
   });
 
   test('denies one call and edits another, which waits again while its edit is invalid', async () => {
-    const { ids, run, ledger } = await suspended('pay 200 300');
+    const { ids, run, json, ledger } = await suspended('pay 200 300');
     await run(['deny', ids[0], '--reason', 'Too much.', ...STORE]);
     expect((await run(['approve', ids[1], '--args', '{', ...STORE])).code).toBe(2);
     await run(['approve', ids[1], '--args', '{"amount":"fifty"}', ...STORE]);
@@ -41,9 +41,32 @@ describe('runchart on a store, with a process for each step', () => {
       code: 3,
       stderr: expect.stringContaining('cannot take those arguments'),
     });
-    await run(['approve', ids[1], '--args', '{"amount":50}', ...STORE]);
+    const [again] = await json(['pending', ...STORE]);
+    await run(['approve', again.id, '--args', '{"amount":50}', ...STORE]);
     expect((await run(RESUME)).stdout).toContain('The reason: Too much.');
     expect(ledger()).toMatchObject([{ amount: 50 }]);
+  });
+
+  test('shows the resources, and asks again under a new id when they have changed', async () => {
+    const { first, ids, run, json, ledger } = await suspended('pay 500');
+    for (const shown of [first.stderr, (await run(['pending', ...STORE])).stdout])
+      expect(shown).toContain('  {"amount":500}\n  on "accounts/main"\n');
+    await run(['approve', ids[0], ...STORE]);
+    const moved = { env: { ACCOUNT: 'accounts/other' } };
+    expect(await run(RESUME, moved)).toMatchObject({ code: 3, stderr: expect.stringContaining('on "accounts/other"') });
+    expect(await run(['approve', ids[0], ...STORE])).toMatchObject({
+      code: 4,
+      stderr: expect.stringContaining('new id'),
+    });
+    expect(ledger()).toEqual([]);
+    await run(['approve', (await json(['pending', ...STORE]))[0].id, ...STORE]);
+    expect([(await run(RESUME, moved)).code, ledger().length]).toEqual([0, 1]);
+  });
+
+  test('does not take an empty --owner, as from a variable that is not set, for the operator', async () => {
+    const { run } = await suspended('pay 500');
+    for (const command of [['threads'], ['pending'], ['run', 'payments.js', 'hi', '--thread', 'a']])
+      expect(await run([...command, '--owner', '', ...STORE])).toMatchObject({ code: 2, stdout: '' });
   });
 
   test('pays once when several processes approve and resume at once', async () => {

@@ -1,0 +1,26 @@
+import { capability, createAgent, tool } from 'runchart';
+import { functionModel } from 'runchart/testing';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { drive } from '../../cli/drive.ts';
+import { gate } from '../http/shop.ts';
+
+test('a late result does not take the question off the screen', async () => {
+  const [landing, landed] = [gate(), gate()];
+  const described = { description: 'Acts', input: z.object({}) };
+  const tools = [
+    tool({ name: 'pay', ...described, timeoutMs: 10, execute: () => landing.opened }),
+    tool({ name: 'mail', ...described, permission: 'ask', execute: () => 'sent' }),
+  ];
+  const replies = [{ calls: [{ tool: 'pay' }] }, { calls: [{ tool: 'mail' }] }];
+  const model = functionModel(({ step }) => replies[step] ?? 'Done.');
+  const run = createAgent({ model, capabilities: [capability({ id: 'shop', tools })] }).start('Go.');
+  const view = { show: ({ type }) => type === 'answer' && landed.open() };
+  const result = await drive(run, view, async ({ id }, signal) => {
+    landing.open();
+    await landed.opened;
+    if (signal.aborted) run.send({ type: 'cancel' });
+    return { type: 'approve', id };
+  });
+  expect(result).toMatchObject({ status: 'completed', unknown: [] });
+});
