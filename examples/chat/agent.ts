@@ -43,6 +43,7 @@ export function shopAgent(ledger: string[]): Agent {
     description: 'Cancel an order that has not shipped.',
     input: z.object({ order: z.string() }),
     permission: 'ask',
+    effectKey: ({ order }) => order,
     execute: ({ order }) => record(`cancelled ${order}`),
   });
   const refund = tool({
@@ -50,6 +51,7 @@ export function shopAgent(ledger: string[]): Agent {
     description: 'Pay money back for an order.',
     input: z.object({ order: z.string(), amount: z.number().positive() }),
     permission: 'ask',
+    effectKey: ({ order }) => order,
     execute: ({ order, amount }) => record(`refunded ${amount} for ${order}`),
   });
   return createAgent({

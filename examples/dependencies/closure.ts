@@ -8,6 +8,7 @@ function stockCapability(stock: ReadonlyMap<string, number>) {
     name: 'count_stock',
     description: 'How many of a product are in stock.',
     input: z.object({ product: z.string() }),
+    idempotency: 'read-only',
     execute: ({ product }) => stock.get(product) ?? 0,
   });
   return capability({ id: 'stock', tools: [count] });

@@ -17,7 +17,14 @@ const orders = capability({
   id: 'orders',
   forRun({ deps }) {
     const own = ordersByTenant.get(identity.parse(deps.identity).tenant) ?? [];
-    return { tools: [tool({ name: 'list_orders', description: 'List the open orders.', input, execute: () => own })] };
+    const list = tool({
+      name: 'list_orders',
+      description: 'List the open orders.',
+      input,
+      idempotency: 'read-only',
+      execute: () => own,
+    });
+    return { tools: [list] };
   },
 });
 

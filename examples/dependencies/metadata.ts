@@ -7,6 +7,7 @@ const formatNumber = tool({
   name: 'format_number',
   description: "Write a number the way the user's locale does.",
   input: z.object({ value: z.number() }),
+  idempotency: 'read-only',
   execute: ({ value }, ctx) => value.toLocaleString(String(ctx.deps.metadata.locale ?? 'en-US')),
 });
 

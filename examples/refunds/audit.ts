@@ -1,5 +1,14 @@
-import { type Deps, type Plugin, plugin } from 'runchart';
+import { type Deps, type Pending, type Plugin, plugin } from 'runchart';
 import type { Services } from './services.ts';
+
+/** A call that waits again has a new pending id, and its entries all go under its own. */
+const waiting = ({ id, callId = id, tool, args }: Pending) => ({
+  id: callId,
+  tool,
+  args,
+  outcome: 'waiting',
+  answers: [],
+});
 
 /** Records each call when it starts to wait and when it ends, with who answered it. */
 export const auditPlugin = (services: Services): Plugin<Deps> =>
@@ -8,7 +17,7 @@ export const auditPlugin = (services: Services): Plugin<Deps> =>
     forRun: (deps) => deps,
     onEvent(event, { identity, threadId }) {
       if (event.type !== 'call-waiting' && event.type !== 'call-end') return;
-      const call = event.type === 'call-end' ? event.call : { ...event.pending, outcome: 'waiting', answers: [] };
+      const call = event.type === 'call-end' ? event.call : waiting(event.pending);
       const { id: callId, tool, args, outcome: status, answers } = call;
       return services.audit({ ...identity, threadId, callId, tool, args, status, by: answers?.at(-1)?.by });
     },

@@ -13,5 +13,6 @@ export const refundPolicy =
     const { orderId, amount } = refundInput.parse(args);
     const order = await services.shopOf(deps.identity.tenant).order(orderId);
     if ((order?.refunded ?? 0) + amount <= MANAGER_THRESHOLD) return 'allow';
-    return { decision: 'ask', reason: `A refund over ${MANAGER_THRESHOLD} needs a manager.` };
+    // An approval holds while the code is the same, however the reason is worded by then.
+    return { decision: 'ask', code: 'over_threshold', reason: `A refund over ${MANAGER_THRESHOLD} needs a manager.` };
   };
