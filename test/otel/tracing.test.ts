@@ -242,6 +242,83 @@ test('a cancel ends every span, in a sub-agent whose tool hangs too', async () =
   expect(named('invoke_agent clerk')[0]?.attributes['runchart.run.status']).toBe('cancelled');
 });
 
+test('a hook that asks twice gives two spans, no error, and each token once', async () => {
+  const usage = { inputTokens: 10, outputTokens: 1 };
+  const twice = capability({ id: 'twice', wrapRequest: (request, next) => next(request).then(() => next(request)) });
+  const replies = ['Draft.', 'Final.'].map((text) => ({ text, usage }));
+  await agentOf(replies, [], undefined, { capabilities: [twice] }).stream('Go.').result;
+  expect(
+    named('chat function').map(({ attributes, status }) => [
+      attributes['runchart.request.replaced'],
+      attributes['gen_ai.usage.input_tokens'],
+      status.code,
+    ]),
+  ).toEqual([
+    [true, undefined, SpanStatusCode.UNSET],
+    [undefined, 20, SpanStatusCode.UNSET],
+  ]);
+});
+
+test("a provider's own span stays in the Run when a hook asks quietly", async () => {
+  const model = functionModel(() => {
+    tracer.startSpan('POST').end();
+    return 'Done.';
+  });
+  const quiet = capability({ id: 'quiet', wrapRequest: (request, next) => next(request, { quiet: true }) });
+  await agentOf([], [], undefined, { model, capabilities: [quiet] }).run('Go.');
+  expect(paths()).toEqual(['invoke_agent clerk > POST', 'invoke_agent clerk > chat function', 'invoke_agent clerk']);
+});
+
+test('a call that waits again says so on its span, with the new id', async () => {
+  const agent = agentOf([calls('refund')], [toolOf('refund', () => 1)]);
+  const asking = (reason: string) => ({ policy: () => ({ decision: 'ask', reason }) as const });
+  const { state, pending } = await agent.run('Go.', { bindings: asking('Large.') });
+  const answers = [{ type: 'approve', id: pending[0]?.id as string }] as const;
+  const again = await agent.run({ answers }, { state, bindings: asking('Flagged.') });
+  expect(named('execute_tool refund')[1]).toMatchObject({
+    attributes: { 'runchart.call.id': again.pending[0]?.callId },
+    events: [{ name: 'runchart.call.waiting', attributes: { 'runchart.pending.id': again.pending[0]?.id } }],
+  });
+});
+
+test('the call of a sub-agent whose provider failed is left open, and has another span on resume', async () => {
+  const helper = agentOf([Object.assign(new Error('busy'), { statusCode: 529 })]).with({
+    name: 'helper',
+    recovery: { attempts: 1 },
+  });
+  const asking = { calls: [{ tool: 'ask', args: { prompt: 'Look.' } }] };
+  const agent = agentOf([asking], [subagent({ name: 'ask', description: 'Ask', agent: helper })]);
+  await agent.run({ answers: [] }, { state: (await agent.run('Go.')).state });
+  expect(named('execute_tool ask').map(({ attributes }) => attributes['runchart.call.outcome'])).toEqual([
+    'open',
+    'ok',
+  ]);
+  expect(named('invoke_agent helper').map(({ attributes }) => attributes['error.type'])).toEqual([
+    'provider_error',
+    undefined,
+  ]);
+});
+
+test("a late result is an event of the Run's span, without its value", async () => {
+  let land = (_value: string): void => {};
+  const pay = toolOf(
+    'pay',
+    () =>
+      new Promise((resolve) => {
+        land = resolve;
+      }),
+    { timeoutMs: 10 },
+  );
+  const wait = toolOf('wait', () => {
+    land('private receipt');
+    return new Promise(setImmediate);
+  });
+  const { calls: ended } = await agentOf([calls('pay'), calls('wait')], [pay, wait]).run('Go.');
+  expect(named('invoke_agent clerk')[0]?.events.map(({ name, attributes }) => [name, attributes])).toEqual([
+    ['runchart.answer', { 'runchart.answer.id': ended[0]?.id, 'runchart.answer.type': 'resolve' }],
+  ]);
+});
+
 test('uses a provider of its own, if it is given one', async () => {
   const own = new InMemorySpanExporter();
   await agentOf([], [], {

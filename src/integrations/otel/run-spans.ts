@@ -47,32 +47,54 @@ export class RunSpans {
     traced.set(runId, this);
   }
 
-  take(event: RunEvent): void {
-    if (event.type === 'prompt' && this.#tracing.captureContent) this.#prompts.push(event.content);
-    else if (event.type === 'request') this.#startRequest(event);
-    else if (event.type === 'reply') this.#replied(event);
-    else if (event.type === 'retry') this.#endRequest(event.error);
-    else if (event.type === 'call-start') this.#startCall(event);
-    else if (event.type === 'call-checked') {
-      const { decision, by } = event.verdict;
-      this.#calls.get(event.id)?.setAttributes({ 'runchart.call.decision': decision, 'runchart.call.decided_by': by });
-    } else if (event.type === 'call-waiting')
-      this.#calls
-        .get(event.pending.id)
-        ?.addEvent('runchart.call.waiting', { 'runchart.call.waits_for': event.pending.kind });
-    else if (event.type === 'call-executing')
-      this.#calls.get(event.id)?.setAttribute('runchart.call.attempts', event.attempt);
-    else if (event.type === 'call-retry')
-      this.#calls.get(event.id)?.addEvent('runchart.call.retry', { 'error.type': event.error.code });
-    else if (event.type === 'call-end') this.#endCall(event);
-    else if (event.type === 'subagent') this.#subagent(event);
-    else if (event.type === 'finish') this.#finish(event);
+  take(event: RunEvent): unknown {
+    switch (event.type) {
+      case 'prompt':
+        return this.#tracing.captureContent && this.#prompts.push(event.content);
+      case 'request':
+        return this.#startRequest(event);
+      case 'reply':
+        return this.#replied(event);
+      case 'retry':
+        return this.#retried(event);
+      case 'call-start':
+        return this.#startCall(event);
+      case 'call-checked': {
+        const { decision, by } = event.verdict;
+        return this.#calls
+          .get(event.id)
+          ?.setAttributes({ 'runchart.call.decision': decision, 'runchart.call.decided_by': by });
+      }
+      case 'call-waiting': {
+        const { id, callId = id, kind } = event.pending;
+        const attributes = { 'runchart.call.waits_for': kind, 'runchart.pending.id': id };
+        return this.#calls.get(callId)?.addEvent('runchart.call.waiting', attributes);
+      }
+      case 'call-executing':
+        return this.#calls.get(event.id)?.setAttribute('runchart.call.attempts', event.attempt);
+      case 'call-retry':
+        return this.#calls.get(event.id)?.addEvent('runchart.call.retry', { 'error.type': event.error.code });
+      case 'call-end':
+        return this.#endCall(event);
+      // On the Run's span, because that of its call may not have begun, or may have ended as unknown.
+      case 'answer': {
+        const { id, type } = event.answer;
+        return this.#span.addEvent('runchart.answer', { 'runchart.answer.id': id, 'runchart.answer.type': type });
+      }
+      case 'subagent':
+        return this.#subagent(event);
+      case 'finish':
+        return this.#finish(event);
+      default:
+        return undefined;
+    }
   }
 
   /** Makes the span of a request or a call the active one, so that a provider's or a tool's own spans nest in it. */
   around(work: Work, proceed: () => void): void {
     const spans = traced.get(work.runId);
-    const span = spans && (work.type === 'call' ? spans.#calls.get(work.id) : spans.#request);
+    // A request that a hook sends quietly has no span.
+    const span = spans && (work.type === 'call' ? spans.#calls.get(work.id) : (spans.#request ?? spans.#span));
     const { context, trace } = this.#tracing.api;
     if (span) context.with(trace.setSpan(spans.#context, span), proceed);
     else proceed();
@@ -116,6 +138,13 @@ export class RunSpans {
     if (this.#tracing.captureContent) this.#request?.setAttributes(outputMessages(reply.content, reply.finishReason));
     this.#lastReply = reply;
     this.#endRequest();
+  }
+
+  /** A provider's failure has a cause. Without one, a hook has put another reply in the place of this, which is no fault. */
+  #retried({ error, delayMs }: EventOf<'retry'>): void {
+    const isReplaced = delayMs === 0 && error.cause === undefined;
+    if (isReplaced) this.#request?.setAttribute('runchart.request.replaced', true);
+    this.#endRequest(isReplaced ? undefined : error);
   }
 
   #endRequest(error?: RunchartError): void {
