@@ -91,7 +91,8 @@ const validators = new WeakMap<object, Validator>();
 function define<Value>(schema: unknown, what: string, make: (schema: Schema) => Value): Value {
   try {
     if (!isObject(schema) && !isStandard(schema)) throw new Error('it is not a schema');
-    if (!isStandard(schema) && Object.values(schema).some(isStandard)) throw new Error('wrap its fields in z.object()');
+    const isBareShape = !isStandard(schema) && !isSdk(schema) && Object.values(schema).some(isStandard);
+    if (isBareShape) throw new Error('wrap its fields in z.object()');
     return make(schema);
   } catch (error) {
     throw new RunchartError('invalid_definition', `${what} cannot be used as JSON Schema: ${messageOf(error)}.`, {

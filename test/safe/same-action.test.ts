@@ -117,10 +117,17 @@ describe('while a call is unknown', () => {
 
 describe('the asking', () => {
   test('ends once a person has approved one such call', async () => {
+    const { pay, agent } = bank({}, FIRST, RETRY, OTHER, FIRST);
+    const paused = await agent.run('Pay.');
+    const result = await resume(agent, paused, [approve(paused.pending[0])]);
+    expect([result.status, pay.runs.length, result.unknown.length]).toEqual(['completed', 5, 1]);
+  });
+
+  test('goes on for the very same call, if the one that was approved had other arguments', async () => {
     const { pay, agent } = bank({}, RETRY, OTHER, FIRST);
     const paused = await agent.run('Pay.');
     const result = await resume(agent, paused, [approve(paused.pending[0])]);
-    expect([result.status, pay.runs.length, result.unknown.length]).toEqual(['completed', 4, 1]);
+    expect([result.pending, pay.runs]).toMatchObject([[{ args: FIRST }], [FIRST, RETRY, OTHER]]);
   });
 
   test('goes on after a denial', async () => {

@@ -60,7 +60,7 @@ export async function argumentChanges(call: LiveCall, tool: Tool, approval: Appr
   }
   return changed
     .slice(0, 5)
-    .map(({ path, was, now }) => `${path || 'the arguments'} was ${brief(was)} and is now ${brief(now)}`);
+    .map(({ path, was, now }) => `in its arguments, ${path || 'all'} was ${brief(was)} and is now ${brief(now)}`);
 }
 
 /** A Thread from before resources were shown has none to compare. */

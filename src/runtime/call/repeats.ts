@@ -85,7 +85,7 @@ function likenessOf(
 
 function repeatReason(tool: Tool, earlier: CallRecord): string {
   if (tool.kind === 'subagent') {
-    return `The sub-agent acted in an earlier call (${earlier.id}) that did not finish, and may now do the same again. Check what it did before you approve this one.`;
+    return `The sub-agent acted in an earlier call (${earlier.id}) that did not finish, and may now do the same again. Check what it did before you approve this one. A tool of its own that changes nothing says so with \`idempotency: 'read-only'\`.`;
   }
   const tellApart = tool.effectKey ? '' : ', and an `effectKey` tells one action from another';
   return `An earlier call to '${earlier.tool}' (${earlier.id}) may already have taken effect, and this may be the same action. Check before you approve this one. A tool that changes nothing says so with \`idempotency: 'read-only'\`${tellApart}.`;
