@@ -150,6 +150,7 @@ export async function* readJournal(
       return;
     }
     for (const entry of entriesIn(read.parts, next)) {
+      if (next >= end.seq) return;
       if (entry.seq !== ++next) damaged(`entry ${next} of its journal is missing`);
       yield entry;
     }

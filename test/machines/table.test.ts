@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { runMachine, toolCallMachine } from 'runchart/machines';
 import { describe, expect, test } from 'vitest';
-import { and, assign, createActor, createMachine } from 'xstate';
+import { and, assign, createActor, createMachine, enqueueActions } from 'xstate';
 import { markUnwatched, tabled } from '../../src/runtime/xstate/table.ts';
 import { callSubject, plain } from './call-laws.ts';
 import { actorOf, type Event, eventsAt, pathsOf, type Subject, scheduledIn, send } from './paths.ts';
@@ -261,4 +261,12 @@ test.each([
 ])('a machine with %s is refused when its table is built', (_, state, what) => {
   const machine = createMachine({ id: 'm', context: () => ({}), initial: 'other', states: { other: {}, odd: state } });
   expect(() => tabled(machine)).toThrow(new RegExp(`does not cover .*${what}.*, which 'm\\.odd`));
+});
+
+test.each([
+  ['an action that enqueues others', { actions: { odd: enqueueActions(() => {}) } }],
+  ['a combination of guards', { guards: { odd: and([]) } }],
+])('a machine that names %s is refused too', (_, implementations) => {
+  const machine = createMachine({ context: () => ({}), initial: 'only', states: { only: {} } }, implementations);
+  expect(() => tabled(machine)).toThrow(/does not cover .* 'odd'/);
 });

@@ -3,8 +3,8 @@ import { type Agent, memoryStore, subagent } from 'runchart';
 import type { Reply, Script } from 'runchart/testing';
 import { describe, expect, test } from 'vitest';
 import { agentWith, calls, requestsOf, spy, throws, told } from '../support/agents.ts';
-import { never, useTestClock } from '../support/clock.ts';
-import { approve, outcomes, resume, viaJson } from '../support/runs.ts';
+import { gate, never, useTestClock } from '../support/clock.ts';
+import { approve, idOf, outcomes, resume, viaJson, watch } from '../support/runs.ts';
 import { failingConnection } from '../support/stores.ts';
 import { A_REMEDY, inAnHour, waiting } from './fixtures/parts.ts';
 
@@ -64,6 +64,23 @@ describe.each([
     const result = await agent.run({ answers: [] }, thread);
     expect([result.status, outcomes(result), pay.runs.length, ship.runs.length]).toEqual(['completed', ['ok'], 1, 1]);
   });
+});
+
+test('a queued call that is cancelled after a sub-agent has stalled does not run on resume', async () => {
+  const [work, pay] = [gate(), spy('pay')];
+  const overloaded = throws(Object.assign(new Error('Overloaded.'), { isRetryable: false }));
+  const inner: Agent<unknown> = agentWith([], [() => (requestsOf(inner).length > 1 ? 'Fine.' : overloaded())]);
+  const clerk = subagent({ name: 'clerk', description: 'Helps.', agent: inner });
+  const tools = [clerk, spy('work', { execute: () => work.opened }), pay];
+  const agent = agentWith(tools, [calls(['clerk', { prompt: 'Help.' }], 'work', 'pay')], {
+    limits: { concurrency: 2 },
+  });
+  const run = await watch(agent.stream('Go.'));
+  run.send({ type: 'cancelCall', id: idOf(run.exportState().calls[2]) });
+  work.open();
+  const failed = await run.result;
+  const result = await resume(agent, failed, []);
+  expect([failed.status, result.status, pay.runs]).toEqual(['failed', 'completed', []]);
 });
 
 describe('delegating again', () => {

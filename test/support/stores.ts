@@ -1,4 +1,12 @@
-import { createStore, memoryStore, type Store, type StoreBackend, type StoreOptions, type ThreadWrite } from 'runchart';
+import {
+  createStore,
+  type JournalEntry,
+  memoryStore,
+  type Store,
+  type StoreBackend,
+  type StoreOptions,
+  type ThreadWrite,
+} from 'runchart';
 import { vi } from 'vitest';
 
 /** One process's view of a shared store. `beforeWrite` may throw or stall, as a disk does. */
@@ -33,4 +41,10 @@ export function mortalStore(): { store: Store; mortal: Store; die(): void } {
     vi.setSystemTime(Date.now() + store.leaseMs + 1);
   };
   return { store, mortal, die };
+}
+
+export async function journalOf(store: Store, threadId: string, after?: number): Promise<JournalEntry[]> {
+  const entries: JournalEntry[] = [];
+  for await (const entry of store.journal(threadId, { after })) entries.push(entry);
+  return entries;
 }

@@ -4,7 +4,7 @@ import { asError, unexpected } from '../../base/errors.ts';
 import { pathTo, recordAt, waitOf } from '../../thread/thread.ts';
 import { pendingIn } from '../../thread/view.ts';
 import { abandonCall } from '../call/abandon.ts';
-import { giveUpWaits } from '../call/end.ts';
+import { giveUpWaits, reportEnded } from '../call/end.ts';
 import { runEnded } from '../live/commands.ts';
 import { type LiveRun, liveCallIn } from '../live/live.ts';
 import { callFor, checkAnswers, recordAnswer } from './answers.ts';
@@ -82,13 +82,16 @@ export function takeCommand(run: LiveRun, command: Command): void {
   });
 }
 
-/** For an id that is none of this Run's own calls: a sub-agent's call, or a second wait. */
+/** For an id that is not in the window: a sub-agent's call, a second wait, or a call that a stall has set aside. */
 export function cancelInside(run: LiveRun, id: string): void {
   const { thread, session } = run.workspace;
   const live = liveCallIn(run, id);
   const ref = thread.open.get(id);
   if (live && (live.run !== run || live.id !== id)) live.run.link.send({ type: 'cancelCall', id: live.id });
-  else if (ref?.transcript.parent && waitOf(recordAt(ref))) {
+  else if (ref?.transcript === run.workspace.transcript) {
+    abandonCall(session, ref, 'it was cancelled', run.setup.limits);
+    reportEnded(run, [ref]);
+  } else if (ref?.transcript.parent && waitOf(recordAt(ref))) {
     // Its sub-agent has suspended, so the call has no actor.
     giveUpWaits(run, ref);
     abandonCall(session, ref, 'it was cancelled', run.setup.limits);

@@ -58,6 +58,17 @@ const nodesFrom = (node: AnyStateNode): AnyStateNode[] => [
   ...Object.values<AnyStateNode>(node.states).flatMap(nodesFrom),
 ];
 
+/** XState's own actions and guards that the table would run wrongly. */
+function checkImplementations({ implementations: { actions, guards } }: AnyStateMachine): void {
+  const isCovered = ({ resolve, type }: Implementation): boolean =>
+    !resolve || /^xstate\.(assign|raise|cancel|sendTo)$/.test(type);
+  const [name] =
+    Object.entries(actions).find(([, action]) => !isCovered(action as Implementation)) ??
+    Object.entries(guards).find(([, guard]) => typeof guard !== 'function' || 'check' in guard) ??
+    [];
+  if (name) throw new Error(`The transition table does not cover the kind of action or guard that '${name}' is.`);
+}
+
 function checkCovered(node: AnyStateNode): void {
   const transitions = [...[...node.transitions.values()].flat(), ...(node.always ?? [])];
   const actions = [node.entry, node.exit, ...transitions.map((each) => each.actions)].flat();
@@ -66,6 +77,7 @@ function checkCovered(node: AnyStateNode): void {
     'nested final states or outputs': (node.type === 'final' && node.path.length > 1) || node.output !== undefined,
     'invoked actors or the wildcard event': node.invoke.length > 0 || node.transitions.has('*'),
     'guards that are not plain names': transitions.some(({ guard = '' }) => typeof guard !== 'string'),
+    'inline actions on a transition': transitions.some((each) => each.actions.some((one) => typeof one === 'function')),
     'eventless transitions without a target': node.always?.some(({ target }) => !target),
     'inline actions or computed parameters': actions.some((action) =>
       typeof action === 'function'
@@ -91,6 +103,7 @@ export class Rows {
   constructor(machine: AnyStateMachine) {
     const nodes = nodesFrom(machine.root);
     nodes.forEach(checkCovered);
+    checkImplementations(machine);
     this.#machine = machine;
     this.#inline = nodes.flatMap((node) => [...node.entry, ...node.exit]) as Implementation[];
     const start = machine.resolveState({ value: {}, context: {} }) as AnyMachineSnapshot;
