@@ -45,7 +45,7 @@ export class Replay {
   readonly #patienceMs: number;
   readonly #expireLeases: () => void;
   readonly #started: LiveRun[] = [];
-  #taken: PathStep['transitions'][number][] | undefined;
+  #taken: { id: string; run: LiveRun; callId: string | undefined }[] | undefined;
 
   constructor(blueprint: Blueprint, scenario: WalkScenario<never>, source: Source, patienceMs = 5_000) {
     this.#patienceMs = patienceMs;
@@ -82,7 +82,7 @@ export class Replay {
   readonly #inspect = (event: InspectionEvent): void => {
     for (const { transition, callId } of transitionsIn(event)) {
       const run = runOf((event.actorRef as AnyActorRef).system) as LiveRun;
-      this.#taken?.push({ id: transition.id, ...takerOf(run, callId) });
+      this.#taken?.push({ id: transition.id, run, callId });
     }
   };
 
@@ -95,9 +95,9 @@ export class Replay {
     for (const run of treeOf(this.run)) actorOf(run).system.inspect(this.#inspect);
   }
 
-  /** The transitions since the last call. */
+  /** The transitions since the last call. They are named only now, since a Run takes several before it is refused. */
   takeTransitions(): PathStep['transitions'] {
-    return this.#taken?.splice(0) ?? [];
+    return this.#taken?.splice(0).map(({ id, run, callId }) => ({ id, ...takerOf(run, callId) })) ?? [];
   }
 
   #launch(input: RunInput, state?: ThreadState): LiveRun {
