@@ -121,7 +121,7 @@ test('a stored pause that is edited and approved shows the edit and who made it,
   await page.reload();
   const call = await page.locator('.call').innerText();
   expect(call).toMatch(/"amount":50.*answered.*Approved by inspector · edited/s);
-  expect(call).not.toContain('200');
+  expect(await page.getByRole('main').innerText()).not.toContain('"amount":200');
 });
 
 test('the card that returns after an invalid edit says why, and shows what would be paid', async () => {

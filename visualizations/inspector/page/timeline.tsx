@@ -88,7 +88,9 @@ export function Timeline({ rows, chapter, startAt, endAt, at, selected, onSelect
               <span class="clip">{visible(row.kind === 'call' ? row.tool : row.label || 'request')}</span>
               <span class="lane">
                 {spans.map(bar)}
-                {!begun && row.kind === 'call' && <code class="clip soft">{visible(row.args.slice(0, 200))}</code>}
+                {!begun && row.kind === 'call' && (
+                  <code class="clip soft">{visible((row.edit ?? row.args).slice(0, 200))}</code>
+                )}
                 {at !== undefined && <u style={{ left: share(at - startAt) }} />}
               </span>
               <span class="time">{begun && duration((spans.at(-1)?.end ?? endAt) - begun.start)}</span>
