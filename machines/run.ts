@@ -24,6 +24,7 @@ export const runMachine = runSetup.createMachine({
     settings: input,
     window: NO_CALLS,
     commands: 0,
+    heldCancels: [],
     failedTries: 0,
     suspendRequested: false,
     isGuarded: true,
@@ -39,6 +40,7 @@ export const runMachine = runSetup.createMachine({
     ],
     'thread.lost': { guard: 'notEnding', ...end('failed', 'asFound') },
     suspend: { actions: 'requestSuspend' },
+    cancelCall: { actions: 'holdCancel' },
     steer: take,
     approve: take,
     deny: take,
@@ -121,7 +123,11 @@ export const runMachine = runSetup.createMachine({
           { guard: 'wasFiltered', ...fail('content_filter') },
           { guard: 'callsOverLimit', ...fail('tool_call_limit') },
           { guard: 'callsOverTokenLimit', ...fail('token_limit') },
-          { guard: 'callsActUnguarded', ...end('failed', 'open', { failure: 'store_required' }) },
+          {
+            guard: 'callsActUnguarded',
+            target: 'ending',
+            actions: ['countCalls', decide({ status: 'failed', leaves: 'open', failure: 'store_required' })],
+          },
           {
             guard: 'callsAfterSuspend',
             target: 'ending',
@@ -168,6 +174,7 @@ export const runMachine = runSetup.createMachine({
         running: {
           tags: 'rests',
           always: [
+            { guard: 'hasHeldCancel', target: 'running', actions: ['raiseHeldCancel', 'forgetHeldCancel'] },
             { guard: 'isStalled', target: '#run.ending', actions: 'failWithStall' },
             { guard: 'mustSuspend', ...end('suspended', 'open') },
             { guard: 'blockedWithLease', target: 'releasing' },
