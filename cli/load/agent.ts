@@ -1,21 +1,8 @@
-import type { Agent, Bindings, JsonObject, Model } from 'runchart';
+import type { Agent, Bindings, Model } from 'runchart';
 import { callHost, RunchartError } from '../../src/base/errors.ts';
 import { closeAtExit } from '../perform.ts';
 import { loadFile } from './file.ts';
-
-interface ThreadRef {
-  readonly threadId: string;
-  readonly owner: string | undefined;
-  /** On a worker: what the client started the Thread with. */
-  readonly metadata?: JsonObject;
-}
-
-export interface LoadedAgent {
-  readonly agent: Agent<unknown>;
-  bindingsFor(thread: ThreadRef): Promise<Bindings | undefined>;
-  /** What else a module exports. */
-  readonly exports: Record<string, unknown>;
-}
+import type { LoadedAgent } from './loaded.ts';
 
 const isAgent = (value: unknown): value is Agent<unknown> => typeof (value as Agent | undefined)?.with === 'function';
 

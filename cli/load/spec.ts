@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { loadSpec, type Model } from 'runchart';
 import { at, refuseAt } from '../../src/agent/spec-path.ts';
 import { isObject } from '../../src/base/json.ts';
-import type { LoadedAgent } from './agent.ts';
+import type { LoadedAgent } from './loaded.ts';
 import { loadModel } from './model.ts';
 
 /** An agent from a spec file, with the built-in capabilities as its catalog. */

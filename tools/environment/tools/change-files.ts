@@ -4,10 +4,11 @@ import { z } from 'zod';
 import { unlessCutOff } from '../../cut-off.ts';
 import { readWhole } from '../../read-whole.ts';
 import { isBinary } from '../text.ts';
-import { fileTool, pathArgument, type Target } from './file-tool.ts';
+import { fileTool, pathArgument } from './file-tool.ts';
 import { inFormatOf } from './format.ts';
 import { HEAD_BYTES, headAt } from './head.ts';
 import { replaceText } from './replace.ts';
+import type { Target } from './target.ts';
 import { checkKnown, knownVersion, remember, versionOf } from './versions.ts';
 
 const MAX_EDIT_BYTES = 64 * 1024 * 1024;

@@ -1,6 +1,7 @@
-import { type Effect, type Environment, type RunContext, type Tool, type ToolContext, ToolError, tool } from 'runchart';
+import { type Effect, type RunContext, type Tool, type ToolContext, ToolError, tool } from 'runchart';
 import { z } from 'zod';
 import { bindingOf } from '../../binding.ts';
+import type { Target } from './target.ts';
 import { rememberIfNew } from './versions.ts';
 
 export const environmentOf = bindingOf(
@@ -14,12 +15,6 @@ export const roomIn = ({ limits }: RunContext): number =>
   Math.max(64, Math.min(limits.resultBytes, limits.stepResultBytes, 1024 * 1024) - 1024);
 
 export const pathArgument = z.string().min(1).max(4096).describe('Relative to the root, or absolute and inside it.');
-
-export interface Target {
-  readonly environment: Environment;
-  /** Canonical, and the very path that the policy saw. */
-  readonly path: string;
-}
 
 interface FileToolConfig<Input extends z.ZodType<{ path: string }>> {
   readonly name: string;

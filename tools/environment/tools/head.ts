@@ -1,4 +1,4 @@
-import type { Target } from './file-tool.ts';
+import type { Target } from './target.ts';
 
 /** How much of a file is looked at to tell its version and its format. No model rewrites a longer one. */
 export const HEAD_BYTES = 8 * 1024 * 1024;

@@ -2,8 +2,8 @@
 import { hash } from 'node:crypto';
 import { basename } from 'node:path';
 import { type ToolContext, ToolError } from 'runchart';
-import type { Target } from './file-tool.ts';
 import { HEAD_BYTES, headAt } from './head.ts';
+import type { Target } from './target.ts';
 
 /** What the Thread saves. Each change saves all of it, so its size has a bound. */
 interface Saved {
