@@ -1,4 +1,4 @@
-import type { Agent, Bindings, Model } from 'runchart';
+import type { Agent, Model } from 'runchart';
 import { callHost, RunchartError } from '../../src/base/errors.ts';
 import { closeAtExit } from '../perform.ts';
 import { loadFile } from './file.ts';
