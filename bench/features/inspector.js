@@ -1,6 +1,7 @@
 // The inspector through its real page in Chromium: a long Run, many Threads, and what recording costs the agent.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { chromium } from 'playwright-core';
@@ -109,6 +110,7 @@ async function heap(count) {
   const before = process.memoryUsage().heapUsed;
   for (let index = 0; index < count; index++) await agent.run('Go.');
   model.requests.length = 0;
+  await setImmediate(); // Each Run has left a tick, and this loop never lets one run.
   collect();
   const grown = process.memoryUsage().heapUsed - before;
   await watcher.stop();

@@ -71,12 +71,13 @@ export class Follower {
 
   #look(ref: CallRef): CallEntry {
     const record = recordAt(ref);
-    const entry = { type: 'call', id: record.id, under: this.#under(ref.transcript) } as const;
-    const seen = this.#calls.get(record.id);
-    if (seen?.record === record) return entry;
+    const { id } = record;
+    const under = this.#under(ref.transcript);
+    const seen = this.#calls.get(id);
+    if (seen?.record === record) return { type: 'call', id, under };
     const facts = factsOf(viewOfCall(ref));
-    this.#calls.set(record.id, { ref, record, facts });
-    return { ...entry, facts: newsIn(facts, seen?.facts) };
+    this.#calls.set(id, { ref, record, facts });
+    return { type: 'call', id, under, facts: newsIn(facts, seen?.facts) };
   }
 
   /** Every note adds a mark, so a transcript is read again only when it has a new one. */

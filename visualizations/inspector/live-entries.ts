@@ -86,7 +86,15 @@ export function entriesOf(event: RunEvent, follower: Follower, under?: string): 
   const entries = unannounced(event, follower, under);
   const about = aboutCall(event);
   const call = about && follower.call(about.id, event.type === 'call-start');
-  if (call && (call.facts || about.phase || about.extras)) entries.push({ ...about, ...call });
+  if (call && (call.facts || about.phase || about.extras))
+    entries.push({
+      type: 'call',
+      id: call.id,
+      under: call.under,
+      facts: call.facts,
+      phase: about.phase,
+      extras: about.extras,
+    });
   const happening = happeningOf(event);
   if (happening) entries.push(Object.assign(happening, { under }));
   const at = performance.timeOrigin + performance.now();
