@@ -1,4 +1,4 @@
-import { assign, cancel, raise, setup } from 'xstate';
+import { assign, cancel, raise, setup, stopChild } from 'xstate';
 import {
   backoffMs,
   type Command,
@@ -220,6 +220,7 @@ export const runSetup = setup({
         ),
       };
     }),
+    forgetChild: stopChild(({ event }) => (event as { actorId: string }).actorId),
     vacateSeat: assign((args) => ({ window: changedWindow(args) })),
     unqueueCall: assign(({ context, event }) => ({
       window: keepQueued(context.window, ({ id }) => id !== as<'cancelCall'>(event).id),

@@ -155,7 +155,10 @@ export const runMachine = runSetup.createMachine({
       entry: 'fillWindow',
       initial: 'running',
       on: {
-        'xstate.done.actor.*': [{ guard: 'wasLastCall', target: 'saving', actions: 'vacateSeat' }, refill],
+        'xstate.done.actor.*': [
+          { guard: 'wasLastCall', target: 'saving', actions: ['forgetChild', 'vacateSeat'] },
+          { actions: ['forgetChild', ...refill.actions] },
+        ],
         'xstate.error.actor.*': {
           target: 'ending',
           actions: ['vacateSeat', decide({ status: 'failed', leaves: 'closed' })],

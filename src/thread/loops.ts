@@ -15,16 +15,17 @@ const isRerun = (a: CallRef, b: CallRef): boolean =>
 
 /**
  * Whether a call of the open step, which has ended, is the fourth of its kind in a row: one after the other, or at the
- * same place in each of four steps. Only this turn counts, since a new prompt may well ask for the same again.
+ * same place in each of four steps. A prompt starts the count afresh, since it may well ask for the same again.
  */
 export function isLoop(transcript: Transcript, index: number): boolean {
-  const { calls, turn, openFrom } = transcript;
+  const { calls, messages, turn, openFrom } = transcript;
   const first = Math.max(0, calls.length - turn.usage.toolCalls);
   if (index - first < LOOP_LENGTH - 1) return false;
   const streak = (stride: number): number => {
     let length = 1;
     for (let before = index - stride; before >= first && length <= LOOP_LENGTH; before -= stride, length++) {
       if (!isRerun({ transcript, index }, { transcript, index: before })) break;
+      if (messages.slice(calls[before]?.message).some(({ role }) => role === 'user')) break;
     }
     return length;
   };

@@ -34,8 +34,13 @@ const PATIENCE_MS = 30_000;
 const MAX_DELAY_MS = 500;
 
 /** Runs one statement, and repeats it until the server is back. It must be safe to repeat after it has committed. */
-export async function queryPatiently<Row>(pool: Pool, text: string, values: unknown[]): Promise<Row[]> {
-  const deadline = performance.now() + PATIENCE_MS;
+export async function queryPatiently<Row>(
+  pool: Pool,
+  text: string,
+  values: unknown[],
+  patienceMs = PATIENCE_MS,
+): Promise<Row[]> {
+  const deadline = performance.now() + patienceMs;
   for (let delayMs = 10; ; delayMs = Math.min(delayMs * 2, MAX_DELAY_MS)) {
     try {
       return (await pool.query(text, values)).rows;

@@ -29,7 +29,7 @@ export const REAL_WORLD: World = {
     setTimeout: (callback, ms) => arm({}, callback, ms),
     clearTimeout: (timer) => clearTimeout((timer as Timer).current),
   },
-  // A call's id also holds a digest, and providers limit its length.
-  newId: (kind) => nanoid(kind === 'call' || kind === 'wait' ? 12 : 21),
+  // A call's id also holds a digest, and providers limit its length. V8 would keep a longer nanoid as a chain of pieces.
+  newId: (kind) => (kind === 'call' || kind === 'wait' ? nanoid(12) : nanoid(12) + nanoid(9)),
   random: () => Math.random(),
 };

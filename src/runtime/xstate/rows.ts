@@ -18,6 +18,7 @@ export interface Implementation {
   type: string;
   id?: string;
   sendId?: string;
+  actorRef?(info: Info): string;
   assignment?(args: Info & { spawn: unknown }, params: unknown): object;
   resolve?(...args: unknown[]): [unknown, unknown];
   execute(scope: AnyActorScope, params: unknown): void;
@@ -61,7 +62,7 @@ const nodesFrom = (node: AnyStateNode): AnyStateNode[] => [
 /** XState's own actions and guards that the table would run wrongly. */
 function checkImplementations({ implementations: { actions, guards } }: AnyStateMachine): void {
   const isCovered = ({ resolve, type }: Implementation): boolean =>
-    !resolve || /^xstate\.(assign|raise|cancel|sendTo)$/.test(type);
+    !resolve || /^xstate\.(assign|raise|cancel|sendTo|stopChild)$/.test(type);
   const [name] =
     Object.entries(actions).find(([, action]) => !isCovered(action as Implementation)) ??
     Object.entries(guards).find(([, guard]) => typeof guard !== 'function' || 'check' in guard) ??

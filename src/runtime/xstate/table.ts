@@ -104,7 +104,8 @@ class Macrostep {
   }
 
   #snapshotIn(state: State): AnyMachineSnapshot {
-    const isSame = this.#context === this.#from.context && state.snapshot._nodes === this.#from._nodes;
+    const { context, children, _nodes } = this.#from;
+    const isSame = this.#context === context && this.#children === children && state.snapshot._nodes === _nodes;
     return isSame ? this.#from : snapshotOf(state, this.#context, this.#children);
   }
 
@@ -118,6 +119,10 @@ class Macrostep {
       const { self, system } = scope;
       const args = { context: this.#context, event, self, system, spawn: this.#spawn.bind(this) };
       this.#context = { ...this.#context, ...assignment(args, params) };
+    } else if (exec.actorRef) {
+      const id = exec.actorRef(this.#infoFor(event));
+      this.#execute(exec, this.#children[id], event);
+      delete this.#ownChildren()[id];
     } else if (resolve) {
       // `raise`, `cancel` and `sendParent` take their context from the info, and only the machine from the snapshot.
       this.#raised ??= [];
@@ -138,10 +143,14 @@ class Macrostep {
     else scope.actionExecutor({ type, info: this.#infoFor(event), params, exec: () => execute(scope, params) });
   }
 
+  #ownChildren(): Children {
+    if (this.#children === this.#from.children) this.#children = { ...this.#children };
+    return this.#children;
+  }
+
   #spawn(src: string, { id, input }: { id: string; input: unknown }): AnyActorRef {
     const child = createActor(this.#actors[src] as AnyActorLogic, { id, parent: this.#scope.self, input, src });
-    if (this.#children === this.#from.children) this.#children = { ...this.#children };
-    this.#children[id] = child;
+    this.#ownChildren()[id] = child;
     this.#scope.defer(() => child.start());
     return child;
   }
