@@ -27,7 +27,7 @@ export interface RunEffects<Run> {
   takeHeldCommands(run: Run): void;
   /**
    * Checks and saves an answer or a prompt, after those that came before it. If it is accepted, it reports
-   * `call.answered` or `prompt.taken`; then always `command.handled`.
+   * `call.ready` or `prompt.taken`; then always `command.handled`.
    */
   takeCommand(run: Run, command: Command): void;
 
@@ -40,10 +40,10 @@ export interface RunEffects<Run> {
   rebind(run: Run): void;
 
   /** Counts the calls of the latest reply against the limits. */
-  countCalls(run: Run, count: number): void;
+  startStep(run: Run, count: number): void;
   /** Ends a call that never got an actor. */
   dropCall(run: Run, id: string): void;
-  /** Cancels a call of a sub-agent, if there is one with that id: `call.answered` if it was waiting. */
+  /** Cancels a call of a sub-agent, if there is one with that id: `call.ready` if it was waiting. */
   cancelInside(run: Run, id: string): void;
   renewLease(run: Run): void;
   /** Saves the Thread and gives up its lease: `released`. */

@@ -27,7 +27,7 @@ export type RunMachineEvent =
   | { type: 'lease.taken' | 'lease.due' | 'released' }
   /** `hasOutput`: a tool of the step called `ctx.finish`. */
   | { type: 'saved'; hasOutput: boolean; left: Allowance }
-  | { type: 'output.valid'; hasPrompt: boolean }
+  | { type: 'output.valid'; hasNews: boolean }
   | { type: 'output.invalid' }
   /** The Run cannot go on: its input is wrong, a host callback threw or a write failed. */
   | { type: 'fault'; error: Fault }
@@ -37,7 +37,7 @@ export type RunMachineEvent =
   | { type: 'concluded'; error?: Fault }
   | { type: 'closed' }
   // From and about calls.
-  | { type: 'call.waiting' | 'call.answered'; id: string }
+  | { type: 'call.waiting' | 'call.ready'; id: string }
   | { type: 'call.stalled'; error: Fault }
   | { type: 'xstate.done.actor.*'; actorId: string }
   | { type: 'xstate.error.actor.*'; actorId: string; error: unknown };

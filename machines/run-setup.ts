@@ -104,7 +104,7 @@ function retryDelay({ context, event }: Args): number {
 function changedWindow({ context: { window }, event }: Args): Window {
   if ('actorId' in event) return vacate(window, Number(event.actorId));
   if (event.type === 'call.waiting') return beginWaiting(window, event.id);
-  if (event.type === 'call.answered') return endWaiting(window, event.id);
+  if (event.type === 'call.ready') return endWaiting(window, event.id);
   return 'calls' in event ? windowOf(event.calls) : window;
 }
 
@@ -159,7 +159,7 @@ export const runSetup = setup({
     outOfRequests: ({ event }) => left(event).requests <= 0,
     outOfTokens: ({ event }) => left(event).tokens <= 0,
     suspendRequested: ({ context }) => context.suspendRequested,
-    wasSteered: ({ event }) => as<'output.valid'>(event).hasPrompt,
+    hasNews: ({ event }) => as<'output.valid'>(event).hasNews,
 
     stoppedWithNothingToSave: ({ context }) =>
       liveCount(context.window) === 0 && endingOf(context).leaves === 'asFound',
@@ -194,7 +194,7 @@ export const runSetup = setup({
       effects.announceRetry(run, args.context.failedTries + 1, retryDelay(args)),
     ),
     rebind: effect((effects, run) => effects.rebind(run)),
-    countCalls: effect((effects, run, { event }) => effects.countCalls(run, calls(event).length)),
+    startStep: effect((effects, run, { event }) => effects.startStep(run, calls(event).length)),
     dropCall: effect((effects, run, { event }) => effects.dropCall(run, as<'cancelCall'>(event).id)),
     dropQueuedCalls: effect((effects, run, { context }) => {
       for (const { id } of queued(context.window)) effects.dropCall(run, id);

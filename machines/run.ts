@@ -126,14 +126,14 @@ export const runMachine = runSetup.createMachine({
           {
             guard: 'callsActUnguarded',
             target: 'ending',
-            actions: ['countCalls', decide({ status: 'failed', leaves: 'open', failure: 'store_required' })],
+            actions: ['startStep', decide({ status: 'failed', leaves: 'open', failure: 'store_required' })],
           },
           {
             guard: 'callsAfterSuspend',
             target: 'ending',
-            actions: ['countCalls', decide({ status: 'suspended', leaves: 'open' })],
+            actions: ['startStep', decide({ status: 'suspended', leaves: 'open' })],
           },
-          { guard: 'hasCalls', target: 'dispatching', actions: 'countCalls' },
+          { guard: 'hasCalls', target: 'dispatching', actions: 'startStep' },
           { guard: 'textWasCutOff', ...fail('output_cut_off') },
           { guard: 'turnWasPaused', target: 'saving' },
           { target: 'validatingOutput' },
@@ -164,7 +164,7 @@ export const runMachine = runSetup.createMachine({
           actions: ['vacateSeat', decide({ status: 'failed', leaves: 'closed' })],
         },
         'call.waiting': refill,
-        'call.answered': refill,
+        'call.ready': refill,
         'call.stalled': { actions: ['noteStall', 'clearQueue'] },
         cancelCall: [
           { guard: 'callIsLive', actions: 'cancelCall' },
@@ -224,7 +224,7 @@ export const runMachine = runSetup.createMachine({
           on: {
             'output.valid': [
               { guard: 'hasCommands', target: 'catchingUp' },
-              { guard: 'wasSteered', target: '#run.saving', actions: 'acceptOutput' },
+              { guard: 'hasNews', target: '#run.saving', actions: 'acceptOutput' },
               {
                 target: '#run.ending',
                 actions: ['acceptFinalOutput', decide({ status: 'completed', leaves: 'open' })],

@@ -113,7 +113,7 @@ export const callSetup = setup({
     noteAnswerInside: assign(({ context, event }) => ({
       answeredInside: context.call.traits.isSubagent && event.type === 'subagent.answered' && event.byPerson,
     })),
-    askToBeWoken: sendParent(({ context }) => ({ type: 'call.answered', id: context.call.id })),
+    askToBeWoken: sendParent(({ context }) => ({ type: 'call.ready', id: context.call.id })),
     freeSlot: sendParent(({ context }) => ({ type: 'call.waiting', id: context.call.id })),
     stallRun: sendParent(({ event }) => ({ type: 'call.stalled', error: 'error' in event ? event.error : undefined })),
   },

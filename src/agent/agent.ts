@@ -4,8 +4,8 @@ import type { AgentConfig } from '../define/config.ts';
 import type { Run, RunInput, RunOptions } from '../define/run.ts';
 import type { Infer, Schema } from '../define/schema.ts';
 import type { Mode } from '../runtime/live/live.ts';
-import { REAL_WORLD } from '../runtime/live/world.ts';
-import { startRun } from '../runtime/run/start.ts';
+import { REAL_WORLD } from '../runtime/live/real-world.ts';
+import { startRun } from '../runtime/run/launch.ts';
 import { answerStored, cancelStored } from './stored.ts';
 
 type OutputOf<OutputSchema> = OutputSchema extends undefined ? string : Infer<OutputSchema>;

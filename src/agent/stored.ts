@@ -9,7 +9,7 @@ import type { World } from '../runtime/live/live.ts';
 import { admit, recordAdmission, recordArrears } from '../runtime/run/admit.ts';
 import { readInput } from '../runtime/run/input.ts';
 import { mailIn } from '../runtime/run/open-thread.ts';
-import { createHost } from '../runtime/run/start.ts';
+import { createRunBase } from '../runtime/run/launch.ts';
 import { LeaseSession } from '../store/lease.ts';
 import { readThread } from '../store/read.ts';
 import { busy, checkCaller, notFound } from '../store/session.ts';
@@ -33,7 +33,7 @@ async function openStored(blueprint: Blueprint, world: World, method: string, th
 
   const { limits, capabilities, fixedCatalog: catalog, identity } = blueprint;
   const runId = world.newId('writer');
-  const host = createHost({
+  const run = createRunBase({
     blueprint,
     world,
     mode: 'run',
@@ -44,9 +44,9 @@ async function openStored(blueprint: Blueprint, world: World, method: string, th
     runId,
   });
   const holder = { id: runId, agent: identity.name, now: world.clock.now };
-  host.workspace.open(new LeaseSession(store, found?.thread ?? new Thread(threadId), found, holder));
-  host.workspace.bound = { capabilities, instructions: '', groups: [], catalog, isPartial: true };
-  return { found, host };
+  run.workspace.open(new LeaseSession(store, found?.thread ?? new Thread(threadId), found, holder));
+  run.workspace.bound = { capabilities, instructions: '', groups: [], catalog, isPartial: true };
+  return { found, run };
 }
 
 /** Records answers in a stored Thread, and runs nothing. */
@@ -58,16 +58,16 @@ export async function answerStored(
   options: AnswerOptions = {},
 ): Promise<{ pending: Pending[] }> {
   const input = readInput({ answers, prompt: options?.prompt });
-  const { found, host } = await openStored(blueprint, world, 'answer', threadId, options);
-  const { thread, session } = host.workspace;
+  const { found, run } = await openStored(blueprint, world, 'answer', threadId, options);
+  const { thread, session } = run.workspace;
   if (!found && !input.prompt) throw notFound(threadId);
   if (!input.prompt && answers.length === 0) return { pending: pendingIn(thread) };
   try {
-    recordAdmission(host, await admit(host, input, mailIn(found)));
+    recordAdmission(run, await admit(run, input, mailIn(found)));
     // Settling a call that a cancel left unknown must not hand the Thread to whatever resumes suspended ones.
     await session.end(found?.row.status === 'cancelled' && !input.prompt ? 'cancelled' : 'suspended');
   } finally {
-    await host.resources.close();
+    await run.resources.close();
   }
   return { pending: pendingIn(thread) };
 }
@@ -79,12 +79,12 @@ export async function cancelStored(
   threadId: string,
   options: Pick<AnswerOptions, 'owner'> = {},
 ): Promise<void> {
-  const { found, host } = await openStored(blueprint, world, 'cancel', threadId, options);
+  const { found, run } = await openStored(blueprint, world, 'cancel', threadId, options);
   if (!found) throw notFound(threadId);
-  const { session, transcript } = host.workspace;
+  const { session, transcript } = run.workspace;
   if (found.row.status !== 'suspended' && found.row.status !== 'crashed' && !hasOpenStep(transcript)) return;
   session.record({ type: 'resumed' });
-  recordArrears(host, mailIn(found));
+  recordArrears(run, mailIn(found));
   stopTurn(session, transcript, 'the Run was cancelled', blueprint.limits);
   session.record({ type: 'run-end', status: 'cancelled' });
   await session.end('cancelled');

@@ -4,7 +4,7 @@ import { apply } from '../thread/apply.ts';
 import type { Fact } from '../thread/facts.ts';
 import type { ThreadState } from '../thread/format.ts';
 import { type CallRef, hasOpenStep, recordAt, type Thread, waitOf } from '../thread/thread.ts';
-import type { Ledger } from './ledger.ts';
+import type { Ledger } from './resumed-pauses.ts';
 import { conflict, type Session } from './session.ts';
 
 /** True the first time that anyone claims this key. */

@@ -130,7 +130,7 @@ export const callSubject: Subject = {
     machine.provide({
       actions: {
         freeSlot: () => log('parent call.waiting'),
-        askToBeWoken: () => log('parent call.answered'),
+        askToBeWoken: () => log('parent call.ready'),
         stallRun: () => log('parent call.stalled'),
       },
     }),
@@ -217,7 +217,7 @@ export const callSubject: Subject = {
       iff(is(step, 'unanswered'), step.did('parent call.waiting')) &&
       implies(is(step, 'unanswered'), step.timers.expiry === step.event.expiresInMs && step.after.hasTag('rests')),
     'a call whose time is up needs a slot like any other': (step) =>
-      implies(fired(step, 'expiry'), only(step, 'parent call.answered')),
+      implies(fired(step, 'expiry'), only(step, 'parent call.ready')),
     'a waiting call looks for its answer when it is woken': (step) =>
       implies(is(step, 'wake'), only(step, lastWork(step)) && !('expiry' in step.timers)),
 

@@ -87,7 +87,7 @@ const preparing: Subject['laws'] = {
   ) => {
     if (!is(step, 'resumed')) return !step.did('askToGoOn');
     const { calls, hasOutput, wasCutShort, left } = step.event;
-    if (calls.length > 0) return isDispatching(step) && !step.did('countCalls');
+    if (calls.length > 0) return isDispatching(step) && !step.did('startStep');
     if (hasOutput) return only(step, 'validateOutput');
     if (left.requests <= 0 || left.tokens <= 0) return only(step, 'save');
     return wasCutShort ? only(step, 'askToGoOn', 'request 1') : only(step, 'request 1');
@@ -110,8 +110,8 @@ const requesting: Subject['laws'] = {
   },
   'calls count against the limit if they start or are left for the next Run, and not if they are closed': (step) =>
     is(step, 'replied') && step.event.calls.length > 0 && endingOf(step)?.leaves !== 'closed'
-      ? step.did(`countCalls ${step.event.calls.length}`)
-      : !step.did('countCalls'),
+      ? step.did(`startStep ${step.event.calls.length}`)
+      : !step.did('startStep'),
   'a reply without calls is the output, unless it was filtered, or is text that was cut off or paused': (step) => {
     if (!is(step, 'replied') || step.event.calls.length > 0) return true;
     const { finish, hasOutputCall } = step.event;
@@ -161,7 +161,7 @@ const requesting: Subject['laws'] = {
   },
   'only a valid output with no prompt behind it and no command on its way completes a Run': (step) => {
     const isAccepted = is(step, 'output.valid') && commandsOf(step) === 0;
-    const isFinal = isAccepted && !step.event.hasPrompt;
+    const isFinal = isAccepted && !step.event.hasNews;
     return (
       iff(reasonOf(step) === 'completed', isFinal) &&
       iff(step.did(`acceptOutput ${isFinal}`), isAccepted) &&
@@ -200,7 +200,7 @@ const dispatching: Subject['laws'] = {
     const woken = (id) => ['waiting', 'ready'].includes(statusOf(before, id)) && statusOf(after, id) === 'active';
     return (
       implies(is(step, 'call.waiting'), statusOf(after, event.id) === 'waiting') &&
-      implies(is(step, 'call.answered'), statusOf(after, event.id) !== 'waiting') &&
+      implies(is(step, 'call.ready'), statusOf(after, event.id) !== 'waiting') &&
       ['a', 'b', 'x'].every((id) => iff(woken(id), step.did(`wake ${id}`)))
     );
   },

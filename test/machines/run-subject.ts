@@ -43,7 +43,7 @@ const isBeforeCalls = (snapshot) => ['preparing', 'catchingUp', 'resuming'].some
 function fromChildren(snapshot): Event[] {
   return seatsOf(snapshot).flatMap(({ number, status, call: { id, traits } }) => {
     const actorId = String(number);
-    const moves = { active: ['call.waiting'], waiting: ['call.answered'], ready: [] }[status];
+    const moves = { active: ['call.waiting'], waiting: ['call.ready'], ready: [] }[status];
     const stall = { type: 'call.stalled', error: errorOf(snapshot.context.stall ? 'lease_lost' : 'provider_error') };
     return [
       { type: `xstate.done.actor.${actorId}`, actorId },
@@ -116,7 +116,7 @@ export const runSubject: Subject = {
       saved({ requests: 0, toolCorrections: -1 }, true),
     ],
     validateOutput: [
-      ...[true, false].map((hasPrompt) => ({ type: 'output.valid', hasPrompt })),
+      ...[true, false].map((hasNews) => ({ type: 'output.valid', hasNews })),
       { type: 'output.invalid' },
     ],
     conclude: [{ type: 'concluded' }, { type: 'concluded', error: errorOf('store_failed') }],

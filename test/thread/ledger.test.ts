@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Ledger } from '../../src/store/ledger.ts';
+import { Ledger } from '../../src/store/resumed-pauses.ts';
 
 test('a claim takes all of its keys or none', () => {
   const ledger = new Ledger();

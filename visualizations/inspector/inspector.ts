@@ -8,7 +8,7 @@ import { callHost, messageOf, RunchartError } from '../../src/base/errors.ts';
 import { checkOptions, is } from '../../src/base/options.ts';
 import { type Plugin, plugin } from '../../src/define/plugin.ts';
 import type { LiveRun } from '../../src/runtime/live/live.ts';
-import { REAL_WORLD } from '../../src/runtime/live/world.ts';
+import { REAL_WORLD } from '../../src/runtime/live/real-world.ts';
 import type { Store } from '../../src/store/store.ts';
 import { Changes } from './changes.ts';
 import { checkReport } from './charts.ts';

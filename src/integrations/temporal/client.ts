@@ -7,7 +7,7 @@ import type { Agent, AnswerOptions } from '../../define/agent.ts';
 import { type Bindings, checkBindings } from '../../define/bindings.ts';
 import { blueprintFor } from '../../define/blueprint.ts';
 import { OPTIONS_SHAPE } from '../../define/run.ts';
-import { REAL_WORLD } from '../../runtime/live/world.ts';
+import { REAL_WORLD } from '../../runtime/live/real-world.ts';
 import { readPrompt } from '../../runtime/run/input.ts';
 import { conflict } from '../../store/session.ts';
 import type { Pending } from '../../thread/view.ts';

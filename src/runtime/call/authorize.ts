@@ -9,7 +9,7 @@ import type { ApprovalWait, Verdict } from '../../thread/format.ts';
 import { recordAt } from '../../thread/thread.ts';
 import type { Checked, LiveCall } from '../live/live.ts';
 import { argumentChanges, deadlineOf, objectionChanges, resourceChanges, seenArgs } from './approval.ts';
-import { CallContext, NO_RESOURCES } from './context.ts';
+import { CallContext, NO_RESOURCES } from './tool-context.ts';
 import { record } from './open-call.ts';
 import { doubtsAbout, effectKeyOf, type Objection, type Repeats, repeatsOf, twinOf } from './repeats.ts';
 import { deniedText, EXPIRED, notRun, shortReason } from './wording.ts';

@@ -9,7 +9,7 @@ import { argsAt, type CallRef, recordAt, type Writable, waitOf } from '../../thr
 import { keyOf } from '../../thread/view.ts';
 import { type LiveCall, type LiveRun, rootOf, type Trouble } from '../live/live.ts';
 import { abandonStep, interruptionOf, recordOutcome } from './abandon.ts';
-import { maxBytesOf } from './bound.ts';
+import { maxBytesOf } from './fit-result.ts';
 import { settleIfKnown } from './late.ts';
 import { announceStart, hasEnded } from './open-call.ts';
 import { redact } from './redact.ts';

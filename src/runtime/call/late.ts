@@ -14,7 +14,7 @@ import { type CallRef, isUnknown, partOf, pathTo, recordAt } from '../../thread/
 import { type LiveCall, type LiveRun, rootOf, type Setup } from '../live/live.ts';
 import type { Scope } from '../live/scope.ts';
 import type { Stray } from '../live/strays.ts';
-import { encodeValue, maxBytesOf } from './bound.ts';
+import { encodeValue, maxBytesOf } from './fit-result.ts';
 import { hasEnded } from './open-call.ts';
 import { redact } from './redact.ts';
 

@@ -3,7 +3,7 @@ import { copyPlain } from '../../base/json.ts';
 import { NO_TRAITS, PROVIDER_TRAITS } from '../../define/catalog.ts';
 import type { CallFact } from '../../thread/facts.ts';
 import { argsAt, type CallRef, openCallsOf, partOf, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
-import type { Host, LiveCall, LiveRun } from '../live/live.ts';
+import type { RunBase, LiveCall, LiveRun } from '../live/live.ts';
 import { Link } from '../live/scope.ts';
 
 /** What the call chart needs to know about how far a call has got. With no `traits`, they follow from its record. */
@@ -65,7 +65,7 @@ export function record(call: LiveCall, fact: CallFact): void {
   if (!hasEnded(call)) call.run.workspace.session.record(fact);
 }
 
-export function announceStart({ reporter }: Host, ref: CallRef): void {
+export function announceStart({ reporter }: RunBase, ref: CallRef): void {
   const known = recordAt(ref);
   const { id, tool, toolId } = known;
   reporter.emit?.({

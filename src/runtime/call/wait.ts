@@ -5,15 +5,15 @@ import { sealedId, waitContent } from '../../thread/call-id.ts';
 import type { ApprovalWait, ClientWait, SavedAnswer, Shown } from '../../thread/format.ts';
 import { argsAt, type CallRef, partOf, recordAt, waitOf } from '../../thread/thread.ts';
 import { pendingAt } from '../../thread/view.ts';
-import type { Checked, Host, LiveCall } from '../live/live.ts';
+import type { Checked, RunBase, LiveCall } from '../live/live.ts';
 import { deadlineOf } from './approval.ts';
-import { takeValue } from './bound.ts';
+import { takeValue } from './fit-result.ts';
 import { record } from './open-call.ts';
 import { recordIntent } from './start.ts';
 import { deniedText, EXPIRED, notRun } from './wording.ts';
 
 /** A call that waits again does so under a new id, so that no answer to the first wait can be taken for the second. */
-export const newWaitId = ({ setup }: Host, ref: CallRef, shown: Shown): string =>
+export const newWaitId = ({ setup }: RunBase, ref: CallRef, shown: Shown): string =>
   sealedId(setup.world.newId('wait'), setup.threadId, recordAt(ref), waitContent(recordAt(ref), shown));
 
 function shownOf(call: LiveCall, reason: 'approval' | 'client'): Shown {

@@ -6,7 +6,7 @@ import type { Deps, Identity, Plugins, RunContext, StateNamespace } from '../../
 import type { Plugin } from '../../define/plugin.ts';
 import type { Usage } from '../../thread/format.ts';
 import type { Message } from '../../thread/messages.ts';
-import type { Host } from './live.ts';
+import type { RunBase } from './live.ts';
 
 /** Whose namespace `deps.state` is. The agent's own callbacks and each plugin have one, as a capability does. */
 export type Keeper = Pick<Capability, 'id' | 'state'>;
@@ -15,7 +15,7 @@ export type Keeper = Pick<Capability, 'id' | 'state'>;
 const AGENT: Keeper = { id: 'agent/' };
 export const keeperOf = (plugin: Plugin): Keeper => ({ id: `plugin/${plugin.id}` });
 
-function namespaceOf({ workspace }: Host, { id, state }: Keeper): StateNamespace {
+function namespaceOf({ workspace }: RunBase, { id, state }: Keeper): StateNamespace {
   const refuse = (problem: string): never => {
     throw new RunchartError(
       'invalid_input',
@@ -34,10 +34,10 @@ function namespaceOf({ workspace }: Host, { id, state }: Keeper): StateNamespace
 }
 
 /** Brings what a capability saved up to its version, or refuses the Thread. */
-export async function migrateState(host: Host, capability: Capability): Promise<void> {
+export async function migrateState(run: RunBase, capability: Capability): Promise<void> {
   const { id, state } = capability;
   const version = state?.version ?? 1;
-  const saved = host.workspace.transcript.namespaces.find((namespace) => namespace.id === id);
+  const saved = run.workspace.transcript.namespaces.find((namespace) => namespace.id === id);
   if (saved === undefined || saved.version === version) return;
   if (saved.version > version || !state?.migrate) {
     const remedy = saved.version > version ? 'Upgrade the capability' : 'Give the capability a state.migrate';
@@ -49,10 +49,10 @@ export async function migrateState(host: Host, capability: Capability): Promise<
   const value = await callHost(`state.migrate of '${id}'`, () =>
     state.migrate?.(structuredClone(saved.value), saved.version),
   );
-  namespaceOf(host, capability).set(value);
+  namespaceOf(run, capability).set(value);
 }
 
-const pluginsOf = ({ resources }: Host): Plugins => ({
+const pluginsOf = ({ resources }: RunBase): Plugins => ({
   require<Instance>(plugin: { readonly id: string }): Instance {
     const found = resources.instanceOf(plugin);
     if (found) return found[0] as Instance;
@@ -63,8 +63,8 @@ const pluginsOf = ({ resources }: Host): Plugins => ({
   },
 });
 
-export function depsOf(host: Host, keeper: Keeper = AGENT): Deps {
-  const { workspace, setup } = host;
+export function depsOf(run: RunBase, keeper: Keeper = AGENT): Deps {
+  const { workspace, setup } = run;
   workspace.deps ??= new Map();
   let deps = workspace.deps.get(keeper.id);
   if (deps) return deps;
@@ -76,8 +76,8 @@ export function depsOf(host: Host, keeper: Keeper = AGENT): Deps {
     owner: workspace.thread.owner ?? setup.options.owner,
     runId: setup.runId,
     metadata,
-    state: namespaceOf(host, keeper),
-    plugins: pluginsOf(host),
+    state: namespaceOf(run, keeper),
+    plugins: pluginsOf(run),
     environment,
     web,
     documentConverter,
@@ -90,16 +90,16 @@ type Abortable = { readonly signal: AbortSignal };
 
 /** What a context's getters read. Its fields are private, so that logging a context shows nothing of the Run. */
 class Source {
-  readonly #host: Host;
+  readonly #run: RunBase;
   readonly #work: Abortable;
 
-  constructor(host: Host, work: Abortable) {
-    this.#host = host;
+  constructor(run: RunBase, work: Abortable) {
+    this.#run = run;
     this.#work = work;
   }
 
   get messages(): readonly Message[] {
-    return this.#host.workspace.transcript.messages.map(deepFreeze);
+    return this.#run.workspace.transcript.messages.map(deepFreeze);
   }
 
   get signal(): AbortSignal {
@@ -132,17 +132,17 @@ export class Context implements RunContext {
   readonly onEnd: RunContext['onEnd'];
   readonly [SOURCE]: Source;
 
-  constructor(host: Host, keeper: Keeper | undefined, work: Abortable, warn: RunContext['warn']) {
-    this.usage = host.workspace.transcript.turn.usage;
-    this.limits = host.setup.limits;
-    this.deps = depsOf(host, keeper);
+  constructor(run: RunBase, keeper: Keeper | undefined, work: Abortable, warn: RunContext['warn']) {
+    this.usage = run.workspace.transcript.turn.usage;
+    this.limits = run.setup.limits;
+    this.deps = depsOf(run, keeper);
     this.warn = warn;
-    this.onEnd = host.resources.onEnd.bind(host.resources);
-    this[SOURCE] = new Source(host, work);
+    this.onEnd = run.resources.onEnd.bind(run.resources);
+    this[SOURCE] = new Source(run, work);
     Object.defineProperty(this, 'messages', MESSAGES);
     Object.defineProperty(this, 'signal', SIGNAL);
   }
 }
 
-export const contextOf = (host: Host, keeper?: Keeper): RunContext =>
-  new Context(host, keeper, host.resources, (message) => host.reporter.warn(String(message)));
+export const contextOf = (run: RunBase, keeper?: Keeper): RunContext =>
+  new Context(run, keeper, run.resources, (message) => run.reporter.warn(String(message)));

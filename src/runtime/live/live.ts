@@ -9,7 +9,7 @@ import type { Blueprint } from '../../define/blueprint.ts';
 import type { Entry } from '../../define/catalog.ts';
 import type { CallActor, RunActor, RunInput, RunOptions } from '../../define/run.ts';
 import type { Model } from '../../model/spec.ts';
-import type { Ledger } from '../../store/ledger.ts';
+import type { Ledger } from '../../store/resumed-pauses.ts';
 import type { Store } from '../../store/store.ts';
 import type { Repeated } from '../../thread/facts.ts';
 import type { BoundedResult, Verdict } from '../../thread/format.ts';
@@ -33,7 +33,7 @@ export interface Clock {
 /** Everything outside a Run: models, tools' own code, the store, the clock and chance. The explorer replaces only this. */
 export interface World {
   /** The model that gets a request which is meant for `model`. */
-  model(model: Model, run: Host): Model;
+  model(model: Model, run: RunBase): Model;
   /** `body` runs the tool's own function, or its sub-agent. */
   execute(call: LiveCall, body: () => unknown): unknown;
   store(blueprint: Blueprint): Store | undefined;
@@ -60,14 +60,14 @@ export interface Setup {
 }
 
 /** Enough to check input and to call the host's hooks. `agent.answer` has this much, and no actor. */
-export interface Host {
+export interface RunBase {
   readonly setup: Setup;
   readonly workspace: Workspace;
   readonly reporter: Reporter;
   readonly resources: Resources;
 }
 
-export interface LiveRun extends Host {
+export interface LiveRun extends RunBase {
   /** The call whose sub-agent this Run is. */
   readonly parent: LiveCall | undefined;
   readonly link: Link<RunMachineEvent, RunActor>;

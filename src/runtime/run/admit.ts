@@ -11,7 +11,7 @@ import { recordLate } from '../call/late.ts';
 import { newWaitId } from '../call/wait.ts';
 import { PROMPTED, shortReason } from '../call/wording.ts';
 import type { Accepted, Admission, Arrears, Input } from '../live/intake.ts';
-import type { Host } from '../live/live.ts';
+import type { RunBase } from '../live/live.ts';
 import { checkAnswers, checkResumable, entryFor, recordAnswer } from './answers.ts';
 import { callsPending, checkPrompt } from './prompts.ts';
 
@@ -32,28 +32,28 @@ export const unguarded = (what: string): RunchartError =>
   );
 
 /** Each process would give a keyed call the same key, so only a call that is unsafe to repeat needs a guard. */
-function checkGuard(host: Host, goingOn: readonly CallRef[], accepted: readonly Accepted[]): void {
+function checkGuard(run: RunBase, goingOn: readonly CallRef[], accepted: readonly Accepted[]): void {
   const approved = new Set(accepted.filter(({ saved }) => saved.type === 'approve').map(({ ref }) => idOf(ref)));
   for (const ref of goingOn) {
     const record = recordAt(ref);
     const isFresh =
-      record.phase === 'active' && !record.problem && !record.started && !host.workspace.thread.subagent(record.id);
-    if (!(isFresh || approved.has(record.id)) || (entryFor(host, ref)?.idempotency ?? 'none') !== 'none') continue;
+      record.phase === 'active' && !record.problem && !record.started && !run.workspace.thread.subagent(record.id);
+    if (!(isFresh || approved.has(record.id)) || (entryFor(run, ref)?.idempotency ?? 'none') !== 'none') continue;
     throw unguarded(`The call ${record.id} to '${record.tool}' is unsafe to repeat, so nothing was run.`);
   }
 }
 
 async function checkOpenCalls(
-  host: Host,
+  run: RunBase,
   input: Input,
   arrears: Arrears,
   prompt: Admission['prompt'],
 ): Promise<Admission> {
-  const { thread, transcript, session } = host.workspace;
-  const accepted = await checkAnswers(host, input.answers, arrears.results);
+  const { thread, transcript, session } = run.workspace;
+  const accepted = await checkAnswers(run, input.answers, arrears.results);
   const open = thread.openCalls(transcript);
   const closed = prompt ? closedByPrompt(open, accepted) : NONE;
-  if (host.setup.options.onPrompt === 'refuse' && closed.some((ref) => waitOf(recordAt(ref)))) throw callsPending();
+  if (run.setup.options.onPrompt === 'refuse' && closed.some((ref) => waitOf(recordAt(ref)))) throw callsPending();
 
   const isClosed = new Set(closed.map(idOf));
   const isAnswered = new Set(accepted.map(({ ref }) => idOf(ref)));
@@ -62,19 +62,19 @@ async function checkOpenCalls(
   for (const ref of goingOn) {
     if (isAnswered.has(idOf(ref))) continue;
     // An answer that was saved while its tool's schema was not at hand may be invalid.
-    await checkResumable(host, ref).catch((error) => {
+    await checkResumable(run, ref).catch((error) => {
       if (!isA(error, RunchartError) || error.code !== 'invalid_answer') throw error;
       returned.push([ref, `The last answer was not used, because the call ${error.cause}.`]);
     });
   }
-  if (!session.isGuarded) checkGuard(host, goingOn, accepted);
+  if (!session.isGuarded) checkGuard(run, goingOn, accepted);
   return { accepted, arrears, returned, closed, prompt };
 }
 
 /** Holds input against the Thread. It changes nothing: everything that can refuse comes before the first fact. */
-export function admit(host: Host, input: Input, arrears: Arrears): Awaitable<Admission> {
-  const { transcript } = host.workspace;
-  const { options, threadId } = host.setup;
+export function admit(run: RunBase, input: Input, arrears: Arrears): Awaitable<Admission> {
+  const { transcript } = run.workspace;
+  const { options, threadId } = run.setup;
   if (
     input.prompt &&
     options.promptId !== undefined &&
@@ -82,41 +82,41 @@ export function admit(host: Host, input: Input, arrears: Arrears): Awaitable<Adm
   )
     throw new RunchartError('conflict', `Thread '${threadId}' has had the prompt with this \`promptId\` already.`);
   return andThen<readonly UserPart[] | undefined, Admission>(
-    input.prompt && checkPrompt(host, input.prompt),
+    input.prompt && checkPrompt(run, input.prompt),
     (prompt) =>
       hasOpenStep(transcript) || input.answers.length > 0
-        ? checkOpenCalls(host, input, arrears, prompt)
+        ? checkOpenCalls(run, input, arrears, prompt)
         : { accepted: NONE, arrears, returned: NONE, closed: NONE, prompt },
   );
 }
 
-function waitAgain(host: Host, ref: CallRef, why: string): void {
+function waitAgain(run: RunBase, ref: CallRef, why: string): void {
   const { answer: _, ...wait } = waitOf(recordAt(ref)) as ApprovalWait | ClientWait;
   const reason = shortReason([why, wait.reason].filter(Boolean).join(' '));
-  host.workspace.session.record({
+  run.workspace.session.record({
     type: 'wait',
     id: idOf(ref),
-    wait: { ...wait, reason, id: newWaitId(host, ref, wait.shown) },
+    wait: { ...wait, reason, id: newWaitId(run, ref, wait.shown) },
   });
-  host.reporter.warn(`The call ${idOf(ref)} to '${recordAt(ref).tool}' waits again. ${why}`);
+  run.reporter.warn(`The call ${idOf(ref)} to '${recordAt(ref).tool}' waits again. ${why}`);
 }
 
 /** Records what has come for the Thread since it was last written, and what this process has heard of its calls. */
-export function recordArrears({ workspace, setup }: Host, { results, namespaces }: Arrears): void {
+export function recordArrears({ workspace, setup }: RunBase, { results, namespaces }: Arrears): void {
   const { session, thread } = workspace;
   const landed = unknownCallsIn(thread).flatMap((ref) => setup.world.strays.landed(idOf(ref)) ?? []);
   for (const late of [...results, ...landed]) recordLate(session, late, setup);
   for (const [transcript, namespace] of namespaces) recordIn(session, transcript, { type: 'state', namespace });
 }
 
-export function recordAdmission(host: Host, { accepted, arrears, returned, closed, prompt }: Admission): void {
-  const { workspace, setup } = host;
+export function recordAdmission(run: RunBase, { accepted, arrears, returned, closed, prompt }: Admission): void {
+  const { workspace, setup } = run;
   const { session, thread } = workspace;
   const { owner, promptId: id } = setup.options;
   if (owner !== undefined && thread.owner === undefined) session.record({ type: 'owned', owner });
-  for (const answer of accepted) recordAnswer(host, answer);
-  recordArrears(host, arrears);
-  for (const [ref, why] of returned) waitAgain(host, ref, why);
+  for (const answer of accepted) recordAnswer(run, answer);
+  recordArrears(run, arrears);
+  for (const [ref, why] of returned) waitAgain(run, ref, why);
   for (const ref of closed) abandonCall(session, ref, PROMPTED, setup.limits);
   if (prompt)
     workspace.record(id === undefined ? { type: 'prompt', content: prompt } : { type: 'prompt', content: prompt, id });

@@ -13,11 +13,11 @@ import type { LateResult } from '../../store/layout.ts';
 import type { CallRecord, SavedAnswer } from '../../thread/format.ts';
 import { argsAt, type CallRef, isUnknown, pathTo, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
 import { deadlineOf } from '../call/approval.ts';
-import { contentParts } from '../call/bound.ts';
+import { contentParts } from '../call/fit-result.ts';
 import { recordAnswerAsSettled } from '../call/late.ts';
 import { EXPIRED, shortReason } from '../call/wording.ts';
 import type { Accepted } from '../live/intake.ts';
-import type { Host } from '../live/live.ts';
+import type { RunBase } from '../live/live.ts';
 import { checkFits } from './input.ts';
 
 const COMMON = { type: is.oneOf('approve', 'deny', 'resolve', 'reject'), id: is.string, by: is.name };
@@ -57,7 +57,7 @@ export function callFor(thread: Thread, { id, type }: Pick<Answer, 'id' | 'type'
 }
 
 /** The tool of a call, through any sub-agents. `undefined` if only a later Run can know it, or if the provider runs it. */
-export function entryFor({ workspace }: Host, ref: CallRef): Entry | undefined {
+export function entryFor({ workspace }: RunBase, ref: CallRef): Entry | undefined {
   let { catalog, isPartial } = workspace.bound;
   let entry: Entry | undefined;
   const path = pathTo(ref);
@@ -86,14 +86,14 @@ async function valid(record: CallRecord, what: string, validate: () => Awaitable
 }
 
 /** Checks that an open call can go on with this agent and these bindings, and with its answer if it has one. */
-export async function checkResumable(host: Host, ref: CallRef, answer = waitOf(recordAt(ref))?.answer): Promise<void> {
+export async function checkResumable(run: RunBase, ref: CallRef, answer = waitOf(recordAt(ref))?.answer): Promise<void> {
   const record = recordAt(ref);
   if (record.phase === 'ended' || answer?.type === 'deny' || answer?.type === 'reject') return;
   const wait = waitOf(record);
   if (!wait && !record.approval) return;
-  const tool = entryFor(host, ref)?.tool;
+  const tool = entryFor(run, ref)?.tool;
   const approval = answer?.type === 'approve' && wait?.for === 'approval' ? wait : record.approval;
-  const { bindings, bound } = host.workspace;
+  const { bindings, bound } = run.workspace;
   if (approval?.underPolicy && !bindings.policy && !bound.isPartial) {
     throw new RunchartError(
       'policy_required',
@@ -131,7 +131,7 @@ function payloadOf(ref: CallRef, answer: Answer): Partial<SavedAnswer> | undefin
   return wait?.for === 'approval' && isSameJson(input, wait.shown.args ?? argsAt(ref)) ? undefined : { args: input };
 }
 
-function savedAnswer({ setup }: Host, ref: CallRef, answer: Answer): SavedAnswer {
+function savedAnswer({ setup }: RunBase, ref: CallRef, answer: Answer): SavedAnswer {
   const at = setup.world.clock.now();
   const wait = waitOf(recordAt(ref));
   if (answer.type === 'approve' && wait && at >= deadlineOf(wait, setup.limits))
@@ -148,7 +148,7 @@ function savedAnswer({ setup }: Host, ref: CallRef, answer: Answer): SavedAnswer
 }
 
 /** A `reject` says that a call had no effect, and lets it be made again. Nobody can know that while the tool runs. */
-function checkReject({ setup }: Host, record: CallRecord, late: readonly LateResult[]): void {
+function checkReject({ setup }: RunBase, record: CallRecord, late: readonly LateResult[]): void {
   const { strays } = setup.world;
   if (strays.running(record.id))
     invalid(record, 'is still running in this process, and may yet take effect. Wait for its result, which settles it');
@@ -161,11 +161,11 @@ function checkReject({ setup }: Host, record: CallRecord, late: readonly LateRes
 
 /** Checks answers without changing anything: either all of them can be recorded, or it throws. */
 export async function checkAnswers(
-  host: Host,
+  run: RunBase,
   answers: readonly Answer[],
   late: readonly LateResult[] = [],
 ): Promise<Accepted[]> {
-  const { thread } = host.workspace;
+  const { thread } = run.workspace;
   const seen = new Set<string>();
   const accepted = answers.map((answer, index): Accepted => {
     const shape = (isObject(answer) && Object.hasOwn(SHAPES, answer.type) && SHAPES[answer.type]) || COMMON;
@@ -174,18 +174,18 @@ export async function checkAnswers(
     const record = recordAt(ref);
     if (seen.has(record.id)) invalid(record, 'has two answers in one list');
     seen.add(record.id);
-    if (answer.type === 'reject') checkReject(host, record, late);
-    return { ref, answer, saved: savedAnswer(host, ref, answer) };
+    if (answer.type === 'reject') checkReject(run, record, late);
+    return { ref, answer, saved: savedAnswer(run, ref, answer) };
   });
   checkFits(
     thread,
     accepted.map(({ saved }) => saved),
   );
-  for (const { ref, saved } of accepted) await checkResumable(host, ref, saved);
+  for (const { ref, saved } of accepted) await checkResumable(run, ref, saved);
   return accepted;
 }
 
-export function recordAnswer({ workspace, setup }: Host, { ref, saved }: Accepted): void {
+export function recordAnswer({ workspace, setup }: RunBase, { ref, saved }: Accepted): void {
   const { id, phase } = recordAt(ref);
   if (phase === 'waiting') workspace.session.record({ type: 'answer', id, answer: saved });
   else recordAnswerAsSettled(workspace.session, ref, saved, setup.limits);

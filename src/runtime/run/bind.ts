@@ -13,10 +13,10 @@ import {
 import { buildCatalog, type Catalog, type Group } from '../../define/catalog.ts';
 import { matches, refuseRule } from '../../define/permissions.ts';
 import { contextOf } from '../live/context.ts';
-import type { Host, LiveRun } from '../live/live.ts';
+import type { RunBase, LiveRun } from '../live/live.ts';
 import type { Bound, ComputedGroup } from '../live/workspace.ts';
 
-export const capabilitiesOf = ({ setup: { blueprint }, workspace: { bindings } }: Host): readonly Capability[] =>
+export const capabilitiesOf = ({ setup: { blueprint }, workspace: { bindings } }: RunBase): readonly Capability[] =>
   bindings.mcp ? blueprint.capabilities.concat(bindings.mcp) : blueprint.capabilities;
 
 function catalogOf(run: LiveRun, groups: readonly Group[]): Catalog {
@@ -117,7 +117,7 @@ export async function refresh(run: LiveRun): Promise<Bound> {
 }
 
 /** An MCP server's tools are known only now. A misspelt `deny` beside `mcp/server/*: allow` must not pass. */
-export function checkServerRules({ setup: { blueprint }, workspace: { bound } }: Host): void {
+export function checkServerRules({ setup: { blueprint }, workspace: { bound } }: RunBase): void {
   for (const rule of blueprint.rules) {
     const server = /^mcp\/[^/*]+\//.exec(rule.pattern)?.[0];
     const ids = server
@@ -129,7 +129,7 @@ export function checkServerRules({ setup: { blueprint }, workspace: { bound } }:
   }
 }
 
-export function checkStrict({ setup: { blueprint }, workspace: { bindings } }: Host): void {
+export function checkStrict({ setup: { blueprint }, workspace: { bindings } }: RunBase): void {
   if (blueprint.strict && !bindings.policy) {
     throw new RunchartError(
       'policy_required',

@@ -2,7 +2,7 @@ import type { AnyActorRef } from 'xstate';
 import type { Wiring } from '../../../machines/effects.ts';
 import type { CallActor } from '../../define/run.ts';
 import { authorize } from '../call/authorize.ts';
-import { bound } from '../call/bound.ts';
+import { bound } from '../call/fit-result.ts';
 import { end, park } from '../call/end.ts';
 import { abortCall, announceCallRetry, execute } from '../call/execute.ts';
 import { announceStart } from '../call/open-call.ts';
@@ -11,7 +11,7 @@ import { validate } from '../call/validate.ts';
 import { wait } from '../call/wait.ts';
 import type { LiveCall, LiveRun } from '../live/live.ts';
 import { watchStates } from '../xstate/watch.ts';
-import { cancelInside, takeCommand } from './commands.ts';
+import { cancelInside, takeCommand } from './take-command.ts';
 import { abort, close, conclude } from './ending.ts';
 import { acceptOutput, validateOutput } from './output.ts';
 import { admit, askToGoOn, bind, claim, open, resume } from './prepare.ts';
@@ -50,7 +50,7 @@ export const WIRING: Wiring<LiveRun, LiveCall> = {
     checkSilence,
     announceRetry,
     rebind,
-    countCalls: (run, calls) => run.workspace.record({ type: 'step-start', calls }),
+    startStep: (run, calls) => run.workspace.record({ type: 'step-start', calls }),
     dropCall,
     cancelInside,
     renewLease: (run) => void run.workspace.session.save(),

@@ -5,7 +5,7 @@ import { hasOpenStep, openCallsOf, recordAt } from '../../thread/thread.ts';
 import { abandonCall, stopTurn } from '../call/abandon.ts';
 import { reportEnded } from '../call/end.ts';
 import type { LiveRun } from '../live/live.ts';
-import { closeExchanges } from './exchange.ts';
+import { closeExchanges } from './send.ts';
 import { errorCodeOf, resultOf } from './result.ts';
 import { announcePause } from './step.ts';
 

@@ -99,7 +99,7 @@ async function checked(run: LiveRun, candidate: Candidate): Promise<unknown> {
 }
 
 /** Any news makes the model reply again, but only a person's words override a tool that has ended the turn. */
-function hasPrompt({ inbox, marks }: Transcript, source: OutputSource): boolean {
+function hasNews({ inbox, marks }: Transcript, source: OutputSource): boolean {
   if ('message' in source || inbox.length === 0) return inbox.length > 0;
   return inbox.length > marks.filter(({ message, promptId }) => message === undefined && promptId === undefined).length;
 }
@@ -117,7 +117,7 @@ export function validateOutput(run: LiveRun): void {
 
   function valid(output: unknown): void {
     tally.output = output;
-    scope.report({ type: 'output.valid', hasPrompt: hasPrompt(transcript, source) });
+    scope.report({ type: 'output.valid', hasNews: hasNews(transcript, source) });
   }
 
   function invalid(error: unknown): void {

@@ -4,7 +4,7 @@ import { asError, messageOf, RunchartError } from '../../base/errors.ts';
 import type { UserPart } from '../../thread/messages.ts';
 import { contextOf } from '../live/context.ts';
 import type { Input } from '../live/intake.ts';
-import type { Host } from '../live/live.ts';
+import type { RunBase } from '../live/live.ts';
 import { checkFits, checkUrls, readPrompt } from './input.ts';
 
 type Read = NonNullable<Input['prompt']>;
@@ -15,14 +15,14 @@ export const callsPending = (): RunchartError =>
     "Calls are waiting for answers, and `onPrompt` is 'refuse'. Answer them before you send a prompt.",
   );
 
-async function prepared(host: Host, read: Read): Promise<readonly UserPart[]> {
+async function prepared(run: RunBase, read: Read): Promise<readonly UserPart[]> {
   let { given, content } = read;
-  for (const capability of host.workspace.bound.capabilities) {
+  for (const capability of run.workspace.bound.capabilities) {
     const name = `preparePrompt() of capability '${capability.id}'`;
     // A list of parts is copied, so that a hook may change it in place.
     const own: Prompt = typeof given === 'string' ? given : given.map((part) => ({ ...part }));
     try {
-      given = (await capability.preparePrompt?.(own, contextOf(host, capability))) ?? own;
+      given = (await capability.preparePrompt?.(own, contextOf(run, capability))) ?? own;
     } catch (thrown) {
       throw asError(thrown, 'prompt_refused', `${name} refused the prompt`);
     }
@@ -36,11 +36,11 @@ async function prepared(host: Host, read: Read): Promise<readonly UserPart[]> {
 }
 
 /** What history will keep of a prompt, once the hooks have had it. It throws if the Thread cannot take that. */
-export function checkPrompt(host: Host, read: Read): Awaitable<readonly UserPart[]> {
-  const { workspace, setup } = host;
+export function checkPrompt(run: RunBase, read: Read): Awaitable<readonly UserPart[]> {
+  const { workspace, setup } = run;
   const hasHooks = workspace.bound.capabilities.some(({ preparePrompt }) => preparePrompt);
-  return andThen(hasHooks ? prepared(host, read) : read.content, (content) => {
+  return andThen(hasHooks ? prepared(run, read) : read.content, (content) => {
     checkFits(workspace.thread, content);
-    return andThen(checkUrls(content, setup.world.model(setup.blueprint.config.model, host)), () => content);
+    return andThen(checkUrls(content, setup.world.model(setup.blueprint.config.model, run)), () => content);
   });
 }

@@ -6,8 +6,8 @@ import type { CallSettings } from '../../model/spec.ts';
 import { newFilesIn, sendableAt, unansweredApprovalsIn, withholdsFiles } from '../../model/withheld.ts';
 import type { LiveRun } from '../live/live.ts';
 import { changesEachStep, computeBound, refresh } from './bind.ts';
-import { callSettings, closeExchanges, exchange } from './exchange.ts';
-import { HookFailed, hasRequestHooks, sendThroughHooks } from './middleware.ts';
+import { callSettings, closeExchanges, exchange } from './send.ts';
+import { HookFailed, hasRequestHooks, sendThroughHooks } from './request-hooks.ts';
 import { type Reply, takeReply } from './reply.ts';
 
 function plainSettings(run: LiveRun): CallSettings {

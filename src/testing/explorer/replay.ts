@@ -5,7 +5,7 @@ import { messageOf, RunchartError } from '../../base/errors.ts';
 import type { Blueprint } from '../../define/blueprint.ts';
 import type { RunActor, RunInput, RunOptions } from '../../define/run.ts';
 import { type LiveRun, treeOf } from '../../runtime/live/live.ts';
-import { startRun } from '../../runtime/run/start.ts';
+import { startRun } from '../../runtime/run/launch.ts';
 import { transitionsIn } from '../../runtime/xstate/watch.ts';
 import type { StoreBackend } from '../../store/contract.ts';
 import { entriesIn } from '../../store/layout.ts';

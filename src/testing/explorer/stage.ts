@@ -1,9 +1,9 @@
 import type { Credential } from '../../define/bindings.ts';
 import type { CallSettings, Generation, Model, StreamPart } from '../../model/spec.ts';
-import type { Host, LiveCall, LiveRun, World } from '../../runtime/live/live.ts';
+import type { RunBase, LiveCall, LiveRun, World } from '../../runtime/live/live.ts';
 import { Strays } from '../../runtime/live/strays.ts';
 import type { StoreBackend, ThreadWrite } from '../../store/contract.ts';
-import { Ledger } from '../../store/ledger.ts';
+import { Ledger } from '../../store/resumed-pauses.ts';
 import { memoryBackend } from '../../store/memory.ts';
 import { createStore } from '../../store/store.ts';
 import { type Reply, Tally } from '../function-model.ts';
@@ -108,7 +108,7 @@ export class Stage implements World {
     return 0;
   }
 
-  model(_: Model, host: Host): Model {
+  model(_: Model, host: RunBase): Model {
     const run = host as LiveRun;
     const doGenerate = async (settings: CallSettings): Promise<Generation> => {
       this.#outside.onRequest(settings);

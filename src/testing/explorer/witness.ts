@@ -3,7 +3,7 @@ import { asJson, canonical, isObject } from '../../base/json.ts';
 import type { Bindings } from '../../define/bindings.ts';
 import type { Policy } from '../../define/check.ts';
 import type { Tool } from '../../define/tool.ts';
-import { idempotencyKeyOf } from '../../runtime/call/context.ts';
+import { idempotencyKeyOf } from '../../runtime/call/tool-context.ts';
 import type { LiveCall } from '../../runtime/live/live.ts';
 import type { Likeness } from '../../thread/format.ts';
 import { recordAt } from '../../thread/thread.ts';

@@ -1,5 +1,5 @@
 import { nanoid } from 'nanoid';
-import { Ledger } from '../../store/ledger.ts';
+import { Ledger } from '../../store/resumed-pauses.ts';
 import type { World } from './live.ts';
 import { Strays } from './strays.ts';
 

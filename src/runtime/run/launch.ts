@@ -9,7 +9,7 @@ import { Commands } from '../live/commands.ts';
 import { EventQueue } from '../live/event-queue.ts';
 import { Requests } from '../live/exchange.ts';
 import { Intake } from '../live/intake.ts';
-import { type Host, type LiveCall, type LiveRun, type Mode, rootOf, type Setup, type World } from '../live/live.ts';
+import { type RunBase, type LiveCall, type LiveRun, type Mode, rootOf, type Setup, type World } from '../live/live.ts';
 import { Reporter } from '../live/reporter.ts';
 import { Resources } from '../live/resources.ts';
 import { Link } from '../live/scope.ts';
@@ -22,7 +22,7 @@ import { Handle } from './handle.ts';
 
 const NO_OPTIONS: RunOptions = {};
 
-export function createHost(setup: Setup, parent?: LiveCall): Host {
+export function createRunBase(setup: Setup, parent?: LiveCall): RunBase {
   const resources = new Resources((message) => reporter.warn(message));
   const reporter: Reporter = new Reporter({
     queue: setup.mode === 'run' ? undefined : new EventQueue(),
@@ -35,7 +35,7 @@ export function createHost(setup: Setup, parent?: LiveCall): Host {
 }
 
 function createRun(setup: Setup, input: RunInput, parent: LiveCall | undefined): LiveRun {
-  const { workspace, reporter, resources } = createHost(setup, parent);
+  const { workspace, reporter, resources } = createRunBase(setup, parent);
   const link: LiveRun['link'] = new Link((thrown) => link.send({ type: 'fault', error: unexpected(thrown) }));
   return {
     setup,
@@ -61,7 +61,7 @@ function inspectorFor(run: LiveRun): ((event: InspectionEvent) => void) | undefi
   }
   const { inspect } = rootOf(run).setup.options;
   if (!wantsTransitions && !inspect) return undefined;
-  const host = inspect ? harmlessObserver((message) => run.reporter.warn(message), inspect).next : undefined;
+  const run = inspect ? harmlessObserver((message) => run.reporter.warn(message), inspect).next : undefined;
   return (event) => {
     host?.(event);
     if (wantsTransitions)

@@ -23,7 +23,7 @@ function wake(run: LiveRun, path: readonly string[]): void {
   if (id === undefined) return;
   const subagent = run.calls.get(id)?.subagent;
   if (subagent) wake(subagent, path);
-  run.link.send({ type: 'call.answered', id });
+  run.link.send({ type: 'call.ready', id });
 }
 
 async function takeAnswer(run: LiveRun, answer: Answer): Promise<void> {

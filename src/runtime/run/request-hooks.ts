@@ -14,7 +14,7 @@ import { contextOf } from '../live/context.ts';
 import { type LiveRun, rootOf } from '../live/live.ts';
 import type { Bound } from '../live/workspace.ts';
 import { allowanceOf } from './allowance.ts';
-import { announceRequest, callSettings, closeExchanges, exchange } from './exchange.ts';
+import { announceRequest, callSettings, closeExchanges, exchange } from './send.ts';
 import type { Reply } from './reply.ts';
 
 /** A hook's own mistake, as opposed to a provider's failure that passed through it. `cause` is the Run's error. */

@@ -6,7 +6,7 @@ import type { Entry } from '../../define/catalog.ts';
 import type { ToolContext } from '../../define/context.ts';
 import type { LiveCall } from '../live/live.ts';
 import { requestOf } from './authorize.ts';
-import { CallContext, NO_RESOURCES } from './context.ts';
+import { CallContext, NO_RESOURCES } from './tool-context.ts';
 
 type Lazy = Iterable<unknown> | AsyncIterable<unknown>;
 
