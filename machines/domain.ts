@@ -1,7 +1,11 @@
+// A Thread is one saved conversation, and a Run is one spell of work on it. A step is one reply's calls, from when they
+// are made until their results are in history. An intent is the saved fact that a try of a call is about to start. A
+// lease is a Run's hold on a stored Thread, which runs out unless it is renewed. The host is the user's own program.
+
 /** How a Run ends. */
 export type Status = 'completed' | 'suspended' | 'failed' | 'cancelled';
 
-/** How a call ends. `unknown` means that it started and may have had its effect. */
+/** How a call ends. `unknown` means that it started, and that nobody knows how it ended or whether it has. */
 export type Outcome = 'ok' | 'failed' | 'denied' | 'cancelled' | 'unknown';
 
 /** How a reply ended. A `paused` one is a provider's own long turn, which goes on in the next request. */
@@ -48,7 +52,7 @@ export interface Traits {
   readonly needsCredentials: boolean;
   /** It may change something, so a try that gave no answer may have had an effect. */
   readonly acts: boolean;
-  /** 1 unless the tool is safe to dispatch again. */
+  /** 1, unless the tool is safe to dispatch again because it only reads or has an idempotency key. Then 3 by default. */
   readonly maxTries: number;
   readonly timeoutMs: number;
 }
@@ -70,7 +74,7 @@ export interface OpenCall {
 
 /**
  * How a person's approval stands when a call has been checked. It is `stale` if the arguments, the resources or the
- * reason are no longer what the person saw.
+ * reason are no longer what the person saw. It stops expiring once a try has begun, so an expired call has never run.
  */
 export type Approval = 'none' | 'valid' | 'stale' | 'expired';
 

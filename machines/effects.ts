@@ -2,8 +2,8 @@ import type { AnyActorRef } from 'xstate';
 import type { Command, Ending, Outcome, WaitReason } from './domain.ts';
 
 /**
- * What the Run machine needs done. Each effect does one job and reports with the events named here; it decides
- * nothing. Any of them may report `fault` instead, and any that writes reports `lease.taken` if it took the lease.
+ * What the Run machine needs done. Each effect does one job and reports what it found with the events named
+ * here, and never chooses the next state. Any of them may report `fault` instead, and any that writes reports `lease.taken` if it took the lease.
  */
 export interface RunEffects<Run> {
   /** A state has been left. The effect that it started on entry reports nothing more. */
@@ -42,7 +42,7 @@ export interface RunEffects<Run> {
   /** Counts the calls of the latest reply against the limits. */
   startStep(run: Run, count: number): void;
   /** Ends a call that never got an actor. */
-  dropCall(run: Run, id: string): void;
+  dropCall(run: Run, id: string, byPrompt: boolean): void;
   /** Cancels a call of a sub-agent, if there is one with that id: `call.ready` if it was waiting. */
   cancelInside(run: Run, id: string): void;
   renewLease(run: Run): void;
@@ -90,9 +90,9 @@ export interface CallEffects<Call> {
   abort(call: Call, cause: 'cancelled' | 'timeout' | 'parked'): void;
   announceRetry(call: Call, delayMs: number): void;
   /** Brings an oversized result within its limit: `bounded` or `unusable`. In a hurry it reports at once. */
-  bound(call: Call, hurry: boolean): void;
+  fitResult(call: Call, hurry: boolean): void;
   /** Records the outcome and releases credentials. */
-  end(call: Call, outcome: Outcome): void;
+  end(call: Call, outcome: Outcome, byPrompt: boolean): void;
   /** Releases credentials, and records nothing. */
   park(call: Call): void;
 }

@@ -27,6 +27,7 @@ export type RunMachineEvent =
   | { type: 'lease.taken' | 'lease.due' | 'released' }
   /** `hasOutput`: a tool of the step called `ctx.finish`. */
   | { type: 'saved'; hasOutput: boolean; left: Allowance }
+  /** `hasNews`: a prompt or a note has come, which the model has not seen. */
   | { type: 'output.valid'; hasNews: boolean }
   | { type: 'output.invalid' }
   /** The Run cannot go on: its input is wrong, a host callback threw or a write failed. */
@@ -37,6 +38,7 @@ export type RunMachineEvent =
   | { type: 'concluded'; error?: Fault }
   | { type: 'closed' }
   // From and about calls.
+  /** A call that waits is `ready` when it has an answer, or when its deadline has passed. */
   | { type: 'call.waiting' | 'call.ready'; id: string }
   | { type: 'call.stalled'; error: Fault }
   | { type: 'xstate.done.actor.*'; actorId: string }
@@ -44,10 +46,11 @@ export type RunMachineEvent =
 
 export type CallMachineEvent =
   // From the Run. `park` stops the actor and leaves the call open in the Thread; `wake` gives it a slot again.
-  | { type: 'cancel' | 'park' | 'wake' }
+  | { type: 'cancel'; byPrompt?: boolean }
+  | { type: 'park' | 'wake' }
   // From effects.
   | { type: 'valid' | 'invalid' }
-  /** `isClaiming`: the Run is still waiting to hear whether the Thread is its own. */
+  /** `isClaiming`: the Run has yet to hear that the Thread is its own, or its lease has run out. */
   | { type: 'checked'; decision: Decision; approval: Approval; isClaiming: boolean }
   | { type: 'unanswered'; expiresInMs: number }
   | { type: 'approved' | 'denied' | 'rejected' }

@@ -40,7 +40,7 @@ export interface RunMachineInput {
   /** Left out when there is no store. */
   readonly leaseMs: number | undefined;
   readonly concurrency: number;
-  /** How often one request may be tried, by the kind of trouble that its last try met. */
+  /** How often one request may be tried, by the kind of trouble that its last try met: 8 and 3 by default. */
   readonly attempts: { readonly busy: number; readonly transient: number };
   readonly baseDelayMs: number;
 }
@@ -135,6 +135,7 @@ export const runSetup = setup({
     turnWasPaused: ({ event }) => stoppedEarly(event, 'paused'),
     callsOverLimit: ({ event }) => calls(event).length > Math.max(left(event).toolCalls, 0),
     callsOverTokenLimit: ({ event }) => calls(event).length > 0 && left(event).tokens < 0,
+    // Keyed calls too: each process would get a reply of its own from the model, and so a key of its own.
     callsActUnguarded: ({ context, event }) => !context.isGuarded && calls(event).some(({ traits }) => traits.acts),
     callsAfterSuspend: ({ context, event }) => calls(event).length > 0 && context.suspendRequested,
     mayRecover: ({ context: { settings, failedTries }, event }) => {
@@ -195,9 +196,9 @@ export const runSetup = setup({
     ),
     rebind: effect((effects, run) => effects.rebind(run)),
     startStep: effect((effects, run, { event }) => effects.startStep(run, calls(event).length)),
-    dropCall: effect((effects, run, { event }) => effects.dropCall(run, as<'cancelCall'>(event).id)),
+    dropCall: effect((effects, run, { event }) => effects.dropCall(run, as<'cancelCall'>(event).id, false)),
     dropQueuedCalls: effect((effects, run, { context }) => {
-      for (const { id } of queued(context.window)) effects.dropCall(run, id);
+      for (const { id } of queued(context.window)) effects.dropCall(run, id, true);
     }),
     cancelInside: effect((effects, run, { event }) => effects.cancelInside(run, as<'cancelCall'>(event).id)),
     renewLease: effect((effects, run) => effects.renewLease(run)),
@@ -232,7 +233,7 @@ export const runSetup = setup({
     cancelCall: ({ context, event }) =>
       seatOf(context.window, as<'cancelCall'>(event).id)?.actor.send({ type: 'cancel' }),
     cancelWaitingCalls: ({ context }) => {
-      for (const { actor } of context.window.waiting) actor.send({ type: 'cancel' });
+      for (const { actor } of context.window.waiting) actor.send({ type: 'cancel', byPrompt: true });
     },
     // `stopChild` would run no exit actions and send no done event, so the children are asked and waited for.
     stopCalls: ({ context }) => {

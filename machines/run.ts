@@ -74,7 +74,11 @@ export const runMachine = runSetup.createMachine({
           },
         },
         binding: { ...doing('bind'), on: { bound: 'admitting' } },
-        admitting: { ...doing('admit'), on: { admissible: 'claiming' } },
+        admitting: {
+          description: 'Answers are checked. A prompt closes the calls that still wait, unless `onPrompt` refuses it.',
+          ...doing('admit'),
+          on: { admissible: 'claiming' },
+        },
         claiming: {
           description: 'The input may be saved at any moment now, so a cancel waits to hear whether it was.',
           tags: 'writes',
@@ -109,7 +113,7 @@ export const runMachine = runSetup.createMachine({
       },
     },
     requesting: {
-      description: 'Stream deltas bypass the mailbox. Calls start only once the whole reply has finished cleanly.',
+      description: 'Stream deltas bypass the mailbox. No call is dispatched before the whole reply has come.',
       ...doing('request'),
       initial: 'listening',
       states: {

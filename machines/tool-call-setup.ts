@@ -27,12 +27,11 @@ interface Args {
 }
 
 const effect =
-  <Params = undefined>(
-    work: (effects: CallEffects<unknown>, call: unknown, params: Params, context: CallMachineContext) => void,
-  ) =>
-  ({ context, self, system }: Args & { self: AnyActorRef; system: unknown }, params: Params): void => {
+  <Params = undefined>(work: (effects: CallEffects<unknown>, call: unknown, params: Params, args: Args) => void) =>
+  (args: Args & { self: AnyActorRef; system: unknown }, params: Params): void => {
+    const { context, self, system } = args;
     const wiring = wiringOf(system);
-    work(wiring.callEffects, wiring.callOf(runOf(system), context.call.id, self), params, context);
+    work(wiring.callEffects, wiring.callOf(runOf(system), context.call.id, self), params, args);
   };
 
 const mayHaveActed = ({ call, failedTries }: CallMachineContext): boolean => call.traits.acts && failedTries > 0;
@@ -100,10 +99,12 @@ export const callSetup = setup({
     abortOnCancel: effect((effects, call) => effects.abort(call, 'cancelled')),
     abortOnTimeout: effect((effects, call) => effects.abort(call, 'timeout')),
     abortOnPark: effect((effects, call) => effects.abort(call, 'parked')),
-    announceRetry: effect((effects, call, _, context) => effects.announceRetry(call, retryDelay(context))),
-    bound: effect((effects, call) => effects.bound(call, false)),
-    boundAtOnce: effect((effects, call) => effects.bound(call, true)),
-    end: effect<Outcome>((effects, call, outcome) => effects.end(call, outcome)),
+    announceRetry: effect((effects, call, _, { context }) => effects.announceRetry(call, retryDelay(context))),
+    fitResult: effect((effects, call) => effects.fitResult(call, false)),
+    fitResultAtOnce: effect((effects, call) => effects.fitResult(call, true)),
+    end: effect<Outcome>((effects, call, outcome, { event }) =>
+      effects.end(call, outcome, event.type === 'cancel' && event.byPrompt === true),
+    ),
     park: effect((effects, call) => effects.park(call)),
 
     countFailedTry: assign(({ context }) => ({ failedTries: context.failedTries + 1, slowWrites: 0 })),

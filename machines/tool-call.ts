@@ -55,12 +55,14 @@ export const toolCallMachine = callSetup.createMachine({
       ],
     },
     validating: {
+      description:
+        'Calls of a reply that was cut off, past the limit of a step or in a full Thread are invalid too. The model may correct them.',
       ...doing('validate'),
       on: { valid: 'checkingPolicy', invalid: giveUp('failed') },
     },
     checkingPolicy: {
       description:
-        'An approved call comes through here again. An approval answers `ask`, never `deny`, and holds only for what the person saw.',
+        'A check that throws denies, and a call that may repeat an unknown one or its twin in the reply asks. An approved call comes through here again: an approval answers `ask`, never `deny`, and holds only for what the person saw.',
       ...doing('check'),
       on: {
         checked: [
@@ -104,6 +106,7 @@ export const toolCallMachine = callSetup.createMachine({
       },
     },
     executing: {
+      description: 'A try that is given up on may still be running, so it is unknown even if it only reads.',
       ...doing('execute'),
       after: {
         timeout: [
@@ -137,14 +140,17 @@ export const toolCallMachine = callSetup.createMachine({
     },
     bounding: {
       description: 'The result is cut, spilled or refused. The work is done, so a cancel only hurries this up.',
-      ...doing('bound'),
-      on: { bounded: 'ok', unusable: 'failed', cancel: { actions: 'boundAtOnce' } },
+      ...doing('fitResult'),
+      on: { bounded: 'ok', unusable: 'failed', cancel: { actions: 'fitResultAtOnce' } },
     },
     ok: ending('ok'),
     failed: ending('failed'),
     denied: ending('denied'),
     cancelled: ending('cancelled'),
-    unknown: ending('unknown'),
+    unknown: {
+      ...ending('unknown'),
+      description: 'A late result, a repeat under the same key or the host may settle it later.',
+    },
     parked: { type: 'final', description: 'The actor has stopped, and the call is still open.', entry: 'park' },
   },
 });

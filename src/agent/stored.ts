@@ -8,11 +8,12 @@ import { stopTurn } from '../runtime/call/abandon.ts';
 import type { World } from '../runtime/live/live.ts';
 import { admit, recordAdmission, recordArrears } from '../runtime/run/admit.ts';
 import { readInput } from '../runtime/run/input.ts';
-import { mailIn } from '../runtime/run/open-thread.ts';
 import { createRunBase } from '../runtime/run/launch.ts';
+import { mailIn } from '../runtime/run/open-thread.ts';
 import { LeaseSession } from '../store/lease.ts';
+import { checkCaller } from '../store/owner.ts';
 import { readThread } from '../store/read.ts';
-import { busy, checkCaller, notFound } from '../store/session.ts';
+import { busy, notFound } from '../store/session.ts';
 import { hasOpenStep, Thread } from '../thread/thread.ts';
 import { type Pending, pendingIn } from '../thread/view.ts';
 

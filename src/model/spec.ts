@@ -104,6 +104,7 @@ export interface Generation {
   usage: TokenUsage | undefined;
   warnings: readonly Warning[] | undefined;
   providerMetadata?: ProviderOptions | undefined;
+  response?: { readonly body?: unknown } | undefined;
   /** From spec v4 providers that return native output apart from the text. */
   structuredOutputText?: string;
 }

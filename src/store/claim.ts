@@ -19,12 +19,16 @@ export interface Claims {
   now(): number;
 }
 
+/** Keys that this process won for a resume that then could not claim the rest. Its next resume has them. */
+const unspent = new Set<string>();
+
 async function claimWithHost(claim: Claim, threadId: string, keys: readonly string[]): Promise<void> {
-  for (const key of keys) {
+  for (const [index, key] of keys.entries()) {
     let isFirst: unknown;
     try {
-      isFirst = await claim(key);
+      isFirst = unspent.delete(key) || (await claim(key));
     } catch (error) {
+      for (const won of keys.slice(0, index)) unspent.add(won);
       throw asError(error, 'store_failed', 'claim() threw, so nothing was run');
     }
     if (isFirst === false) throw conflict(threadId);
@@ -57,6 +61,9 @@ export function claimPause({ ledger, claim, now }: Claims, thread: Thread, waits
   if (!ledger.claim(keys, now())) throw conflict(thread.id);
 }
 
+/** In the place of a process's id: the calls are not those of any process's pause. */
+const DIVERGED = 'diverged';
+
 /** A session on a Thread that no store has: the host keeps its state. */
 export class ClaimSession implements Session {
   readonly thread: Thread;
@@ -81,12 +88,17 @@ export class ClaimSession implements Session {
     return this.#stranger === undefined;
   }
 
+  get hasDiverged(): boolean {
+    return this.#stranger === DIVERGED;
+  }
+
   get isLost(): boolean {
     return this.#asFound !== undefined;
   }
 
   record(fact: Fact): void {
     apply(this.thread, fact);
+    if (fact.type === 'reply' && this.#stranger !== undefined) this.#stranger = DIVERGED;
     // A new turn that takes nothing over from the pause is this process's own.
     if (fact.type === 'prompt' && !fact.steers && this.thread.openCalls().length === 0) this.#stranger = undefined;
   }

@@ -1,15 +1,16 @@
 import type { Status } from '../../machines/domain.ts';
 import { RunchartError } from '../base/errors.ts';
 import { apply } from '../thread/apply.ts';
-import type { Fact, JournalEntry, Origin } from '../thread/facts.ts';
-import { FORMAT, FORMAT_VERSION, type ThreadState } from '../thread/format.ts';
+import type { Fact, Origin } from '../thread/facts.ts';
+import type { ThreadState } from '../thread/format.ts';
 import type { CallRef, Thread } from '../thread/thread.ts';
 import { pendingIn, unknownCallsIn } from '../thread/view.ts';
-import type { Part, ThreadStatus, ThreadWrite } from './contract.ts';
-import { type Position, pageKey, pagesBetween, SNAPSHOT, type Snapshot, type Summary, storeFailed } from './layout.ts';
+import type { ThreadStatus, ThreadWrite } from './contract.ts';
+import { type Position, pagesBetween, type Summary, storeFailed } from './layout.ts';
 import { conversionStamp, type Found, remember } from './read.ts';
 import type { Extent } from './recent.ts';
 import { conflict, type Session } from './session.ts';
+import { partsFor } from './snapshot.ts';
 import { type Store, storedState } from './store.ts';
 
 export interface Holder {
@@ -43,6 +44,7 @@ export const wasWrittenBy = ({ version }: { readonly version: string }, runId: s
 export class LeaseSession implements Session {
   readonly thread: Thread;
   readonly isGuarded = true;
+  readonly hasDiverged = false;
   readonly #store: Store;
   readonly #holder: Holder;
 
@@ -157,19 +159,6 @@ export class LeaseSession implements Session {
     return this.#next;
   }
 
-  /** The snapshot is renewed at rest, once the entries after it are half its size. So it costs each entry a constant. */
-  #partsFor(entries: readonly JournalEntry[], seq: number, isResting: boolean): { parts: Part[]; extent: Extent } {
-    const parts: Part[] = entries.length > 0 ? [[pageKey(seq), JSON.stringify(entries)]] : [];
-    const extent = { snapshot: this.#extent.snapshot, tail: this.#extent.tail + (parts[0]?.[1].length ?? 0) };
-    const head = { format: FORMAT, version: FORMAT_VERSION } as const;
-    if (isResting && 2 * extent.tail > extent.snapshot) {
-      const json = JSON.stringify({ ...head, seq, state: this.thread.export() } satisfies Snapshot);
-      return { parts: [...parts, [SNAPSHOT, json]], extent: { snapshot: json.length, tail: 0 } };
-    }
-    if (this.#position.seq === 0) parts.push([SNAPSHOT, JSON.stringify({ ...head, seq: 0 } satisfies Snapshot)]);
-    return { parts, extent };
-  }
-
   async #write(): Promise<void> {
     this.#next = undefined;
     if (this.#fenced) throw this.#fenced;
@@ -184,7 +173,7 @@ export class LeaseSession implements Session {
     const { seq: after, journalId } = this.#position;
     const entries = facts.map(({ at, runId, fact }, index) => ({ seq: after + index + 1, at, runId, ...fact }));
     const position = { seq: after + entries.length, journalId };
-    const { parts, extent } = this.#partsFor(entries, position.seq, status !== 'running');
+    const { parts, extent } = partsFor(thread, entries, after, this.#extent, status !== 'running');
     const summary: Summary & Position = {
       agent: this.#holder.agent,
       usage: thread.usage,

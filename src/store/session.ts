@@ -14,6 +14,8 @@ export interface Session extends Recorder {
   readonly isHeld: boolean;
   /** False if it holds a pause from another process, which nothing stops that process or a third from resuming too. */
   readonly isGuarded: boolean;
+  /** True if it has gone on from such a pause, so that other copies of the Thread may have other calls and keys. */
+  readonly hasDiverged: boolean;
   /**
    * Takes the Thread up, with the facts that `change` records, for the sake of these waits. If that fails, `state`
    * goes on giving the Thread as it was found.
@@ -50,23 +52,3 @@ export const notFound = (threadId: string): RunchartError =>
     'not_found',
     `There is no Thread '${threadId}' to resume. Pass its \`state\`, or use the store that has it.`,
   );
-
-/** An `owner` of `undefined` is a caller with no owner, and is refused an owned Thread like any other stranger. */
-export function checkOwner(
-  thread: { readonly owner?: string | undefined },
-  threadId: string,
-  owner: string | undefined,
-): void {
-  if (thread.owner === undefined || thread.owner === owner) return;
-  const problem = owner === undefined ? 'has an owner, and the caller has none' : 'belongs to another owner';
-  throw new RunchartError('forbidden', `Thread '${threadId}' ${problem}. Pass its \`owner\`.`);
-}
-
-/** For what an operator may do to any Thread: only leaving the `owner` key out says that the caller is one. */
-export function checkCaller(
-  thread: { readonly owner?: string | undefined },
-  threadId: string,
-  caller: { readonly owner?: string | undefined },
-): void {
-  if ('owner' in caller) checkOwner(thread, threadId, caller.owner);
-}

@@ -6,6 +6,7 @@ import type { Thread } from '../thread/thread.ts';
 import { pendingIn, type UnknownCall, unknownIn } from '../thread/view.ts';
 import type { RowQuery, StoreBackend, ThreadRow, ThreadStatus } from './contract.ts';
 import { inStore, type Summary, summaryIn } from './layout.ts';
+import { checkCaller } from './owner.ts';
 import { readJournal, readThread } from './read.ts';
 import { recentOf } from './recent.ts';
 
@@ -26,6 +27,11 @@ export interface ThreadQuery {
   readonly limit?: number | undefined;
 }
 
+/** With the key `owner`, another's Thread is refused with `forbidden`. Leave it out to act as the operator. */
+export interface Caller {
+  readonly owner?: string | undefined;
+}
+
 export interface StoreOptions {
   /** How long a Run holds its Thread between renewals: the wait before a crashed Run can be resumed. Default 30 s. */
   readonly leaseMs?: number | undefined;
@@ -34,7 +40,7 @@ export interface StoreOptions {
 export interface Store {
   readonly leaseMs: number;
   readonly backend: StoreBackend;
-  get(threadId: string): Promise<StoredThread | undefined>;
+  get(threadId: string, caller?: Caller): Promise<StoredThread | undefined>;
   /** Newest first. Pass `cursor` back for the next page; it is `undefined` on the last. */
   list(query?: ThreadQuery): Promise<{ threads: ThreadSummary[]; cursor: string | undefined }>;
   /**
@@ -45,9 +51,9 @@ export interface Store {
    *   if (entry.type === 'answer') console.log(entry.answer.by, entry.answer.type, new Date(entry.at));
    * }
    */
-  journal(threadId: string, options?: { readonly after?: number | undefined }): AsyncIterable<JournalEntry>;
+  journal(threadId: string, options?: Caller & { readonly after?: number | undefined }): AsyncIterable<JournalEntry>;
   /** Removes the Thread and its journal. A Run that is working on it starts nothing more. */
-  delete(threadId: string): Promise<void>;
+  delete(threadId: string, caller?: Caller): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -77,6 +83,14 @@ const QUERY_SHAPE = {
 const checkId = (threadId: string): void =>
   checkOptions('invalid_input', 'store', { threadId }, { threadId: is.name }, ['threadId']);
 
+const CALLER_SHAPE = { owner: is.name };
+
+async function admitCaller(backend: StoreBackend, threadId: string, caller: Caller): Promise<void> {
+  if (!('owner' in caller)) return;
+  const row = await inStore(`read Thread '${threadId}'`, () => backend.read(threadId, { from: '', to: '' }));
+  if (row) checkCaller(row, threadId, caller);
+}
+
 /** Makes a store out of a backend of your own. */
 export function createStore(backend: StoreBackend, options: StoreOptions = {}): Store {
   checkOptions('invalid_definition', 'store options', options, {
@@ -85,11 +99,13 @@ export function createStore(backend: StoreBackend, options: StoreOptions = {}): 
   return {
     leaseMs: options.leaseMs ?? 30_000,
     backend,
-    async get(threadId) {
+    async get(threadId, caller = {}) {
       checkId(threadId);
+      checkOptions('invalid_input', 'get()', caller, CALLER_SHAPE);
       const found = await readThread(backend, threadId);
       if (found === undefined) return undefined;
       const { row, thread } = found;
+      checkCaller(thread, threadId, caller);
       return { ...summaryOf(row), pending: pendingIn(thread), unknown: unknownIn(thread), state: storedState(thread) };
     },
     async list(query = {}) {
@@ -108,11 +124,14 @@ export function createStore(backend: StoreBackend, options: StoreOptions = {}): 
     },
     async *journal(threadId, options = {}) {
       checkId(threadId);
-      checkOptions('invalid_input', 'journal()', options, { after: is.wholeNumber(0) });
+      checkOptions('invalid_input', 'journal()', options, { ...CALLER_SHAPE, after: is.wholeNumber(0) });
+      await admitCaller(backend, threadId, options);
       yield* readJournal(backend, threadId, options.after ?? 0);
     },
-    async delete(threadId) {
+    async delete(threadId, caller = {}) {
       checkId(threadId);
+      checkOptions('invalid_input', 'delete()', caller, CALLER_SHAPE);
+      await admitCaller(backend, threadId, caller);
       await inStore(`delete Thread '${threadId}'`, () => backend.delete(threadId));
       recentOf(backend).forget(threadId);
     },

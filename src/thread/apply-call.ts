@@ -1,6 +1,16 @@
 import type { CallFact, Repeated } from './facts.ts';
 import type { AnswerRecord, CallCore, CallRecord, EndedCall, SavedAnswer, StepResult } from './format.ts';
-import { type CallRef, isInDoubt, recordAt, type Thread, transcriptOf, type Writable, waitOf } from './thread.ts';
+import {
+  type CallRef,
+  isInDoubt,
+  pathTo,
+  recordAt,
+  type Thread,
+  type Transcript,
+  transcriptOf,
+  type Writable,
+  waitOf,
+} from './thread.ts';
 
 /** More than a record or a result takes, apart from any text of the model's, a tool's or a person's. */
 export const RECORD_BYTES = 1024;
@@ -35,6 +45,14 @@ function acknowledge(thread: Thread, repeated: Repeated | undefined): void {
   for (const [id, acknowledged] of repeated ?? []) {
     const ref = thread.doubts?.get(id);
     if (ref) setCall(thread, ref, { ...(recordAt(ref) as EndedCall), acknowledged });
+  }
+}
+
+/** A request of this transcript carries the notes about its own calls, and about those of its sub-agents. */
+export function markHeard(thread: Thread, transcript: Transcript): void {
+  for (const ref of thread.doubts?.values() ?? []) {
+    const { unheard, ...record } = recordAt(ref) as EndedCall;
+    if (unheard && pathTo(ref).some((each) => each.transcript === transcript)) setCall(thread, ref, record);
   }
 }
 
@@ -112,7 +130,8 @@ export function applyToCall(thread: Writable<Thread>, fact: CallFact): void {
     }
     case 'settled': {
       const answers = fact.answer && { answers: answersWith(record, fact.answer) };
-      setCall(thread, ref, { ...(record as EndedCall), ...answers, settled: true });
+      const unheard = fact.answer?.type === 'resolve' && { unheard: true };
+      setCall(thread, ref, { ...(record as EndedCall), ...answers, ...unheard, settled: true });
       return;
     }
     default:

@@ -1,4 +1,4 @@
-import { applyToCall, inPhase, RECORD_BYTES, setCall } from './apply-call.ts';
+import { applyToCall, inPhase, markHeard, RECORD_BYTES, setCall } from './apply-call.ts';
 import type { Fact, TranscriptFact } from './facts.ts';
 import {
   addUsage,
@@ -106,7 +106,7 @@ function closeStep(thread: Thread, transcript: Draft, { outputs, finish }: FactO
       if (isLocalCall(part)) content.push({ type: 'tool-result', toolCallId, toolName, output: given as ToolOutput });
       continue;
     }
-    const { approvalId, outcome, partial, settled, acknowledged } = record;
+    const { approvalId, outcome, partial, settled, unheard, acknowledged } = record;
     const result = record.result as StepResult;
     const output = given ?? result.output;
     if (approvalId === undefined) content.push({ type: 'tool-result', toolCallId, toolName, output });
@@ -118,6 +118,7 @@ function closeStep(thread: Thread, transcript: Draft, { outputs, finish }: FactO
     closed.outcome = outcome;
     if (partial) closed.partial = true;
     if (settled) closed.settled = true;
+    if (unheard) closed.unheard = true;
     if (acknowledged) closed.acknowledged = acknowledged;
     setCall(thread, open.get(record.id) as CallRef, closed, 0);
     open.delete(record.id);
@@ -162,6 +163,7 @@ export function apply(thread: Writable<Thread>, fact: Fact): void {
       return;
     case 'run-start':
       thread.underPolicy = fact.underPolicy;
+      thread.underReviewer = fact.underReviewer;
       thread.revision++;
       return;
     case 'resumed':
@@ -182,6 +184,7 @@ export function apply(thread: Writable<Thread>, fact: Fact): void {
       if (transcript.output && 'message' in transcript.output) setOutput(thread, transcript, undefined);
       return;
     case 'request-start':
+      if (thread.doubts) markHeard(thread, transcript);
       deliverInbox(thread, transcript);
       return;
     case 'reply':

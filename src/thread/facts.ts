@@ -26,7 +26,12 @@ export type Origin =
 
 export type ThreadFact =
   | { readonly type: 'owned'; readonly owner: string }
-  | { readonly type: 'run-start'; readonly agent: string; readonly underPolicy: boolean }
+  | {
+      readonly type: 'run-start';
+      readonly agent: string;
+      readonly underPolicy: boolean;
+      readonly underReviewer: boolean;
+    }
   /** A pause was taken up without a new Run: by an answer to a live one, or by closing a call that waited. */
   | { readonly type: 'resumed' }
   /** An error's text may quote a request or a secret, so only its code is kept. */

@@ -160,6 +160,8 @@ export interface EndedCall extends CallCore {
   readonly partial?: boolean | undefined;
   /** An unknown outcome that has since been cleared up: by the host, a late result, or a repeat under the same key. */
   readonly settled?: boolean | undefined;
+  /** It is now known to have taken effect, and no request has told the model yet. Its calls until then may be repeats. */
+  readonly unheard?: boolean | undefined;
   /** A person has approved a call that may repeat this one, so calls of that likeness no longer ask because of it. */
   readonly acknowledged?: Likeness | undefined;
 }
@@ -235,6 +237,8 @@ export interface ThreadState extends TranscriptState {
   readonly subagents: { readonly [callId: string]: TranscriptState };
   /** The turn began under a policy, so a Run that goes on with it and binds none must not run whatever it likes. */
   readonly underPolicy?: boolean | undefined;
+  /** The same, for a reviewer. */
+  readonly underReviewer?: boolean | undefined;
   /** A store has this Thread, and decides whether a pause in it has been resumed. */
   readonly stored?: boolean | undefined;
   /** The id of a Run that could not save its ending. This state may hold results that the store lacks. */

@@ -82,12 +82,21 @@ function marksOf({ messages, inbox, namespaces }: TranscriptV1): Mark[] {
   return marks;
 }
 
-function transcriptOf(transcript: TranscriptV1): object {
+const hasActed = ({ calls }: TranscriptV1, subagents: StateV1['subagents']): boolean =>
+  calls.some(({ id, outcome, started }) => {
+    const below = subagents[id];
+    return below ? hasActed(below, subagents) : outcome === 'ok' && started?.idempotency !== 'read-only';
+  });
+
+function transcriptOf(transcript: TranscriptV1, subagents: StateV1['subagents']): object {
   const { turn, messages, openFrom, inbox, calls, namespaces, outputAt } = transcript;
   return {
     turn,
     messages,
-    calls: calls.map(callOf),
+    calls: calls.map((call) => {
+      const below = call.outcome && call.outcome !== 'ok' && subagents[call.id];
+      return below && hasActed(below, subagents) ? { ...callOf(call), partial: true } : callOf(call);
+    }),
     openFrom,
     inbox,
     marks: marksOf(transcript),
@@ -101,11 +110,13 @@ function transcriptOf(transcript: TranscriptV1): object {
 export function fromVersion1(value: unknown): string {
   const state = value as StateV1;
   const { format, threadId, owner, revision, usage, stored } = state;
-  const subagents = Object.fromEntries(Object.entries(state.subagents).map(([id, each]) => [id, transcriptOf(each)]));
+  const subagents = Object.fromEntries(
+    Object.entries(state.subagents).map(([id, each]) => [id, transcriptOf(each, state.subagents)]),
+  );
   const calls = [state, ...Object.values(state.subagents)].flatMap((each) => each.calls.slice(each.openFrom));
   const underPolicy = calls.some((call) => call.underPolicy) || undefined;
   const head = { format, version: FORMAT_VERSION, threadId, owner, revision, usage, underPolicy, stored };
-  return JSON.stringify({ ...head, ...transcriptOf(state), subagents });
+  return JSON.stringify({ ...head, ...transcriptOf(state, state.subagents), subagents });
 }
 
 /** A store kept a version 1 state as `thread` and as parts named `<sub-agent's call id, or nothing>/<list>/<index>`. */

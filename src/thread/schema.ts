@@ -109,6 +109,7 @@ export function stateSchema(): z.ZodType {
         .optional(),
       partial: flag,
       settled: flag,
+      unheard: flag,
       acknowledged: z.enum(['same', 'similar']).optional(),
     }),
   ]);
@@ -144,6 +145,7 @@ export function stateSchema(): z.ZodType {
     usage,
     subagents: z.record(string, transcript),
     underPolicy: flag,
+    underReviewer: flag,
     stored: flag,
     unsaved: maybeString,
     pausedIn: maybeString,

@@ -61,7 +61,9 @@ export const isUnknown = (record: CallRecord): boolean => record.outcome === 'un
 /** Whether a later call could repeat something that this one did, without the model knowing of it. */
 export const isInDoubt = (record: CallRecord): boolean =>
   record.phase === 'ended' &&
-  (isUnknown(record) || (record.partial === true && record.acknowledged !== 'same' && !record.settled));
+  (isUnknown(record) ||
+    record.unheard === true ||
+    (record.partial === true && record.acknowledged !== 'same' && !record.settled));
 
 const NONE: readonly never[] = [];
 
@@ -103,6 +105,7 @@ export class Thread {
   readonly owner: string | undefined;
   readonly revision: number;
   readonly underPolicy: boolean;
+  readonly underReviewer: boolean;
   readonly usage: Usage;
   readonly root: Transcript;
   readonly size: Size;
@@ -119,6 +122,7 @@ export class Thread {
     this.owner = state?.owner;
     this.revision = state?.revision ?? 0;
     this.underPolicy = state?.underPolicy === true;
+    this.underReviewer = state?.underReviewer === true;
     this.usage = state?.usage ?? NO_USAGE;
     this.root = transcriptOf(undefined, state);
     this.size = new Size(this, bytes);
@@ -182,6 +186,7 @@ export class Thread {
     };
     if (owner !== undefined) head.owner = owner;
     if (underPolicy) head.underPolicy = true;
+    if (this.underReviewer) head.underReviewer = true;
     return Object.assign(head, exportTranscript(this.root)) as ThreadState;
   }
 }

@@ -115,7 +115,7 @@ export const callSubject: Subject = {
         error: errorOf(code),
       })),
     ],
-    bound: [{ type: 'bounded' }, { type: 'unusable' }],
+    fitResult: [{ type: 'bounded' }, { type: 'unusable' }],
   },
   outside: ({ value }) =>
     ['cancel', 'park', ...(Object.values(value).includes('sleeping') ? ['wake'] : [])].map((type) => ({ type })),
@@ -199,7 +199,7 @@ export const callSubject: Subject = {
     },
     'a value ends the call ok, once it is within its limit, and nothing else does': (step) =>
       is(step, 'returned', 'resolved', 'bounded')
-        ? only(step, step.event.oversized ? 'bound false' : 'end ok')
+        ? only(step, step.event.oversized ? 'fitResult false' : 'end ok')
         : outcomeOf(step) !== 'ok',
     'a result that cannot be used fails the call': (step) =>
       implies(is(step, 'rejected', 'unusable'), only(step, 'end failed')),
@@ -223,7 +223,7 @@ export const callSubject: Subject = {
 
     'a cancel ends the call at once: unknown if a try had started, and never losing a result': (step) => {
       if (!is(step, 'cancel') || lastWork(step) === 'wait client') return true;
-      if (lastWork(step).startsWith('bound')) return only(step, 'bound true');
+      if (lastWork(step).startsWith('fitResult')) return only(step, 'fitResult true');
       if (lastWork(step) === 'execute') return only(step, 'abort cancelled', 'end unknown');
       return lastWork(step).startsWith('announceRetry') ? only(step, 'end unknown') : unlessActed(step, 'cancelled');
     },

@@ -121,6 +121,7 @@ describe('what a hook returns is used or refused', () => {
     ['a string', () => 'Hello.' as never, /must return a reply/],
     ['a part of no known type', () => ({ content: [{ type: 'song' }] }) as never, /must return a reply/],
     ['next() with nothing', (_, next) => next(undefined as never), /request/],
+    ['a misspelt option', (request, next) => next(request, { quite: true } as never), /quite/],
     ['a misspelt field', (request, next) => next({ ...request, system: 'Be brief.' } as never), /system/],
     ['a model given by name', (request, next) => next({ ...request, model: 'gpt' as never }), /model/],
   ])('wrapRequest: %s', async (_, hook, message) => {

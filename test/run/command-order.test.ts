@@ -103,3 +103,28 @@ describe('a call that is queued behind a pause', () => {
     expect(outcomes(await agent.run({ answers: [approve(pending)] }, { state }))).toEqual(['ok', 'ok']);
   });
 });
+
+test('a prompt that is sent before a Run has taken up its waiting calls closes them', async () => {
+  const pay = spy('pay', { permission: 'ask' });
+  const agent = agentWith([pay], [calls('pay')]);
+  const paused = await agent.run('Pay.');
+  const run = agent.start({ answers: [] }, { state: paused.state });
+  await run.send({ type: 'steer', prompt: 'Never mind.' });
+  const {
+    status,
+    calls: [closed],
+  } = await run.result;
+  expect([status, closed?.outcome, pay.runs]).toEqual(['completed', 'cancelled', []]);
+  expect(closed?.error?.message).toContain('new message');
+});
+
+test('the model is told that a prompt closed a call only if it did', async () => {
+  const work = gate();
+  const tools = [spy('work', { execute: () => work.opened }), spy('pay', { permission: 'ask' })];
+  const run = await watch(agentWith(tools, [calls('work', 'pay')], { limits: { concurrency: 1 } }).start('Pay.'));
+  await run.send({ type: 'steer', prompt: 'Also, hello.' });
+  work.open();
+  await idle();
+  run.send({ type: 'cancelCall', id: idOf(pendingIn(run)[0]) });
+  expect((await run.result).calls[1]?.error?.message).toContain('it was cancelled');
+});

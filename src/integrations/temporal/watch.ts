@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RunchartError } from '../../base/errors.ts';
 import type { ThreadRow } from '../../store/contract.ts';
+import { checkCaller } from '../../store/owner.ts';
 import { readThread } from '../../store/read.ts';
-import { checkCaller, notFound } from '../../store/session.ts';
+import { notFound } from '../../store/session.ts';
 import { type Store, storedState } from '../../store/store.ts';
 import type { ThreadState, Usage } from '../../thread/format.ts';
 import type { Thread } from '../../thread/thread.ts';

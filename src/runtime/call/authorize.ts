@@ -9,9 +9,9 @@ import type { ApprovalWait, Verdict } from '../../thread/format.ts';
 import { recordAt } from '../../thread/thread.ts';
 import type { Checked, LiveCall } from '../live/live.ts';
 import { argumentChanges, deadlineOf, objectionChanges, resourceChanges, seenArgs } from './approval.ts';
-import { CallContext, NO_RESOURCES } from './tool-context.ts';
 import { record } from './open-call.ts';
 import { doubtsAbout, effectKeyOf, type Objection, type Repeats, repeatsOf, twinOf } from './repeats.ts';
+import { CallContext, NO_RESOURCES, resourcesFor } from './tool-context.ts';
 import { deniedText, EXPIRED, notRun, shortReason } from './wording.ts';
 
 /** What one check said. `key` stands in for a reason whose wording may vary. */
@@ -35,13 +35,12 @@ const UNCOVERED: Finding = {
   key: 'default',
   reason: 'It can change things, and no permission, rule or policy covers it.',
 };
-const POLICY_MISSING: Finding = {
+const missing = (check: 'policy' | 'reviewer'): Finding => ({
   decision: 'ask',
   by: 'default',
-  key: 'no policy',
-  reason:
-    'This turn began under a policy, and the Run that goes on with it binds none. Pass the same `bindings.policy` to every Run.',
-};
+  key: `no ${check}`,
+  reason: `This turn began under a ${check}, and the Run that goes on with it binds none. Pass the same \`bindings.${check}\` to every Run.`,
+});
 const PROVIDER_ASKS: Finding = {
   decision: 'ask',
   by: 'provider',
@@ -92,15 +91,6 @@ function withRule({ rule }: Entry, own: Finding | undefined): Finding[] {
 
 const fixedPermission = ({ tool: { permission } }: Entry): Finding | undefined =>
   typeof permission === 'string' ? { decision: permission, by: 'permission' } : undefined;
-
-async function resourcesFor(call: LiveCall, args: unknown): Promise<readonly string[]> {
-  const resources = [
-    (await call.entry?.tool.managed?.resources?.(args, new CallContext(call, false, NO_RESOURCES))) ?? [],
-  ].flat();
-  if (resources.some((resource) => typeof resource !== 'string'))
-    throw new TypeError('managed.resources() must return a list of strings.');
-  return Object.freeze(resources.map((resource) => resource.toWellFormed()));
-}
 
 /** A call as a policy, a reviewer or a `wrapCall` hook sees it. */
 export function requestOf(call: LiveCall, resources: readonly string[]): PolicyRequest {
@@ -160,9 +150,10 @@ async function runChecks(call: LiveCall, approval: ApprovalWait | undefined): Pr
   const isSeen = entry?.tool.kind !== 'subagent';
   const request = Object.freeze(requestOf(call, resources));
   if (policy && isSeen) await ask('policy', () => policy(request, new CallContext(call, false, resources)));
-  if (!policy && isSeen && run.workspace.thread.underPolicy) all.push(POLICY_MISSING);
+  if (!policy && isSeen && run.workspace.thread.underPolicy) all.push(missing('policy'));
   if (all.length === 0 && entry?.effects && mayChangeThings(entry.effects)) all.push(UNCOVERED);
   if (reviewer && isSeen) await ask('reviewer', () => reviewer(request, new CallContext(call, false, resources)));
+  else if (isSeen && !approval && run.workspace.thread.underReviewer) all.push(missing('reviewer'));
 
   // A call that has started before is only having another try, under the key that it had.
   if (entry?.traits.acts && !hasBegun(call)) {
@@ -241,7 +232,8 @@ export function authorize(call: LiveCall): void {
     typeof entry.tool.permission === 'function' ||
     bindings.policy ||
     bindings.reviewer;
-  if (callsHost || approval || session.thread.underPolicy || session.thread.doubts?.size)
+  const { underPolicy, underReviewer, doubts } = session.thread;
+  if (callsHost || approval || underPolicy || underReviewer || doubts?.size)
     scope.run(() => runChecks(call, approval), report);
   else if (entry.tool.permission === undefined && entry.rule === undefined) report(undefined);
   else report({ all: withRule(entry, fixedPermission(entry)), resources: NO_RESOURCES, changes: NOTHING });

@@ -70,6 +70,11 @@ async function runWrapped(call: LiveCall, entry: Entry, wrappers: readonly Capab
   const [outcome] = await Promise.allSettled([from(0, [])]);
   // A hook that did not wait for the tool must not end the call while the tool is still at work.
   const ofTool = await Promise.allSettled(started);
+  // Only a later try can show what became of one that was lost. Nothing that a hook makes of its error can.
+  const lost = ofTool.find(
+    (each): each is PromiseRejectedResult => each.status === 'rejected' && !isForModel(each.reason),
+  );
+  if (lost && entry.traits.acts && ofTool.at(-1)?.status === 'rejected') throw lost.reason;
   if (outcome.status === 'fulfilled') return outcome.value;
   const thrown = outcome.reason;
   if (started.length === 0)

@@ -80,12 +80,11 @@ export function giveUpWaits(run: LiveRun, ref: CallRef): void {
   );
 }
 
-function explain(call: LiveCall, outcome: Exclude<Outcome, 'ok'>): Trouble {
+function explain(call: LiveCall, outcome: Exclude<Outcome, 'ok'>, byPrompt: boolean): Trouble {
   const { run, trouble } = call;
-  const { thread, session, transcript } = run.workspace;
+  const { thread, session } = run.workspace;
   const subagent = thread.subagent(call.id);
-  const wasPrompted = !run.tally.ending && waitOf(recordAt(call)) && transcript.inbox.length > 0;
-  const why = wasPrompted ? PROMPTED : 'it was cancelled';
+  const why = byPrompt ? PROMPTED : 'it was cancelled';
   if (subagent) abandonStep(session, subagent, why, run.setup.limits);
   if (outcome === 'cancelled') return { code: 'cancelled', text: notRun(why, subagent) };
   if (outcome !== 'unknown') return trouble as Trouble;
@@ -108,7 +107,7 @@ export function park(call: LiveCall): void {
   call.run.calls.delete(call.id);
 }
 
-export function end(call: LiveCall, outcome: Outcome): void {
+export function end(call: LiveCall, outcome: Outcome, byPrompt: boolean): void {
   const { run, finish } = call;
   const { session } = run.workspace;
   const { started, phase } = recordAt(call);
@@ -119,7 +118,7 @@ export function end(call: LiveCall, outcome: Outcome): void {
     if (finish) result = { ...result, finish };
   } else {
     if (phase === 'waiting' && !run.tally.ending) giveUpWaits(run, call);
-    const { code, text } = explain(call, outcome);
+    const { code, text } = explain(call, outcome, byPrompt);
     error = errorOf(call, code, text);
     result = cut(textResult('error-text', redact(text, call.credentials)), maxBytesOf(call));
     if (outcome === 'failed' && CORRECTABLE.includes(code)) result = { ...result, correctable: true };

@@ -107,7 +107,7 @@ function withNote(result: BoundedResult, note: string): BoundedResult {
   return { output: noted, bytes: result.bytes + Buffer.byteLength(note), cutFrom: result.bytes };
 }
 
-export function bound(call: LiveCall, hurry: boolean): void {
+export function fitResult(call: LiveCall, hurry: boolean): void {
   const { run } = call;
   const scope = hurry ? call.link.scope : call.link.beginScope();
   const maxBytes = maxBytesOf(call);

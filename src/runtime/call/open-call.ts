@@ -3,7 +3,7 @@ import { copyPlain } from '../../base/json.ts';
 import { NO_TRAITS, PROVIDER_TRAITS } from '../../define/catalog.ts';
 import type { CallFact } from '../../thread/facts.ts';
 import { argsAt, type CallRef, openCallsOf, partOf, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
-import type { RunBase, LiveCall, LiveRun } from '../live/live.ts';
+import type { LiveCall, LiveRun, RunBase } from '../live/live.ts';
 import { Link } from '../live/scope.ts';
 
 /** What the call chart needs to know about how far a call has got. With no `traits`, they follow from its record. */

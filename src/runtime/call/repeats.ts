@@ -1,4 +1,4 @@
-import { canonical } from '../../base/json.ts';
+import { canonical, copyPlain } from '../../base/json.ts';
 import type { Entry } from '../../define/catalog.ts';
 import type { Tool } from '../../define/tool.ts';
 import type { Repeated } from '../../thread/facts.ts';
@@ -6,6 +6,7 @@ import type { CallRecord, EndedCall, Likeness } from '../../thread/format.ts';
 import { argsAt, type CallRef, partOf, recordAt, type Thread, type Transcript } from '../../thread/thread.ts';
 import { keyOf } from '../../thread/view.ts';
 import type { LiveCall } from '../live/live.ts';
+import { resourcesFor } from './tool-context.ts';
 import { validated } from './validate.ts';
 
 /** Something that a person is asked about. `key` stays the same when the wording does not. */
@@ -43,6 +44,8 @@ interface Identity {
   readonly forms: readonly string[];
   /** `undefined` if the tool has none, or can no longer make one of those arguments. */
   readonly effectKey: string | undefined;
+  /** The validated arguments that it ran with, if they still validate. */
+  readonly args?: unknown;
 }
 
 export function effectKeyOf(tool: Tool, args: unknown): string | undefined {
@@ -63,8 +66,9 @@ async function identityOf(tool: Tool, ref: CallRef): Promise<Identity> {
   const forms = [...written, ...valid.flatMap((each) => each?.json ?? [])].map(canonical);
   const ranWith = valid.at(-1);
   const effectKey = await (async () => ranWith && effectKeyOf(tool, ranWith.value))().catch(() => undefined);
-  known.set(record, { tool, forms, effectKey });
-  return { forms, effectKey };
+  const identity = { tool, forms, effectKey, args: ranWith?.value };
+  known.set(record, identity);
+  return identity;
 }
 
 const isEqual = (own: Identity, other: Identity): boolean => other.forms.some((form) => own.forms.includes(form));
@@ -74,16 +78,24 @@ function likenessOf(
   own: Identity,
   resources: readonly string[],
   other: Identity,
-  earlier: CallRecord,
+  touched: readonly string[],
 ): Likeness | undefined {
   if (isEqual(own, other) || (own.effectKey !== undefined && own.effectKey === other.effectKey)) return 'same';
   if (own.effectKey !== undefined) return other.effectKey === undefined ? 'similar' : undefined;
-  const touched = earlier.started?.resources ?? [];
   const mayOverlap = resources.length === 0 || touched.length === 0 || touched.some((each) => resources.includes(each));
   return mayOverlap ? 'similar' : undefined;
 }
 
-function repeatReason(tool: Tool, earlier: CallRecord): string {
+/** What an earlier call touched, under the names of then and of now: a deploy may have changed how they are written. */
+async function touchedBy(call: LiveCall, { started }: CallRecord, { args }: Identity): Promise<readonly string[]> {
+  if (!started?.resources?.length || args === undefined) return started?.resources ?? [];
+  return [...started.resources, ...(await resourcesFor(call, copyPlain(args, true)).catch(() => []))];
+}
+
+function repeatReason(tool: Tool, earlier: EndedCall): string {
+  if (earlier.unheard) {
+    return `An earlier call to '${earlier.tool}' (${earlier.id}) did take effect. The model made this call before it knew, and it may be the same action.`;
+  }
   if (tool.kind === 'subagent') {
     return `The sub-agent acted in an earlier call (${earlier.id}) that did not finish, and may now do the same again. Check what it did before you approve this one. A tool of its own that changes nothing says so with \`idempotency: 'read-only'\`.`;
   }
@@ -112,7 +124,7 @@ export async function repeatsOf(
     const [earlier, other] = [recordAt(ref) as EndedCall, await identityOf(tool, ref)];
     const isKeyed = tool.idempotency === 'key' && earlier.started?.idempotency === 'key';
     if (isKeyed && isEqual(own, other)) inheritedKey = keyOf(earlier);
-    const likeness = likenessOf(own, resources, other, earlier);
+    const likeness = likenessOf(own, resources, other, await touchedBy(call, earlier, other));
     // Whoever approved a call for another order has not said that this very one may be made again.
     const isAcknowledged = earlier.acknowledged === 'same' || earlier.acknowledged === likeness;
     if (likeness && !isAcknowledged) alike.push([earlier, likeness]);
@@ -121,7 +133,7 @@ export async function repeatsOf(
   const open = alike.filter(([earlier]) => keyOf(earlier) !== inheritedKey);
   const named = open.findLast(([, likeness]) => likeness === 'same') ?? open.at(-1);
   const objections = open.map(([earlier]) => ({
-    key: `repeat ${earlier.id}`,
+    key: `${earlier.unheard ? 'done' : 'repeat'} ${earlier.id}`,
     reason: earlier === named?.[0] ? repeatReason(tool, earlier) : undefined,
   }));
   return { objections, repeated: open.map(([{ id }, likeness]) => [id, likeness]), inheritedKey };
@@ -130,13 +142,22 @@ export async function repeatsOf(
 /** For each reply and tool: the first call with each form of arguments. Made once, so a step costs what its calls do. */
 const firsts = new WeakMap<object, Map<Tool, Promise<Map<string, CallRecord>>>>();
 
+/** A key that cannot be made denies its own call, and none of the others. */
+function keyForms(tool: Tool, args: unknown): string[] {
+  try {
+    return tool.effectKey ? [`key ${effectKeyOf(tool, args)}`] : [];
+  } catch {
+    return [];
+  }
+}
+
 async function firstsOf(tool: Tool, transcript: Transcript): Promise<Map<string, CallRecord>> {
   const byForm = new Map<string, CallRecord>();
   const calls = transcript.calls.slice(transcript.openFrom).filter((record) => record.tool === tool.name);
   for (const record of calls.length > 1 ? calls : []) {
     const { input } = partOf(transcript, record);
     const valid = await validated(tool, input);
-    for (const form of valid ? [canonical(input), canonical(valid.json)] : [])
+    for (const form of valid ? [canonical(input), canonical(valid.json), ...keyForms(tool, valid.value)] : [])
       if (!byForm.has(form)) byForm.set(form, record);
   }
   return byForm;
@@ -150,7 +171,7 @@ export async function twinOf(call: LiveCall, { tool }: Entry): Promise<Objection
   const byTool = firsts.get(reply) ?? new Map();
   if (!byTool.has(tool)) firsts.set(reply, byTool.set(tool, firstsOf(tool, transcript)));
   const byForm: Map<string, CallRecord> = await byTool.get(tool);
-  const forms = byForm.size > 0 ? (await identityOf(tool, call)).forms : [];
+  const forms = byForm.size > 0 ? [...(await identityOf(tool, call)).forms, ...keyForms(tool, call.args)] : [];
   const first = forms.map((form) => byForm.get(form)).find((other) => other && other.part < recordAt(call).part);
   return (
     first && {

@@ -3,9 +3,9 @@ import type { Credential } from '../../define/bindings.ts';
 import type { Intent } from '../../thread/format.ts';
 import { recordAt } from '../../thread/thread.ts';
 import type { LiveCall } from '../live/live.ts';
-import { CallContext, idempotencyKeyOf } from './tool-context.ts';
 import { record } from './open-call.ts';
 import { redact } from './redact.ts';
+import { CallContext, idempotencyKeyOf } from './tool-context.ts';
 import { EXPIRED, notRun } from './wording.ts';
 
 export function releaseCredential({ run }: LiveCall, audience: string, credential: Credential): void {

@@ -59,3 +59,13 @@ export class CallContext extends Context implements ToolContext {
     this.finish = finish.bind(undefined, call, isTry ? scope : undefined);
   }
 }
+
+/** What a call's tool says that these arguments would touch. */
+export async function resourcesFor(call: LiveCall, args: unknown): Promise<readonly string[]> {
+  const resources = [
+    (await call.entry?.tool.managed?.resources?.(args, new CallContext(call, false, NO_RESOURCES))) ?? [],
+  ].flat();
+  if (resources.some((resource) => typeof resource !== 'string'))
+    throw new TypeError('managed.resources() must return a list of strings.');
+  return Object.freeze(resources.map((resource) => resource.toWellFormed()));
+}

@@ -5,7 +5,7 @@ import { sealedId, waitContent } from '../../thread/call-id.ts';
 import type { ApprovalWait, ClientWait, SavedAnswer, Shown } from '../../thread/format.ts';
 import { argsAt, type CallRef, partOf, recordAt, waitOf } from '../../thread/thread.ts';
 import { pendingAt } from '../../thread/view.ts';
-import type { Checked, RunBase, LiveCall } from '../live/live.ts';
+import type { Checked, LiveCall, RunBase } from '../live/live.ts';
 import { deadlineOf } from './approval.ts';
 import { takeValue } from './fit-result.ts';
 import { record } from './open-call.ts';

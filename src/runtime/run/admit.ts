@@ -1,4 +1,4 @@
-// Whether input may enter a Thread is decided here and nowhere else: for a Run, a sub-agent and `agent.answer` alike.
+// Whether input may enter a Thread: for a Run, a sub-agent and `agent.answer` alike. A live Run's commands get the same checks.
 import { type Awaitable, andThen } from '../../base/awaitable.ts';
 import { isA, RunchartError } from '../../base/errors.ts';
 import type { ApprovalWait, ClientWait } from '../../thread/format.ts';
@@ -19,27 +19,38 @@ const NONE: readonly never[] = [];
 const idOf = (ref: CallRef): string => recordAt(ref).id;
 
 /** The open calls that a new prompt closes: all but those that have an answer, or a sub-agent that has one. */
-function closedByPrompt(open: readonly CallRef[], accepted: readonly Accepted[]): CallRef[] {
+export function closedByPrompt(open: readonly CallRef[], accepted: readonly Accepted[]): CallRef[] {
   const answered = [...open.filter((ref) => waitOf(recordAt(ref))?.answer), ...accepted.map(({ ref }) => ref)];
   const kept = new Set(answered.flatMap(pathTo).map(idOf));
   return open.filter((ref) => !kept.has(idOf(ref)));
 }
 
-export const unguarded = (what: string): RunchartError =>
+const unguarded = (what: string, remedy: string): RunchartError =>
   new RunchartError(
     'store_required',
-    `${what} This Thread paused in another process, and with no store nothing can tell whether it has been resumed already. Give the agent a \`store\` or a \`claim\`. A tool that is safe to run twice says so with \`idempotency\`.`,
+    `${what} This Thread paused in another process, and with no store nothing can tell whether it has been resumed already. Give the agent a \`store\` or a \`claim\`. ${remedy}`,
   );
 
-/** Each process would give a keyed call the same key, so only a call that is unsafe to repeat needs a guard. */
+export const newCallUnguarded = (): RunchartError =>
+  unguarded(
+    'The model made a new call that acts, and it was not run.',
+    "A tool that changes nothing says so with `idempotency: 'read-only'`.",
+  );
+
+/** Each process would give a keyed call of the pause the same key, so only a call that is unsafe to repeat needs a guard. */
 function checkGuard(run: RunBase, goingOn: readonly CallRef[], accepted: readonly Accepted[]): void {
   const approved = new Set(accepted.filter(({ saved }) => saved.type === 'approve').map(({ ref }) => idOf(ref)));
   for (const ref of goingOn) {
     const record = recordAt(ref);
     const isFresh =
       record.phase === 'active' && !record.problem && !record.started && !run.workspace.thread.subagent(record.id);
-    if (!(isFresh || approved.has(record.id)) || (entryFor(run, ref)?.idempotency ?? 'none') !== 'none') continue;
-    throw unguarded(`The call ${record.id} to '${record.tool}' is unsafe to repeat, so nothing was run.`);
+    const idempotency = (isFresh || approved.has(record.id)) && (entryFor(run, ref)?.idempotency ?? 'none');
+    if (idempotency === 'key' && run.workspace.session.hasDiverged) throw newCallUnguarded();
+    if (idempotency !== 'none') continue;
+    throw unguarded(
+      `The call ${record.id} to '${record.tool}' is unsafe to repeat, so nothing was run.`,
+      'A tool that is safe to run twice says so with `idempotency`.',
+    );
   }
 }
 

@@ -86,7 +86,11 @@ async function valid(record: CallRecord, what: string, validate: () => Awaitable
 }
 
 /** Checks that an open call can go on with this agent and these bindings, and with its answer if it has one. */
-export async function checkResumable(run: RunBase, ref: CallRef, answer = waitOf(recordAt(ref))?.answer): Promise<void> {
+export async function checkResumable(
+  run: RunBase,
+  ref: CallRef,
+  answer = waitOf(recordAt(ref))?.answer,
+): Promise<void> {
   const record = recordAt(ref);
   if (record.phase === 'ended' || answer?.type === 'deny' || answer?.type === 'reject') return;
   const wait = waitOf(record);

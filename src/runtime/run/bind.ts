@@ -13,7 +13,7 @@ import {
 import { buildCatalog, type Catalog, type Group } from '../../define/catalog.ts';
 import { matches, refuseRule } from '../../define/permissions.ts';
 import { contextOf } from '../live/context.ts';
-import type { RunBase, LiveRun } from '../live/live.ts';
+import type { LiveRun, RunBase } from '../live/live.ts';
 import type { Bound, ComputedGroup } from '../live/workspace.ts';
 
 export const capabilitiesOf = ({ setup: { blueprint }, workspace: { bindings } }: RunBase): readonly Capability[] =>

@@ -2,21 +2,21 @@ import type { AnyActorRef } from 'xstate';
 import type { Wiring } from '../../../machines/effects.ts';
 import type { CallActor } from '../../define/run.ts';
 import { authorize } from '../call/authorize.ts';
-import { bound } from '../call/fit-result.ts';
 import { end, park } from '../call/end.ts';
 import { abortCall, announceCallRetry, execute } from '../call/execute.ts';
+import { fitResult } from '../call/fit-result.ts';
 import { announceStart } from '../call/open-call.ts';
 import { reportSlowStore, saveAgain, start } from '../call/start.ts';
 import { validate } from '../call/validate.ts';
 import { wait } from '../call/wait.ts';
 import type { LiveCall, LiveRun } from '../live/live.ts';
 import { watchStates } from '../xstate/watch.ts';
-import { cancelInside, takeCommand } from './take-command.ts';
 import { abort, close, conclude } from './ending.ts';
 import { acceptOutput, validateOutput } from './output.ts';
 import { admit, askToGoOn, bind, claim, open, resume } from './prepare.ts';
 import { announceRetry, checkSilence, rebind, request } from './request.ts';
 import { announcePause, dropCall, release, save } from './step.ts';
+import { cancelInside, takeCommand } from './take-command.ts';
 
 /** The live call of a child actor. The first effect that a child asks for introduces the two. */
 function callOf(run: LiveRun, id: string, actor: AnyActorRef): LiveCall {
@@ -74,7 +74,7 @@ export const WIRING: Wiring<LiveRun, LiveCall> = {
     execute,
     abort: abortCall,
     announceRetry: announceCallRetry,
-    bound,
+    fitResult,
     end,
     park,
   },

@@ -1,12 +1,12 @@
 import type { Ending } from '../../../machines/domain.ts';
 import { unexpected } from '../../base/errors.ts';
 import { textPart } from '../../thread/messages.ts';
-import { hasOpenStep, openCallsOf, recordAt } from '../../thread/thread.ts';
+import { openCallsOf, recordAt } from '../../thread/thread.ts';
 import { abandonCall, stopTurn } from '../call/abandon.ts';
 import { reportEnded } from '../call/end.ts';
 import type { LiveRun } from '../live/live.ts';
-import { closeExchanges } from './send.ts';
 import { errorCodeOf, resultOf } from './result.ts';
+import { closeExchanges } from './send.ts';
 import { announcePause } from './step.ts';
 
 /** The text that readers have seen of a reply that will not finish is kept, so that the model knows what it said. */
@@ -41,8 +41,7 @@ function closeCalls(run: LiveRun, ending: Ending): void {
   const closed = open.filter((ref) => ending.leaves === 'closed' || !thread.subagent(recordAt(ref).id));
   for (const ref of closed) abandonCall(session, ref, whyStopped(ending), limits);
   reportEnded(run, closed);
-  if (closed.length === open.length || !hasOpenStep(transcript))
-    stopTurn(session, transcript, whyStopped(ending), limits);
+  if (closed.length === open.length) stopTurn(session, transcript, whyStopped(ending), limits);
 }
 
 export function conclude(run: LiveRun, ending: Ending): void {

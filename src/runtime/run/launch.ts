@@ -9,7 +9,7 @@ import { Commands } from '../live/commands.ts';
 import { EventQueue } from '../live/event-queue.ts';
 import { Requests } from '../live/exchange.ts';
 import { Intake } from '../live/intake.ts';
-import { type RunBase, type LiveCall, type LiveRun, type Mode, rootOf, type Setup, type World } from '../live/live.ts';
+import { type LiveCall, type LiveRun, type Mode, type RunBase, rootOf, type Setup, type World } from '../live/live.ts';
 import { Reporter } from '../live/reporter.ts';
 import { Resources } from '../live/resources.ts';
 import { Link } from '../live/scope.ts';
@@ -61,7 +61,7 @@ function inspectorFor(run: LiveRun): ((event: InspectionEvent) => void) | undefi
   }
   const { inspect } = rootOf(run).setup.options;
   if (!wantsTransitions && !inspect) return undefined;
-  const run = inspect ? harmlessObserver((message) => run.reporter.warn(message), inspect).next : undefined;
+  const host = inspect ? harmlessObserver((message) => run.reporter.warn(message), inspect).next : undefined;
   return (event) => {
     host?.(event);
     if (wantsTransitions)

@@ -86,7 +86,8 @@ export function claim(run: LiveRun): void {
 
   const start = (): void => {
     const underPolicy = workspace.bindings.policy !== undefined || (thread.underPolicy && prompt === undefined);
-    session.record({ type: 'run-start', agent: setup.blueprint.identity.name, underPolicy });
+    const underReviewer = workspace.bindings.reviewer !== undefined || (thread.underReviewer && prompt === undefined);
+    session.record({ type: 'run-start', agent: setup.blueprint.identity.name, underPolicy, underReviewer });
     recordAdmission(run, admission);
   };
   // A sub-agent works under the hold of the Run above it.

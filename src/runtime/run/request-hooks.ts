@@ -14,8 +14,8 @@ import { contextOf } from '../live/context.ts';
 import { type LiveRun, rootOf } from '../live/live.ts';
 import type { Bound } from '../live/workspace.ts';
 import { allowanceOf } from './allowance.ts';
-import { announceRequest, callSettings, closeExchanges, exchange } from './send.ts';
 import type { Reply } from './reply.ts';
+import { announceRequest, callSettings, closeExchanges, exchange } from './send.ts';
 
 /** A hook's own mistake, as opposed to a provider's failure that passed through it. `cause` is the Run's error. */
 export class HookFailed extends Error {}
@@ -160,7 +160,7 @@ class Passage {
       exchange(run, model, settings, { isExtra, delta: isQuiet ? undefined : this.#delta }, answered, reject);
     })
       .then((generation) => {
-        finishOf(generation.finishReason, model);
+        finishOf(generation, model);
         last.generation = generation;
         return generation;
       })
@@ -176,7 +176,10 @@ class Passage {
     const capability = capabilities[at];
     if (capability === undefined) return this.#send(request, isQuiet);
     const name = `wrapRequest() of capability '${capability.id}'`;
-    const next: NextRequest = (changed, options) => this.#through(at + 1, changed, isQuiet || options?.quiet === true);
+    const next: NextRequest = async (changed, options = {}) => {
+      checkOptions('callback_failed', `${name}: the options of next()`, options, { quiet: is.boolean });
+      return this.#through(at + 1, changed, isQuiet || options.quiet === true);
+    };
     let reply: unknown;
     try {
       reply = await capability.wrapRequest?.(request, next, contextOf(this.#run, capability));
@@ -202,7 +205,7 @@ class Passage {
     // A hook that rebuilds a reply without its finish reason must not make one that was cut off look whole.
     const finishReason = given.finishReason ?? real?.finishReason ?? { unified: 'stop' };
     const generation = { usage: undefined, warnings: undefined, ...given, finishReason };
-    const finish = finishOf(finishReason, model);
+    const finish = finishOf({ finishReason }, model);
     const text = rootOf(run).setup.mode === 'run' ? '' : textIn(generation);
     if (this.#shown !== text) {
       if (this.#shown !== '') this.#show(model);

@@ -6,9 +6,9 @@ import type { CallSettings } from '../../model/spec.ts';
 import { newFilesIn, sendableAt, unansweredApprovalsIn, withholdsFiles } from '../../model/withheld.ts';
 import type { LiveRun } from '../live/live.ts';
 import { changesEachStep, computeBound, refresh } from './bind.ts';
-import { callSettings, closeExchanges, exchange } from './send.ts';
-import { HookFailed, hasRequestHooks, sendThroughHooks } from './request-hooks.ts';
 import { type Reply, takeReply } from './reply.ts';
+import { HookFailed, hasRequestHooks, sendThroughHooks } from './request-hooks.ts';
+import { callSettings, closeExchanges, exchange } from './send.ts';
 
 function plainSettings(run: LiveRun): CallSettings {
   const { requests, workspace, setup } = run;
@@ -70,7 +70,7 @@ function sendPlainly(run: LiveRun): void {
     false,
     (generation, usage) => {
       try {
-        takeReply(run, { generation, finish: finishOf(generation.finishReason, model), usage });
+        takeReply(run, { generation, finish: finishOf(generation, model), usage });
       } catch (error) {
         refused(error);
       }

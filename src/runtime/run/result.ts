@@ -5,7 +5,7 @@ import { NO_USAGE } from '../../thread/format.ts';
 import { Thread } from '../../thread/thread.ts';
 import { pendingIn, unknownIn } from '../../thread/view.ts';
 import type { LiveRun } from '../live/live.ts';
-import { unguarded } from './admit.ts';
+import { newCallUnguarded } from './admit.ts';
 
 export const errorCodeOf = ({ status, failure, error }: Ending): ErrorCode | undefined =>
   status === 'failed' ? (failure ?? unexpected(error).code) : undefined;
@@ -27,7 +27,7 @@ function explain({ setup: { limits, blueprint }, tally: { ended, lastFailure } }
     case 'output_retries_exhausted':
       return `The model gave no valid output in ${blueprint.retries.output + 1} tries. Simplify the schema or raise retries.output. ${lastFailure?.message}`;
     case 'store_required':
-      return unguarded('The model made a call that is unsafe to repeat, and it was not run.').message;
+      return newCallUnguarded().message;
     case 'content_filter':
       return "The provider's content filter stopped the reply. Change the prompt.";
     case 'output_cut_off':

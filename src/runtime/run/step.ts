@@ -3,6 +3,7 @@ import { closeStep } from '../../thread/step.ts';
 import { pendingIn } from '../../thread/view.ts';
 import { abandonCall } from '../call/abandon.ts';
 import { reportEnded } from '../call/end.ts';
+import { PROMPTED } from '../call/wording.ts';
 import type { LiveCall, LiveRun } from '../live/live.ts';
 import { allowanceOf } from './allowance.ts';
 
@@ -30,9 +31,14 @@ export function save(run: LiveRun): void {
   );
 }
 
-export function dropCall(run: LiveRun, id: string): void {
+export function dropCall(run: LiveRun, id: string, byPrompt: boolean): void {
   const call = run.calls.get(id) as LiveCall;
-  abandonCall(run.workspace.session, call, 'it was cancelled before it started', run.setup.limits);
+  abandonCall(
+    run.workspace.session,
+    call,
+    byPrompt ? PROMPTED : 'it was cancelled before it started',
+    run.setup.limits,
+  );
   reportEnded(run, [call]);
 }
 

@@ -5,8 +5,10 @@ import { pathTo, recordAt, waitOf } from '../../thread/thread.ts';
 import { pendingIn } from '../../thread/view.ts';
 import { abandonCall } from '../call/abandon.ts';
 import { giveUpWaits, reportEnded } from '../call/end.ts';
+import { PROMPTED } from '../call/wording.ts';
 import { runEnded } from '../live/commands.ts';
 import { type LiveRun, liveCallIn } from '../live/live.ts';
+import { closedByPrompt } from './admit.ts';
 import { callFor, checkAnswers, recordAnswer } from './answers.ts';
 import { readPrompt } from './input.ts';
 import { callsPending, checkPrompt } from './prompts.ts';
@@ -56,6 +58,13 @@ function takePrompt(run: LiveRun, command: Command, given: Prompt): Awaitable<vo
   return andThen(checkPrompt(run, { given, content: readPrompt(given) }), (content) => {
     if (run.tally.ending) throw runEnded();
     if (setup.options.onPrompt === 'refuse' && pendingIn(workspace.thread).length > 0) throw callsPending();
+    // Until the Run has taken up the calls that it found, they have no actors for the chart to cancel.
+    const closed = run.calls.size === 0 ? closedByPrompt(workspace.thread.openCalls(workspace.transcript), []) : [];
+    for (const ref of closed) {
+      giveUpWaits(run, ref);
+      abandonCall(workspace.session, ref, PROMPTED, setup.limits);
+    }
+    reportEnded(run, closed);
     workspace.record({ type: 'prompt', content, steers: true });
     run.reporter.emit?.({ type: 'prompt', content });
     workspace.session.save();

@@ -1,10 +1,10 @@
 import type { Credential } from '../../define/bindings.ts';
 import type { CallSettings, Generation, Model, StreamPart } from '../../model/spec.ts';
-import type { RunBase, LiveCall, LiveRun, World } from '../../runtime/live/live.ts';
+import type { LiveCall, LiveRun, RunBase, World } from '../../runtime/live/live.ts';
 import { Strays } from '../../runtime/live/strays.ts';
 import type { StoreBackend, ThreadWrite } from '../../store/contract.ts';
-import { Ledger } from '../../store/resumed-pauses.ts';
 import { memoryBackend } from '../../store/memory.ts';
+import { Ledger } from '../../store/resumed-pauses.ts';
 import { createStore } from '../../store/store.ts';
 import { type Reply, Tally } from '../function-model.ts';
 
