@@ -161,7 +161,7 @@ test('a Run with its real children is the same on the table, whatever comes in w
     { seed: 1, numRuns: 200, endOnFailure: true },
   );
   expect([...reached]).toEqual(
-    expect.arrayContaining(['executing', 'backingOff', 'awaitingClient', 'ok', 'parked', 'requesting', 'ending']),
+    expect.arrayContaining(['executing', 'backingOff', 'awaitingClient', 'parked', 'saving', 'requesting', 'ending']),
   );
 });
 
