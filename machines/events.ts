@@ -13,8 +13,8 @@ export type RunMachineEvent =
   | {
       type: 'request.failed';
       error: Fault;
-      /** `busy` is a rate limit or an overload, which takes longer to pass than other `transient` trouble. */
-      kind: 'busy' | 'transient' | 'permanent';
+      /** `busy` is a rate limit or an overload, which takes longer to pass than other `transient` trouble. `mended` is a refusal whose cause the next try leaves out. */
+      kind: 'busy' | 'transient' | 'mended' | 'permanent';
       /** The request let the provider run a tool that acts, or passed on an approval for one. */
       mayHaveActed: boolean;
       retryAfterMs: number;

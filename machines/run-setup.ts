@@ -95,7 +95,8 @@ function stoppedEarly(event: RunMachineEvent, how: Finish): boolean {
 
 /** The provider's own time is kept to once. If that was not enough, Runs that were all given it are spread out after it. */
 function retryDelay({ context, event }: Args): number {
-  const { retryAfterMs, jitter } = as<'request.failed'>(event);
+  const { kind, retryAfterMs, jitter } = as<'request.failed'>(event);
+  if (kind === 'mended') return 0;
   const backoff = backoffMs(context.settings.baseDelayMs, context.failedTries, jitter);
   return Math.max(backoff, Math.round(retryAfterMs * (context.failedTries > 1 ? 1 + jitter / 4 : 1)));
 }
@@ -140,7 +141,7 @@ export const runSetup = setup({
     callsAfterSuspend: ({ context, event }) => calls(event).length > 0 && context.suspendRequested,
     mayRecover: ({ context: { settings, failedTries }, event }) => {
       const { kind, mayHaveActed, retryAfterMs } = as<'request.failed'>(event);
-      const hasTries = kind !== 'permanent' && failedTries + 1 < settings.attempts[kind];
+      const hasTries = kind === 'mended' || (kind !== 'permanent' && failedTries + 1 < settings.attempts[kind]);
       return hasTries && !mayHaveActed && retryAfterMs <= RETRY_AFTER_LIMIT_MS;
     },
 

@@ -38,7 +38,9 @@ export function fixedGroupsOf(
 ): Group[] {
   return [
     { id: capability.id, capability, tools },
-    ...toolsets.flatMap(({ id, tools: list }) => (typeof list === 'function' ? [] : { id, capability, tools: list })),
+    ...toolsets.flatMap(({ id, tools: list, deferred }) =>
+      typeof list === 'function' ? [] : { id, capability, tools: list, deferred },
+    ),
   ];
 }
 

@@ -17,6 +17,8 @@ export interface ToolsetConfig {
   readonly instructions?: Instructions;
   /** Call `tools` before every request too. Return the same array for as long as nothing has changed. */
   readonly perStep?: boolean;
+  /** Its tools are not shown to the model, which finds them with `search_tools`. */
+  readonly deferred?: boolean;
 }
 
 export interface Toolset extends ToolsetConfig {
@@ -36,6 +38,8 @@ export interface ModelRequest {
   messages: Message[];
   /** A tool that is taken out cannot be called in this step. */
   tools: ToolDeclaration[];
+  /** Tools that can be called, and that the provider is not sent. */
+  deferred: ToolDeclaration[];
   settings: ModelSettings;
 }
 
@@ -52,6 +56,10 @@ export interface CallRequest extends PolicyRequest {
 
 export interface CapabilityConfig extends Contribution {
   readonly id: string;
+  /** Its tools, and its toolsets' unless they say otherwise, are not shown to the model, which finds them with `search_tools`. */
+  readonly deferred?: boolean;
+  /** Text that the model must still have after a compaction. It is asked for at each one. */
+  carry?(ctx: RunContext): Awaitable<string | undefined>;
   /** More tools and instructions for one Run. Runs before the first request, and again before each recovery. */
   // biome-ignore lint/suspicious/noConfusingVoidType: a hook with nothing to add need not return
   forRun?(ctx: RunContext): Awaitable<Contribution | undefined | void>;
@@ -95,11 +103,19 @@ export const isToolList = is.listOf((value) => (isTool(value) ? undefined : 'mad
 
 export const CONTRIBUTION_SHAPE = { tools: isToolList, toolsets: is.listOf(madeBy('toolset')), instructions: is.text };
 
-const TOOLSET_SHAPE = { id: isId, tools: is.orFunction(isToolList), instructions: is.text, perStep: is.boolean };
+const TOOLSET_SHAPE = {
+  id: isId,
+  tools: is.orFunction(isToolList),
+  instructions: is.text,
+  perStep: is.boolean,
+  deferred: is.boolean,
+};
 
 const CAPABILITY_SHAPE = {
   id: isId,
   ...CONTRIBUTION_SHAPE,
+  deferred: is.boolean,
+  carry: is.function,
   forRun: is.function,
   preparePrompt: is.function,
   prepareRequest: is.function,

@@ -19,12 +19,15 @@ export interface Entry {
   /** `read-only` for every tool that does not act, whether it says so or is managed and only reads. */
   readonly idempotency: Idempotency;
   readonly traits: Traits;
+  readonly isDeferred: boolean;
 }
 
 export interface Catalog {
   readonly entries: ReadonlyMap<string, Entry>;
   /** What the model is shown: no tool that is always denied, and the output tool last. */
   readonly declarations: readonly ToolDeclaration[];
+  /** What it may call and is not shown. */
+  readonly deferred: readonly ToolDeclaration[];
 }
 
 /** The tools of one capability or toolset. */
@@ -32,6 +35,7 @@ export interface Group {
   readonly id: string;
   readonly capability: Capability | undefined;
   readonly tools: readonly Tool[];
+  readonly deferred?: boolean | undefined;
 }
 
 export interface CatalogRules {
@@ -81,7 +85,9 @@ function entryOf(tool: Tool, group: Group, { rules, inherited, strict }: Catalog
   }
   const traits = traitsOf(tool, effects);
   const idempotency = traits.acts ? (tool.idempotency ?? 'none') : 'read-only';
-  return { tool, id, capability: group.capability, effects, rule, idempotency, traits };
+  // A provider has to be sent the tools that it defines.
+  const isDeferred = (group.deferred ?? group.capability?.deferred) === true && tool.declaration.type === 'function';
+  return { tool, id, capability: group.capability, effects, rule, idempotency, traits, isDeferred };
 }
 
 /** Adds groups of tools to a catalog, refusing any name or id that is already taken. */
@@ -101,9 +107,10 @@ export function buildCatalog(groups: readonly Group[], settings: CatalogRules, b
       ids.add(entry.id);
     }
   }
-  const declarations = [...entries.values()]
-    .filter(({ tool, rule }) => tool.permission !== 'deny' && rule?.decision !== 'deny')
-    .map(({ tool }) => tool.declaration);
+  const [declarations, deferred]: [ToolDeclaration[], ToolDeclaration[]] = [[], []];
+  for (const { tool, rule, isDeferred } of entries.values())
+    if (tool.permission !== 'deny' && rule?.decision !== 'deny')
+      (isDeferred ? deferred : declarations).push(tool.declaration);
   if (settings.outputTool) declarations.push(settings.outputTool);
-  return { entries, declarations };
+  return { entries, declarations, deferred };
 }

@@ -16,6 +16,8 @@ export interface AgentConfig<Output = unknown, OutputSchema extends Schema | und
   readonly instructions?: Instructions;
   readonly model: Model;
   readonly modelSettings?: ModelSettings;
+  /** `false` stops runchart from asking providers to cache its requests. */
+  readonly cache?: boolean;
   /** Left out, the output is the model's text. */
   readonly output?: OutputSchema;
   /** `'tool'`, the default, works with every provider. `'native'` uses the provider's own JSON mode. */
@@ -73,6 +75,7 @@ export const CONFIG_SHAPE: Shape = {
     headers: is.object,
     providerOptions: is.object,
   },
+  cache: is.boolean,
   output: is.anything,
   outputMode: is.oneOf('tool', 'native'),
   validateOutput: is.function,

@@ -1,6 +1,7 @@
 import type { Awaitable } from '../base/awaitable.ts';
 import type { Json, JsonObject } from '../base/json.ts';
 import type { Limits } from '../base/limits.ts';
+import type { ToolDeclaration } from '../model/spec.ts';
 import type { Usage } from '../thread/format.ts';
 import type { Message } from '../thread/messages.ts';
 import type { DocumentConverter } from './document-converter.ts';
@@ -49,6 +50,8 @@ export interface Deps {
   readonly metadata: JsonObject;
   readonly state: StateNamespace;
   readonly plugins: Plugins;
+  /** The agent's deferred tools. It is the same array for as long as they are the same. */
+  deferredTools(): readonly ToolDeclaration[];
   readonly environment: Environment | undefined;
   readonly web: Web | undefined;
   readonly documentConverter: DocumentConverter | undefined;

@@ -78,6 +78,7 @@ export function depsOf(run: RunBase, keeper: Keeper = AGENT): Deps {
     metadata,
     state: namespaceOf(run, keeper),
     plugins: pluginsOf(run),
+    deferredTools: () => workspace.bound?.catalog.deferred ?? [],
     environment,
     web,
     documentConverter,

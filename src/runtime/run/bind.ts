@@ -47,7 +47,7 @@ async function computeGroup(
   );
   if (previous && tools === previous.tools) return previous;
   checkOptions('invalid_definition', `toolset('${id}')`, { tools }, { tools: isToolList }, ['tools']);
-  return { id, capability, tools, toolset };
+  return { id, capability, tools, toolset, deferred: toolset.deferred };
 }
 
 async function textOf(run: LiveRun, capability: Capability | undefined, source: Instructions | undefined) {

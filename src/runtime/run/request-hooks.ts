@@ -31,6 +31,7 @@ const REQUEST_SHAPE: Shape = {
   instructions: is.string,
   messages: is.list,
   tools: is.list,
+  deferred: is.list,
   settings: CONFIG_SHAPE.modelSettings as Shape,
 };
 
@@ -69,6 +70,7 @@ async function preparedRequest(run: LiveRun): Promise<ModelRequest> {
       copyPlain(deepFreeze(sendableAt(transcript, index, model)), false, HOOK_DEPTH),
     ),
     tools: [...bound.catalog.declarations],
+    deferred: [...bound.catalog.deferred],
     settings: structuredClone(modelSettings),
   };
   for (const capability of bound.capabilities) {
@@ -211,7 +213,12 @@ class Passage {
       if (this.#shown !== '') this.#show(model);
       if (text) this.#delta('text-delta', text);
     }
-    return { generation, finish, usage: this.#usage, offered: new Set(sent.tools.map(({ name }) => name)) };
+    return {
+      generation,
+      finish,
+      usage: this.#usage,
+      offered: new Set(sent.tools.concat(sent.deferred ?? []).map(({ name }) => name)),
+    };
   }
 }
 

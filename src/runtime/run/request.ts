@@ -1,9 +1,10 @@
-import { asError, messageOf, RunchartError } from '../../base/errors.ts';
-import { kindOf, refusedFile, retryAfterMs, statusOf, UnfinishedReply } from '../../model/failure.ts';
+import { asError, RunchartError } from '../../base/errors.ts';
+import { kindOf, retryAfterMs, statusOf, UnfinishedReply } from '../../model/failure.ts';
 import { finishOf } from '../../model/finish.ts';
+import { mendFor } from '../../model/mend.ts';
 import { appendMessage } from '../../model/prompt.ts';
 import type { CallSettings } from '../../model/spec.ts';
-import { newFilesIn, sendableAt, unansweredApprovalsIn, withholdsFiles } from '../../model/withheld.ts';
+import { sendableAt, unansweredApprovalsIn, withholdsFiles } from '../../model/withheld.ts';
 import type { LiveRun } from '../live/live.ts';
 import { changesEachStep, computeBound, refresh } from './bind.ts';
 import { type Reply, takeReply } from './reply.ts';
@@ -31,9 +32,9 @@ function failed(run: LiveRun, thrown: unknown): void {
   const { modelId } = requests;
   closeExchanges(run);
   const kind = kindOf(thrown);
-  const blame = kind === 'permanent' ? refusedFile(thrown) : 'no';
-  const files = blame === 'no' ? [] : newFilesIn(transcript, model, blame === 'yes');
-  for (const withheld of files) workspace.record({ type: 'withheld', withheld });
+  const mend = kind === 'permanent' ? mendFor(thrown, transcript, model) : undefined;
+  for (const withheld of mend?.withheld ?? []) workspace.record({ type: 'withheld', withheld });
+  if (mend?.goesOn) run.reporter.warn(mend.message);
   // A 429 turns the whole request away.
   const mayHaveActed =
     statusOf(thrown) !== 429 && (requests.providerMayAct || unansweredApprovalsIn(transcript) !== undefined);
@@ -41,18 +42,14 @@ function failed(run: LiveRun, thrown: unknown): void {
     mayHaveActed && kind !== 'permanent' ? ', and is not sent again because the provider may have run a tool' : '';
   const times = requests.attempt > 1 ? ` ${requests.attempt} times` : '';
   const error =
-    files.length > 0
-      ? new RunchartError(
-          'unsupported_input',
-          `The model '${modelId}' refused a request with new files. The Thread keeps them, and after a new prompt this model is sent a note in their place. The provider said: ${messageOf(thrown)}`,
-          { cause: thrown },
-        )
+    mend && !mend.goesOn
+      ? new RunchartError('unsupported_input', mend.message, { cause: thrown })
       : asError(thrown, 'provider_error', `The request to model '${modelId}' failed${times}${caution}`);
   run.tally.lastFailure = error;
   link.scope.report({
     type: 'request.failed',
     error,
-    kind,
+    kind: mend?.goesOn ? 'mended' : kind,
     mayHaveActed,
     retryAfterMs: retryAfterMs(thrown, setup.world.clock.now()),
     jitter: setup.world.random(),

@@ -1,5 +1,6 @@
 // One call to a provider, and its entry in the journal.
 import { settle } from '../../base/awaitable.ts';
+import { fitRequest } from '../../model/fit.ts';
 import { letsProviderAct } from '../../model/provider-calls.ts';
 import type { CallSettings, Generation, Model, ModelSettings, SpecMessage, ToolDeclaration } from '../../model/spec.ts';
 import type { Usage } from '../../thread/format.ts';
@@ -74,6 +75,7 @@ export function exchange(
   failed: (thrown: unknown) => void,
 ): void {
   const { emit } = run.reporter;
+  const { threadId, blueprint } = run.setup;
   const delta = manner
     ? manner.delta
     : emit && ((type: 'text-delta' | 'reasoning-delta', text: string) => emit({ type, text }));
@@ -84,7 +86,11 @@ export function exchange(
   if (!manner) announceRequest(run, model);
   around(run, undefined, () =>
     settle(
-      () => own.send(settings, rootOf(run).setup.mode !== 'run'),
+      () =>
+        own.send(
+          fitRequest(settings, model, { threadId, cache: blueprint.config.cache !== false }),
+          rootOf(run).setup.mode !== 'run',
+        ),
       (generation) => {
         if (own.stopped) return;
         own.generation = generation;
