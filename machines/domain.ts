@@ -83,6 +83,7 @@ export interface Allowance {
   readonly requests: number;
   readonly toolCalls: number;
   readonly tokens: number;
+  readonly cost: number;
   readonly toolCorrections: number;
   readonly outputCorrections: number;
 }
@@ -92,6 +93,7 @@ export type Failure =
   | 'request_limit'
   | 'tool_call_limit'
   | 'token_limit'
+  | 'cost_limit'
   | 'tool_retries_exhausted'
   | 'output_retries_exhausted'
   | 'content_filter'

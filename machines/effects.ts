@@ -36,6 +36,10 @@ export interface RunEffects<Run> {
   /** How long the model has said nothing: `request.alive`, or `request.failed` once it is `limitMs`. */
   checkSilence(run: Run, limitMs: number): void;
   announceRetry(run: Run, attempt: number, delayMs: number): void;
+  /** Makes the next model the one that takes requests. */
+  fallBack(run: Run): void;
+  /** Has history summarised, and sends no other request: `compacted`. */
+  compact(run: Run): void;
   /** Computes tools and instructions again: `rebound`. */
   rebind(run: Run): void;
 

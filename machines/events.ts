@@ -4,7 +4,7 @@ export type RunMachineEvent =
   // From the host.
   | Command
   // From effects.
-  | { type: 'opened' | 'bound' | 'admissible' }
+  | { type: 'opened' | 'bound' | 'admissible' | 'compacted' }
   /** `isGuarded` is false if the Run resumes a pause that another process may be resuming too. */
   | { type: 'claimed'; isGuarded: boolean }
   /** `wasCutShort`: history ends in text that a cancel or a limit interrupted. */

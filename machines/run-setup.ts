@@ -43,6 +43,10 @@ export interface RunMachineInput {
   /** How often one request may be tried, by the kind of trouble that its last try met: 8 and 3 by default. */
   readonly attempts: { readonly busy: number; readonly transient: number };
   readonly baseDelayMs: number;
+  /** The agent's model and its fallbacks. */
+  readonly models: number;
+  /** The Run is `agent.compact`'s, and runs no tool. */
+  readonly onlyCompacts: boolean;
 }
 
 export interface RunMachineContext {
@@ -54,6 +58,8 @@ export interface RunMachineContext {
   readonly heldCancels: readonly string[];
   /** Tries of the current request that have failed. */
   readonly failedTries: number;
+  /** The models that have given up on it, and how many of those tries were theirs. */
+  readonly gaveUp: { readonly models: number; readonly tries: number };
   readonly suspendRequested: boolean;
   /** False if the Run resumes a pause that another process may be resuming too. */
   readonly isGuarded: boolean;
@@ -61,6 +67,8 @@ export interface RunMachineContext {
   readonly stall: Fault | undefined;
   readonly ending: Ending | undefined;
 }
+
+export const NOBODY: RunMachineContext['gaveUp'] = { models: 0, tries: 0 };
 
 interface Args {
   context: RunMachineContext;
@@ -85,7 +93,8 @@ const blocked = (context: RunMachineContext): boolean => context.commands === 0 
 const endingOf = (context: RunMachineContext): Ending => context.ending as Ending;
 const left = (event: RunMachineEvent) => as<'resumed' | 'replied' | 'saved'>(event).left;
 const calls = (event: RunMachineEvent) => as<'resumed' | 'replied'>(event).calls;
-const mayRequest = (event: RunMachineEvent): boolean => left(event).requests > 0 && left(event).tokens > 0;
+const mayRequest = (event: RunMachineEvent): boolean =>
+  left(event).requests > 0 && left(event).tokens > 0 && left(event).cost > 0;
 
 /** A call to the output tool is validated however its reply ended, so one that was cut off is corrected. */
 function stoppedEarly(event: RunMachineEvent, how: Finish): boolean {
@@ -96,9 +105,10 @@ function stoppedEarly(event: RunMachineEvent, how: Finish): boolean {
 /** The provider's own time is kept to once. If that was not enough, Runs that were all given it are spread out after it. */
 function retryDelay({ context, event }: Args): number {
   const { kind, retryAfterMs, jitter } = as<'request.failed'>(event);
-  if (kind === 'mended') return 0;
-  const backoff = backoffMs(context.settings.baseDelayMs, context.failedTries, jitter);
-  return Math.max(backoff, Math.round(retryAfterMs * (context.failedTries > 1 ? 1 + jitter / 4 : 1)));
+  const tries = context.failedTries - context.gaveUp.tries;
+  if (kind === 'mended' || tries === 0) return 0;
+  const backoff = backoffMs(context.settings.baseDelayMs, tries, jitter);
+  return Math.max(backoff, Math.round(retryAfterMs * (tries > 1 ? 1 + jitter / 4 : 1)));
 }
 
 /** The window after a step has begun or a child has ended, begun to wait or been answered. */
@@ -123,6 +133,7 @@ export const runSetup = setup({
     wasCancelled: ({ context }) => context.ending !== undefined,
     isCallersMistake: ({ event }) => isCallersMistake(as<'fault'>(event).error),
     isResumable: ({ context, event }) => context.ending === undefined && isResumable(as<'fault'>(event).error),
+    onlyCompacts: ({ context }) => context.settings.onlyCompacts,
     hasCommands: ({ context }) => context.commands > 0,
     noCommands: ({ context }) => context.commands === 0,
 
@@ -136,14 +147,18 @@ export const runSetup = setup({
     turnWasPaused: ({ event }) => stoppedEarly(event, 'paused'),
     callsOverLimit: ({ event }) => calls(event).length > Math.max(left(event).toolCalls, 0),
     callsOverTokenLimit: ({ event }) => calls(event).length > 0 && left(event).tokens < 0,
+    callsOverCostLimit: ({ event }) => calls(event).length > 0 && left(event).cost < 0,
     // Keyed calls too: each process would get a reply of its own from the model, and so a key of its own.
     callsActUnguarded: ({ context, event }) => !context.isGuarded && calls(event).some(({ traits }) => traits.acts),
     callsAfterSuspend: ({ context, event }) => calls(event).length > 0 && context.suspendRequested,
-    mayRecover: ({ context: { settings, failedTries }, event }) => {
+    mayRecover: ({ context: { settings, failedTries, gaveUp }, event }) => {
       const { kind, mayHaveActed, retryAfterMs } = as<'request.failed'>(event);
-      const hasTries = kind === 'mended' || (kind !== 'permanent' && failedTries + 1 < settings.attempts[kind]);
+      const hasTries =
+        kind === 'mended' || (kind !== 'permanent' && failedTries - gaveUp.tries + 1 < settings.attempts[kind]);
       return hasTries && !mayHaveActed && retryAfterMs <= RETRY_AFTER_LIMIT_MS;
     },
+    mayFallBack: ({ context: { settings, gaveUp }, event }) =>
+      gaveUp.models + 1 < settings.models && !as<'request.failed'>(event).mayHaveActed,
 
     hasHeldCancel: ({ context }) => context.heldCancels.length > 0,
     callIsLive: ({ context, event }) => seatOf(context.window, as<'cancelCall'>(event).id) !== undefined,
@@ -160,6 +175,7 @@ export const runSetup = setup({
     outOfOutputRetries: ({ event }) => left(event).outputCorrections < 0,
     outOfRequests: ({ event }) => left(event).requests <= 0,
     outOfTokens: ({ event }) => left(event).tokens <= 0,
+    outOfMoney: ({ event }) => left(event).cost <= 0,
     suspendRequested: ({ context }) => context.suspendRequested,
     hasNews: ({ event }) => as<'output.valid'>(event).hasNews,
 
@@ -195,6 +211,8 @@ export const runSetup = setup({
     announceRetry: effect((effects, run, args) =>
       effects.announceRetry(run, args.context.failedTries + 1, retryDelay(args)),
     ),
+    fallBack: effect((effects, run) => effects.fallBack(run)),
+    compact: effect((effects, run) => effects.compact(run)),
     rebind: effect((effects, run) => effects.rebind(run)),
     startStep: effect((effects, run, { event }) => effects.startStep(run, calls(event).length)),
     dropCall: effect((effects, run, { event }) => effects.dropCall(run, as<'cancelCall'>(event).id, false)),
@@ -251,7 +269,10 @@ export const runSetup = setup({
     raiseHeldCancel: raise(({ context }) => ({ type: 'cancelCall', id: context.heldCancels[0] as string }) as const),
     forgetHeldCancel: assign(({ context }) => ({ heldCancels: context.heldCancels.slice(1) })),
     countFailedTry: assign(({ context }) => ({ failedTries: context.failedTries + 1 })),
-    forgetFailedTries: assign(() => ({ failedTries: 0 })),
+    forgetFailedTries: assign(() => ({ failedTries: 0, gaveUp: NOBODY })),
+    countModel: assign(({ context: { gaveUp, failedTries } }) => ({
+      gaveUp: { models: gaveUp.models + 1, tries: failedTries + 1 },
+    })),
     noteGuard: assign(({ event }) => ({ isGuarded: as<'claimed'>(event).isGuarded })),
     noteStall: assign(({ context, event }) => ({ stall: context.stall ?? as<'call.stalled'>(event).error })),
     requestSuspend: assign(() => ({ suspendRequested: true })),

@@ -1,6 +1,6 @@
 import type { Ending, Failure, Leaves, Status } from './domain.ts';
 import { doing } from './effects.ts';
-import { runSetup } from './run-setup.ts';
+import { NOBODY, runSetup } from './run-setup.ts';
 import { NO_CALLS } from './window.ts';
 
 const decide = (ending: Ending) => ({ type: 'decideEnding', params: ending }) as const;
@@ -26,6 +26,7 @@ export const runMachine = runSetup.createMachine({
     commands: 0,
     heldCancels: [],
     failedTries: 0,
+    gaveUp: NOBODY,
     suspendRequested: false,
     isGuarded: true,
     stall: undefined,
@@ -77,7 +78,12 @@ export const runMachine = runSetup.createMachine({
         admitting: {
           description: 'Answers are checked. A prompt closes the calls that still wait, unless `onPrompt` refuses it.',
           ...doing('admit'),
-          on: { admissible: 'claiming' },
+          on: { admissible: [{ guard: 'onlyCompacts', target: 'compacting' }, { target: 'claiming' }] },
+        },
+        compacting: {
+          description: 'For `agent.compact`. In any other Run, compaction is middleware of the request that needs it.',
+          ...doing('compact'),
+          on: { compacted: 'claiming' },
         },
         claiming: {
           description: 'The input may be saved at any moment now, so a cancel waits to hear whether it was.',
@@ -87,6 +93,7 @@ export const runMachine = runSetup.createMachine({
             cancel: { actions: decide({ status: 'cancelled', leaves: 'closed' }) },
             claimed: [
               { guard: 'wasCancelled', target: '#run.ending' },
+              { guard: 'onlyCompacts', ...end('suspended', 'open') },
               { guard: 'hasCommands', target: '#run.catchingUp', actions: ['noteGuard', 'takeHeldCommands'] },
               { target: '#run.resuming', actions: 'noteGuard' },
             ],
@@ -127,6 +134,7 @@ export const runMachine = runSetup.createMachine({
           { guard: 'wasFiltered', ...fail('content_filter') },
           { guard: 'callsOverLimit', ...fail('tool_call_limit') },
           { guard: 'callsOverTokenLimit', ...fail('token_limit') },
+          { guard: 'callsOverCostLimit', ...fail('cost_limit') },
           {
             guard: 'callsActUnguarded',
             target: 'ending',
@@ -142,7 +150,11 @@ export const runMachine = runSetup.createMachine({
           { guard: 'turnWasPaused', target: 'saving' },
           { target: 'validatingOutput' },
         ],
-        'request.failed': [{ guard: 'mayRecover', target: 'recovering' }, end('failed', 'closed')],
+        'request.failed': [
+          { guard: 'mayRecover', target: 'recovering' },
+          { guard: 'mayFallBack', target: 'recovering', actions: ['countModel', 'fallBack'] },
+          end('failed', 'closed'),
+        ],
       },
     },
     recovering: {
@@ -215,6 +227,7 @@ export const runMachine = runSetup.createMachine({
           { guard: 'outOfOutputRetries', ...fail('output_retries_exhausted') },
           { guard: 'outOfRequests', ...fail('request_limit') },
           { guard: 'outOfTokens', ...fail('token_limit') },
+          { guard: 'outOfMoney', ...fail('cost_limit') },
           { guard: 'suspendRequested', ...end('suspended', 'open') },
           { target: 'requesting', actions: 'forgetFailedTries' },
         ],

@@ -13,24 +13,27 @@ export type { Json, JsonObject } from './base/json.ts';
 export type { Limits } from './base/limits.ts';
 export { optionalPeer } from './base/optional.ts';
 export { type Check, checkOptions, is, type Shape } from './base/options.ts';
-export type { Agent, AnswerOptions } from './define/agent.ts';
+export type { Agent, AnswerOptions, CompactOptions } from './define/agent.ts';
 export { askUser, type Question } from './define/ask-user.ts';
 export type { Bindings, Credential } from './define/bindings.ts';
 export {
   type CallRequest,
   type Capability,
   type CapabilityConfig,
+  type Compacting,
   type Contribution,
   capability,
   type Instructions,
+  type Load,
   type ModelReply,
   type ModelRequest,
   type NextRequest,
+  type RequestContext,
   type Toolset,
   toolset,
 } from './define/capability.ts';
 export type { Effect, Policy, PolicyAnswer, PolicyRequest } from './define/check.ts';
-export type { AgentConfig } from './define/config.ts';
+export type { AgentConfig, ContextOptions } from './define/config.ts';
 export { type ContentPart, type ToolContent, toolContent } from './define/content.ts';
 export type {
   Deps,
@@ -61,6 +64,7 @@ export {
 } from './define/tool.ts';
 export type { JsonSchema } from './define/validation.ts';
 export type * from './define/web.ts';
+export type { PricedRequest } from './model/prices.ts';
 export type { Model, ModelSettings, ToolDeclaration } from './model/spec.ts';
 export type { KeyRange, RowQuery, StoreBackend, ThreadRow, ThreadStatus, ThreadWrite } from './store/contract.ts';
 export { memoryStore } from './store/memory.ts';

@@ -5,7 +5,7 @@ import type { Run, RunInput, RunOptions } from '../define/run.ts';
 import type { Infer, Schema } from '../define/schema.ts';
 import type { Mode } from '../runtime/live/live.ts';
 import { REAL_WORLD } from '../runtime/live/real-world.ts';
-import { startRun } from '../runtime/run/launch.ts';
+import { startCompaction, startRun } from '../runtime/run/launch.ts';
 import { answerStored, cancelStored } from './stored.ts';
 
 type OutputOf<OutputSchema> = OutputSchema extends undefined ? string : Infer<OutputSchema>;
@@ -25,6 +25,12 @@ export function createAgent<const OutputSchema extends Schema | undefined = unde
     start: (input, options) => launch('start', input, options),
     answer: (threadId, answers, options) => answerStored(blueprint, REAL_WORLD, threadId, answers, options),
     cancel: (threadId, options) => cancelStored(blueprint, REAL_WORLD, threadId, options),
+    async compact(thread, options) {
+      const given = { ...options, ...(typeof thread === 'string' ? { threadId: thread } : { state: thread }) };
+      const { state, usage, warnings, error } = await startCompaction(blueprint, REAL_WORLD, given).tally.handle.result;
+      if (error) throw error;
+      return { state, usage, warnings };
+    },
     with: (changes) => createAgent<OutputSchema>({ ...(blueprint.config as typeof config), ...changes }),
   } satisfies Agent<Output>);
   register(agent, blueprint);

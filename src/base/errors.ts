@@ -25,6 +25,7 @@ export type RefusalCode =
 export type RunErrorCode =
   | Failure
   | 'provider_error'
+  | 'context_overflow'
   | 'callback_failed'
   | 'store_failed'
   | 'lease_lost'

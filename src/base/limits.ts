@@ -1,10 +1,12 @@
 import { is } from './options.ts';
 
-/** `requests`, `toolCalls` and `tokens` count from one prompt to its answer, across pauses and sub-agents. */
+/** `requests`, `toolCalls`, `tokens` and `cost` count from one prompt to its answer, across pauses and sub-agents. */
 export interface Limits {
   readonly requests: number;
   readonly toolCalls: number;
   readonly tokens: number;
+  /** In dollars, by the agent's `prices` or else the list prices. */
+  readonly cost: number;
   /** Calls that execute at once. A waiting call holds no slot. */
   readonly concurrency: number;
   /** An approval that has not come after this long is a denial. */
@@ -19,6 +21,7 @@ export const DEFAULT_LIMITS: Limits = Object.freeze({
   requests: 100,
   toolCalls: Infinity,
   tokens: Infinity,
+  cost: Infinity,
   concurrency: 32,
   approvalTtlMs: Infinity,
   resultBytes: 65_536,
@@ -29,6 +32,7 @@ export const LIMITS_SHAPE = {
   requests: is.wholeNumber(0),
   toolCalls: is.wholeNumber(0),
   tokens: is.wholeNumber(0),
+  cost: (cost: unknown) => (typeof cost === 'number' && cost >= 0 ? undefined : 'a number of dollars'),
   concurrency: is.wholeNumber(1),
   approvalTtlMs: is.wholeNumber(1),
   resultBytes: is.wholeNumber(1),

@@ -1,4 +1,5 @@
 import type { Answer, Prompt } from '../../machines/domain.ts';
+import type { ThreadState } from '../thread/format.ts';
 import type { Pending } from '../thread/view.ts';
 import type { AgentConfig } from './config.ts';
 import type { RunResult } from './result.ts';
@@ -10,6 +11,8 @@ export interface AnswerOptions {
   /** A prompt to leave for the next Run, as in `{ answers, prompt }`. It starts the Thread if there is none. */
   readonly prompt?: Prompt | undefined;
 }
+
+export type CompactOptions = Pick<RunOptions, 'bindings' | 'owner' | 'signal'>;
 
 /** A built, immutable definition, shared by any number of concurrent Runs. */
 export interface Agent<Output = string> {
@@ -25,6 +28,16 @@ export interface Agent<Output = string> {
   answer(threadId: string, answers: readonly Answer[], options?: AnswerOptions): Promise<{ pending: Pending[] }>;
   /** Cancels a stored Thread that is paused or whose Run crashed, and runs nothing. */
   cancel(threadId: string, options?: Pick<AnswerOptions, 'owner'>): Promise<void>;
+  /**
+   * Summarises a Thread's history now, as a Run would near the window. It runs no tool, and what waits still waits.
+   *
+   * @example
+   * const { state } = await agent.compact(result.state);
+   */
+  compact(
+    thread: string | ThreadState,
+    options?: CompactOptions,
+  ): Promise<Pick<RunResult, 'state' | 'usage' | 'warnings'>>;
   /** A new agent with some of the configuration replaced: another model, store or list of plugins. */
   with(changes: Partial<Omit<AgentConfig, 'output' | 'validateOutput'>>): Agent<Output>;
 }

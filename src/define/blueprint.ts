@@ -3,9 +3,10 @@ import { RunchartError } from '../base/errors.ts';
 import { copyPlain } from '../base/json.ts';
 import { DEFAULT_LIMITS, type Limits, withDefaults } from '../base/limits.ts';
 import { checkOptions, is } from '../base/options.ts';
+import type { Model } from '../model/spec.ts';
 import { type Capability, type Contribution, type Instructions, madeBy } from './capability.ts';
 import { buildCatalog, type Catalog, type CatalogRules, type Group } from './catalog.ts';
-import { type AgentConfig, CONFIG_SHAPE } from './config.ts';
+import { type AgentConfig, CONFIG_SHAPE, CONTEXT_SHAPE } from './config.ts';
 import { type OutputSpec, outputSpecOf } from './output.ts';
 import { couldMatch, matches, type Rule, refuseRule, rulesOf } from './permissions.ts';
 import type { Plugin } from './plugin.ts';
@@ -14,6 +15,8 @@ import type { SubagentTool } from './subagent.ts';
 /** An agent's configuration, checked, with everything worked out that does not depend on a Run. */
 export interface Blueprint extends CatalogRules {
   readonly config: AgentConfig;
+  /** The agent's model, and then its fallbacks. */
+  readonly models: readonly Model[];
   readonly identity: { readonly name: string };
   readonly capabilities: readonly Capability[];
   readonly plugins: readonly Plugin[];
@@ -101,6 +104,7 @@ function capabilitiesOf(plugin: Plugin): readonly Capability[] {
 
 export function buildBlueprint(config: AgentConfig): Blueprint {
   checkOptions('invalid_definition', 'createAgent()', config, CONFIG_SHAPE, ['model']);
+  if (config.context) checkOptions('invalid_definition', 'createAgent().context', config.context, CONTEXT_SHAPE);
   const plugins = [...(config.plugins ?? [])];
   const capabilities = [...(config.capabilities ?? []), ...plugins.flatMap(capabilitiesOf)];
   refuseRepeatedIds('plugins', plugins);
@@ -132,6 +136,7 @@ export function buildBlueprint(config: AgentConfig): Blueprint {
   return {
     ...settings,
     config: Object.freeze({ ...config, modelSettings: copyPlain(config.modelSettings, false) }),
+    models: [config.model].flat(),
     identity: Object.freeze({ name: config.name ?? 'agent' }),
     capabilities,
     plugins,

@@ -34,6 +34,8 @@ export interface Contribution {
 /** One model request, as `prepareRequest` and `wrapRequest` may change it. The Thread's history is not affected. */
 export interface ModelRequest {
   model: Model;
+  /** Set on a request that a hook makes for itself, such as `'summary'`. It is quiet, and asks for no output format. */
+  purpose?: string | undefined;
   instructions: string;
   messages: Message[];
   /** A tool that is taken out cannot be called in this step. */
@@ -48,6 +50,41 @@ export type ModelReply = Pick<Generation, 'content'> & Partial<Generation>;
 
 /** Sends a request on. With `quiet`, its deltas are not shown to the Run's readers as they come. */
 export type NextRequest = (request: ModelRequest, options?: { readonly quiet?: boolean }) => Promise<ModelReply>;
+
+/** How full the next request is. */
+export interface Load {
+  readonly model: Model;
+  /** An estimate of its input, scaled by what the provider reported for the last one. */
+  readonly tokens: number;
+  /** That factor, which is 1 until a provider has reported more than was estimated. */
+  readonly scale: number;
+  /** The provider has just `refused` it as too long, or `agent.compact` has `asked`. */
+  readonly urge: 'refused' | 'asked' | undefined;
+  /** The window that such a refusal named. */
+  readonly namedWindow: number | undefined;
+  /** Its first message is the one that stands in for compacted history. */
+  readonly hasHead: boolean;
+  /** At least the size of the Thread's state, and whether that is near its limit. */
+  readonly stateBytes: number;
+  readonly isNearlyFull: boolean;
+}
+
+/** Counts are of the request's messages as runchart made them, from the first. */
+export interface Compacting {
+  /** How many lose their large results. */
+  readonly clear?: number | undefined;
+  /** How many are left out, for `summary` and for what runchart carries across. */
+  readonly replace?: number | undefined;
+  readonly summary?: string | undefined;
+  /** The tokens that earlier prompts may take, and the ledger of actions as well. Default 8,000. */
+  readonly budget?: number | undefined;
+}
+
+export interface RequestContext extends RunContext {
+  readonly load: Load;
+  /** Makes this request's history smaller, and every later one's. It gives the messages that are left. */
+  compact(change: Compacting): Promise<Message[]>;
+}
 
 /** A call that has passed its checks and is about to run. */
 export interface CallRequest extends PolicyRequest {
@@ -75,7 +112,9 @@ export interface CapabilityConfig extends Contribution {
    * @example
    * wrapRequest: (request, next) => next({ ...request, model: request.messages.length < 4 ? small : large }),
    */
-  wrapRequest?(request: ModelRequest, next: NextRequest, ctx: RunContext): Awaitable<ModelReply>;
+  wrapRequest?(request: ModelRequest, next: NextRequest, ctx: RequestContext): Awaitable<ModelReply>;
+  /** With this, `wrapRequest` is skipped when it gives false. A request that no hook wants is sent without being copied. */
+  onlyIf?(load: Load): boolean;
   /**
    * Runs around each try of any of the agent's tools that this process executes, after its checks and its intent.
    *
@@ -120,6 +159,7 @@ const CAPABILITY_SHAPE = {
   preparePrompt: is.function,
   prepareRequest: is.function,
   wrapRequest: is.function,
+  onlyIf: is.function,
   wrapCall: is.function,
   state: { version: is.wholeNumber(1), migrate: is.function },
 };

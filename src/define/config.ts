@@ -2,6 +2,7 @@ import type { Awaitable } from '../base/awaitable.ts';
 import { isObject } from '../base/json.ts';
 import { LIMITS_SHAPE, type Limits } from '../base/limits.ts';
 import { type Check, is, type Shape } from '../base/options.ts';
+import type { PricedRequest } from '../model/prices.ts';
 import type { Model, ModelSettings } from '../model/spec.ts';
 import type { Claim } from '../store/claim.ts';
 import type { Store } from '../store/store.ts';
@@ -11,10 +12,31 @@ import type { Permissions } from './permissions.ts';
 import type { Plugin } from './plugin.ts';
 import type { Schema } from './schema.ts';
 
+export interface ContextOptions {
+  /** The model's window in tokens. By default it comes from the price list, or from the provider's refusal. */
+  readonly window?: number;
+  /** The share of the window at which history is compacted. Default 0.85. */
+  readonly compactAt?: number;
+  /** Writes the summaries, in place of the agent's own model. */
+  readonly model?: Model;
+  /** What else a summary should hold. */
+  readonly instructions?: string;
+}
+
 export interface AgentConfig<Output = unknown, OutputSchema extends Schema | undefined = Schema | undefined> {
   readonly name?: string;
   readonly instructions?: Instructions;
-  readonly model: Model;
+  /** With a list, each model takes over when the one before it has used up its tries. */
+  readonly model: Model | readonly Model[];
+  /** How history is kept within the model's window. `false` turns compaction off. */
+  readonly context?: ContextOptions | false;
+  /**
+   * Adds `cost` to `usage`. `limits.cost` implies `'list'`.
+   *
+   * @example
+   * prices: ({ usage }) => (usage.inputTokens * 3 + usage.outputTokens * 15) / 1e6,
+   */
+  readonly prices?: 'list' | ((request: PricedRequest) => number);
   readonly modelSettings?: ModelSettings;
   /** `false` stops runchart from asking providers to cache its requests. */
   readonly cache?: boolean;
@@ -57,10 +79,19 @@ export const isModel: Check = (model) =>
 
 const isNumber: Check = (value) => (Number.isFinite(value) ? undefined : 'a number');
 
+export const CONTEXT_SHAPE: Shape = {
+  window: is.wholeNumber(1),
+  compactAt: (share) => (typeof share === 'number' && share > 0 && share <= 1 ? undefined : 'above 0 and at most 1'),
+  model: isModel,
+  instructions: is.string,
+};
+
 export const CONFIG_SHAPE: Shape = {
   name: is.name,
   instructions: is.text,
-  model: isModel,
+  model: (model) => (Array.isArray(model) && model.length > 0 ? is.listOf(isModel)(model) : isModel(model)),
+  context: (context) => (context === false || isObject(context) ? undefined : 'an object, or false'),
+  prices: is.orFunction(is.oneOf('list')),
   modelSettings: {
     temperature: isNumber,
     maxOutputTokens: is.wholeNumber(1),

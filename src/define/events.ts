@@ -36,7 +36,7 @@ export type RunEvent<Output = unknown> =
       readonly sources: readonly Source[];
       readonly finishReason: string;
       readonly providerMetadata: ProviderOptions | undefined;
-      readonly usage: Pick<Usage, 'inputTokens' | 'outputTokens'>;
+      readonly usage: Omit<Usage, 'requests' | 'toolCalls'>;
     }
   | {
       readonly type: 'call-start';
@@ -54,6 +54,14 @@ export type RunEvent<Output = unknown> =
   | { readonly type: 'call-retry'; readonly id: string; readonly delayMs: number; readonly error: RunchartError }
   /** `output` is what the model is given, and `cutFrom` the result's size in bytes when that is less than all of it. */
   | { readonly type: 'call-end'; readonly call: CallResult; readonly output: ToolOutput; readonly cutFrom?: number }
+  /** Requests no longer hold the first `replaced` messages, or the large results of the first `cleared`. */
+  | {
+      readonly type: 'compacted';
+      readonly replaced: number;
+      readonly cleared: number;
+      readonly tokensBefore: number;
+      readonly tokensAfter: number;
+    }
   | { readonly type: 'step-end'; readonly usage: Usage }
   /** The output was not valid, and the model is asked to correct it if retries remain. */
   | { readonly type: 'output-rejected'; readonly message: string }

@@ -86,8 +86,8 @@ export interface FinishReason {
 }
 
 export interface TokenUsage {
-  readonly inputTokens?: { readonly total?: number | undefined };
-  readonly outputTokens?: { readonly total?: number | undefined };
+  readonly inputTokens?: { readonly [Key in 'total' | 'cacheRead' | 'cacheWrite']?: number | undefined };
+  readonly outputTokens?: { readonly [Key in 'total' | 'reasoning']?: number | undefined };
 }
 
 export interface Warning {

@@ -29,7 +29,7 @@ export interface Session extends Recorder {
    */
   save(status?: 'running' | 'suspended'): Promise<boolean> | undefined;
   /** The last save, which rejects if it fails. */
-  end(status: Status): Awaitable<void>;
+  end(status: Status | 'crashed'): Awaitable<void>;
   state(): ThreadState;
   /** Whether `state` is the Thread as it was before a `take` that failed, and so no longer that of `thread`. */
   readonly isLost: boolean;

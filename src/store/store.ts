@@ -1,7 +1,7 @@
 import { RunchartError } from '../base/errors.ts';
 import { checkOptions, is } from '../base/options.ts';
 import type { JournalEntry } from '../thread/facts.ts';
-import type { ThreadState } from '../thread/format.ts';
+import { NO_USAGE, type ThreadState } from '../thread/format.ts';
 import type { Thread } from '../thread/thread.ts';
 import { pendingIn, type UnknownCall, unknownIn } from '../thread/view.ts';
 import type { RowQuery, StoreBackend, ThreadRow, ThreadStatus } from './contract.ts';
@@ -62,7 +62,18 @@ export const storedState = (thread: Thread): ThreadState => Object.assign(thread
 function summaryOf(row: ThreadRow): ThreadSummary {
   const { threadId, owner, status, createdAt, updatedAt } = row;
   const { agent, usage, pending, unknownCount } = summaryIn(row);
-  return { agent, usage, pending, unknownCount, threadId, owner, status, createdAt, updatedAt };
+  // The row of a version 1 Thread has fewer counts.
+  return {
+    agent,
+    usage: { ...NO_USAGE, ...usage },
+    pending,
+    unknownCount,
+    threadId,
+    owner,
+    status,
+    createdAt,
+    updatedAt,
+  };
 }
 
 function afterCursor(cursor: string | undefined): RowQuery['after'] {

@@ -1,7 +1,9 @@
 import { applyToCall, inPhase, markHeard, RECORD_BYTES, setCall } from './apply-call.ts';
+import { withResultsCleared, withWeightShed } from './compacted.ts';
 import type { Fact, TranscriptFact } from './facts.ts';
 import {
   addUsage,
+  type Compaction,
   type EndedCall,
   type Mark,
   NEW_TURN,
@@ -13,7 +15,7 @@ import {
 } from './format.ts';
 import { isLocalCall, type Message, type ToolMessage, type ToolOutput, textPart, type UserPart } from './messages.ts';
 import { outputText } from './results.ts';
-import { type CallRef, hasOpenStep, type Thread, type Transcript, type Writable } from './thread.ts';
+import { type CallRef, hasOpenStep, isInDoubt, type Thread, type Transcript, type Writable } from './thread.ts';
 
 type Draft = Writable<Transcript>;
 type FactOf<Type> = Extract<TranscriptFact, { type: Type }>;
@@ -25,7 +27,7 @@ export function usageIn(fact: Fact): Usage | undefined {
   if (fact.type === 'request') return fact.usage;
   if (fact.type === 'request-start') return fact.attempt === 1 ? ONE_REQUEST : undefined;
   if (fact.type !== 'step-start') return undefined;
-  return { requests: 0, toolCalls: fact.calls, inputTokens: 0, outputTokens: 0 };
+  return { ...NO_USAGE, toolCalls: fact.calls };
 }
 
 function count(thread: Writable<Thread>, transcript: Draft, usage: Usage): void {
@@ -151,6 +153,25 @@ function withhold(thread: Thread, transcript: Draft, { withheld }: FactOf<'withh
   }
 }
 
+/** The prompts that are still sent stay whole, and so do the arguments that a repeat would be compared with. */
+function shed(
+  thread: Thread,
+  transcript: Draft,
+  { from, cleared, earlier, current }: Omit<Compaction, 'summary' | 'text'>,
+): void {
+  const quoted = new Set([...earlier, ...current].map(([message]) => message));
+  const inDoubt = new Set(transcript.calls.filter(isInDoubt).map(({ message }) => message));
+  transcript.messages.slice(0, cleared).forEach((message, index) => {
+    const rest =
+      index < from && !quoted.has(index) ? withWeightShed(message, inDoubt.has(index)) : withResultsCleared(message);
+    if (rest !== message) setMessage(thread, transcript, index, rest);
+  });
+  for (const { id, message } of transcript.calls) {
+    const below = message < from && thread.subagent(id);
+    if (below) shed(thread, below, { from: Infinity, cleared: Infinity, earlier: [], current: [] });
+  }
+}
+
 /** Makes one fact part of a Thread. Nothing else changes a Thread, and this decides nothing and reads no clock. */
 export function apply(thread: Writable<Thread>, fact: Fact): void {
   const transcript = ('in' in fact && fact.in !== undefined ? thread.subagent(fact.in) : thread.root) as Draft;
@@ -174,7 +195,7 @@ export function apply(thread: Writable<Thread>, fact: Fact): void {
     case 'step-start':
       return;
     case 'prompt':
-      if (!fact.steers) transcript.turn = NEW_TURN;
+      if (!fact.steers) [transcript.turn, transcript.turnFrom] = [NEW_TURN, transcript.messages.length];
       post(thread, transcript, fact.content, fact.id === undefined ? undefined : { promptId: fact.id });
       setOutput(thread, transcript, undefined);
       return;
@@ -201,6 +222,16 @@ export function apply(thread: Writable<Thread>, fact: Fact): void {
       // A Run that is resumed without a prompt gets its corrections afresh, and keeps its usage.
       transcript.turn = { ...NEW_TURN, usage: transcript.turn.usage };
       return;
+    case 'compacted':
+      thread.size.add(fact.compaction, transcript.compaction);
+      transcript.compaction = fact.compaction;
+      return;
+    case 'shed': {
+      const compaction = transcript.compaction as Compaction;
+      shed(thread, transcript, compaction);
+      transcript.compaction = { ...compaction, isShed: true };
+      return;
+    }
     case 'withheld':
       withhold(thread, transcript, fact);
       return;

@@ -4,6 +4,7 @@ import type { Json } from '../base/json.ts';
 import type {
   ActiveCall,
   AnswerRecord,
+  Compaction,
   Intent,
   Likeness,
   Namespace,
@@ -79,6 +80,9 @@ export type TranscriptFact = { readonly in?: string } & (
     }
   /** A cancel or a failure ended the turn early. */
   | { readonly type: 'turn-stopped' }
+  | { readonly type: 'compacted'; readonly compaction: Compaction }
+  /** The state is near its size limit, and gives up the large parts that the latest compaction no longer sends. */
+  | { readonly type: 'shed' }
   | { readonly type: 'withheld'; readonly withheld: Withheld }
   | { readonly type: 'state'; readonly namespace: Namespace }
 );

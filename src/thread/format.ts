@@ -8,18 +8,42 @@ export const FORMAT_VERSION = 2;
 export interface Usage {
   readonly requests: number;
   readonly toolCalls: number;
+  /** All of them, the cached ones included. */
   readonly inputTokens: number;
+  /** All of them, the reasoning included. */
   readonly outputTokens: number;
+  readonly cacheReadTokens: number;
+  readonly cacheWriteTokens: number;
+  readonly reasoningTokens: number;
+  /** In dollars, once a request has been priced. */
+  readonly cost?: number;
 }
 
-export const NO_USAGE: Usage = Object.freeze({ requests: 0, toolCalls: 0, inputTokens: 0, outputTokens: 0 });
-
-export const addUsage = (a: Usage, b: Usage): Usage => ({
-  requests: a.requests + b.requests,
-  toolCalls: a.toolCalls + b.toolCalls,
-  inputTokens: a.inputTokens + b.inputTokens,
-  outputTokens: a.outputTokens + b.outputTokens,
+export const NO_USAGE: Usage = Object.freeze({
+  requests: 0,
+  toolCalls: 0,
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+  reasoningTokens: 0,
 });
+
+/** `a` and `b` together, or with a `sign` of -1 what `a` has more than `b`. */
+export function addUsage(a: Usage, b: Usage, sign: 1 | -1 = 1): Usage {
+  const total = {
+    requests: a.requests + sign * b.requests,
+    toolCalls: a.toolCalls + sign * b.toolCalls,
+    inputTokens: a.inputTokens + sign * b.inputTokens,
+    outputTokens: a.outputTokens + sign * b.outputTokens,
+    cacheReadTokens: a.cacheReadTokens + sign * b.cacheReadTokens,
+    cacheWriteTokens: a.cacheWriteTokens + sign * b.cacheWriteTokens,
+    reasoningTokens: a.reasoningTokens + sign * b.reasoningTokens,
+  };
+  return a.cost === undefined && b.cost === undefined
+    ? total
+    : { ...total, cost: (a.cost ?? 0) + sign * (b.cost ?? 0) };
+}
 
 export type Idempotency = 'none' | 'read-only' | 'key';
 
@@ -205,6 +229,24 @@ export type Withheld =
   /** The provider may have acted on them already, and would act again. */
   | { readonly what: 'approvals'; readonly message: number };
 
+export type PartAt = readonly [message: number, part: number];
+
+/** What requests hold of a history that has been compacted. History itself stays as it is, unless it has to shed. */
+export interface Compaction {
+  /** The number of the first message that is still sent. */
+  readonly from: number;
+  /** The messages before this one are sent without their large results. */
+  readonly cleared: number;
+  /** The model's own account of the messages before `from`. */
+  readonly summary: string;
+  /** What stands in for those: the parts of earlier prompts and of the current one, and runchart's own text. */
+  readonly earlier: readonly PartAt[];
+  readonly current: readonly PartAt[];
+  readonly text: string;
+  /** The state no longer has the large parts that are not sent. The journal does. */
+  readonly isShed?: boolean | undefined;
+}
+
 /** Where a turn's output is: in a reply (-1 for an empty one), or in what a tool gave to `ctx.finish`. */
 export type OutputSource = { readonly message: number } | { readonly value: Json };
 
@@ -220,6 +262,9 @@ export interface TranscriptState {
   readonly marks: readonly Mark[];
   readonly withheld: readonly Withheld[];
   readonly namespaces: readonly Namespace[];
+  /** The current prompt is in no message before this one. */
+  readonly turnFrom: number;
+  readonly compaction?: Compaction | undefined;
   readonly output?: OutputSource | undefined;
 }
 

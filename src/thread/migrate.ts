@@ -6,6 +6,7 @@ import {
   type EndedCall,
   FORMAT_VERSION,
   type Mark,
+  NO_USAGE,
   type Problem,
   type ThreadState,
   type TranscriptState,
@@ -21,7 +22,7 @@ interface CallV1 extends CallCore, Partial<Pick<EndedCall, 'outcome' | 'result' 
   readonly correctable?: boolean;
 }
 
-interface TranscriptV1 extends Omit<TranscriptState, 'calls' | 'marks' | 'withheld' | 'output'> {
+interface TranscriptV1 extends Omit<TranscriptState, 'calls' | 'marks' | 'withheld' | 'turnFrom' | 'output'> {
   readonly calls: readonly CallV1[];
   readonly outputAt?: number;
 }
@@ -88,10 +89,16 @@ const hasActed = ({ calls }: TranscriptV1, subagents: StateV1['subagents']): boo
     return below ? hasActed(below, subagents) : outcome === 'ok' && started?.idempotency !== 'read-only';
   });
 
+/** Version 1 did not say where its turn began. It was no later than this, since each reply took a request. */
+function turnFromOf({ messages, turn }: TranscriptV1): number {
+  const replies = messages.flatMap(({ role }, index) => (role === 'assistant' ? index : []));
+  return (replies.at(-turn.usage.requests - 1) ?? -1) + 1;
+}
+
 function transcriptOf(transcript: TranscriptV1, subagents: StateV1['subagents']): object {
   const { turn, messages, openFrom, inbox, calls, namespaces, outputAt } = transcript;
   return {
-    turn,
+    turn: { ...turn, usage: { ...NO_USAGE, ...turn.usage } },
     messages,
     calls: calls.map((call) => {
       const below = call.outcome && call.outcome !== 'ok' && subagents[call.id];
@@ -100,6 +107,7 @@ function transcriptOf(transcript: TranscriptV1, subagents: StateV1['subagents'])
     openFrom,
     inbox,
     marks: marksOf(transcript),
+    turnFrom: turnFromOf(transcript),
     withheld: [],
     namespaces: namespaces.filter(({ id }) => id !== CHAT),
     output: outputAt === undefined ? undefined : { message: outputAt },
@@ -115,7 +123,16 @@ export function fromVersion1(value: unknown): string {
   );
   const calls = [state, ...Object.values(state.subagents)].flatMap((each) => each.calls.slice(each.openFrom));
   const underPolicy = calls.some((call) => call.underPolicy) || undefined;
-  const head = { format, version: FORMAT_VERSION, threadId, owner, revision, usage, underPolicy, stored };
+  const head = {
+    format,
+    version: FORMAT_VERSION,
+    threadId,
+    owner,
+    revision,
+    usage: { ...NO_USAGE, ...usage },
+    underPolicy,
+    stored,
+  };
   return JSON.stringify({ ...head, ...transcriptOf(state, state.subagents), subagents });
 }
 

@@ -3,7 +3,14 @@ import { isA, messageOf, RunchartError } from '../base/errors.ts';
 import { copyPlain, isObject, jsonBound, wellFormedJson } from '../base/json.ts';
 import { MAX_STATE_BYTES, MAX_STATE_DEPTH } from '../base/limits.ts';
 import { sealFits, waitContent } from './call-id.ts';
-import { type CallRecord, FORMAT, FORMAT_VERSION, type ThreadState, type TranscriptState } from './format.ts';
+import {
+  type CallRecord,
+  FORMAT,
+  FORMAT_VERSION,
+  type PartAt,
+  type ThreadState,
+  type TranscriptState,
+} from './format.ts';
 import { isLocalCall, LEGAL_ID, LEGAL_NAME, type Message, type ToolCallPart } from './messages.ts';
 import { fromVersion1 } from './migrate.ts';
 import { stateSchema } from './schema.ts';
@@ -67,6 +74,11 @@ function checkSeals(threadId: string, call: CallRecord, { input }: ToolCallPart)
 
 function checkCalls(state: ThreadState, transcript: TranscriptState, at: string, ids: Set<string>): void {
   const { messages, calls, openFrom, output } = transcript;
+  const { from = 0, earlier = [], current = [] } = transcript.compaction ?? {};
+  const isPrompt = ([message, part]: PartAt) =>
+    messages[message]?.role === 'user' && part < messages[message].content.length;
+  if (from > messages.length || ![...earlier, ...current].every(isPrompt))
+    damaged(`${at}compaction does not fit its messages`);
   if (openFrom > calls.length) damaged(`${at}openFrom is past the last call`);
   if (output && 'message' in output && output.message >= 0 && messages[output.message]?.role !== 'assistant')
     damaged(`${at}output does not point to a reply`);

@@ -10,7 +10,17 @@ export function stateSchema(): z.ZodType {
   const string = z.string();
   const maybeString = string.optional();
   const flag = z.boolean().optional();
-  const usage = z.object({ requests: count, toolCalls: count, inputTokens: count, outputTokens: count });
+  const usage = z.object({
+    requests: count,
+    toolCalls: count,
+    inputTokens: count,
+    outputTokens: count,
+    cacheReadTokens: count,
+    cacheWriteTokens: count,
+    reasoningTokens: count,
+    cost: z.number().nonnegative().optional(),
+  });
+  const places = z.array(z.tuple([count, count]));
 
   const part = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
     z.object({ type: z.literal(type), providerOptions: z.record(string, object).optional(), ...shape });
@@ -135,6 +145,18 @@ export function stateSchema(): z.ZodType {
       }),
     ),
     namespaces: z.array(z.object({ id: string, version: count, value: json })),
+    turnFrom: count,
+    compaction: z
+      .object({
+        from: count,
+        cleared: count,
+        summary: string,
+        earlier: places,
+        current: places,
+        text: string,
+        isShed: flag,
+      })
+      .optional(),
     output: z.union([z.strictObject({ message: z.int().min(-1) }), z.strictObject({ value: json })]).optional(),
   });
 

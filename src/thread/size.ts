@@ -8,7 +8,7 @@ const USABLE_BYTES = MAX_STATE_BYTES - RESERVE_BYTES;
 /** More than a Thread's own fields take, with an id and an owner of the greatest length. */
 const HEAD_BYTES = 8192;
 /** More than a transcript takes around its lists, however far its counts go. */
-const TRANSCRIPT_BYTES = 340;
+const TRANSCRIPT_BYTES = 520;
 
 interface Measured {
   transcripts(): TranscriptState[];
@@ -40,9 +40,29 @@ export class Size {
     if (!this.#isExact) {
       this.#isExact = true;
       this.#bytes = HEAD_BYTES;
-      for (const { turn, output, inbox, withheld, messages, calls, marks, namespaces } of this.#thread.transcripts()) {
+      for (const {
+        turn,
+        output,
+        compaction,
+        inbox,
+        withheld,
+        messages,
+        calls,
+        marks,
+        namespaces,
+      } of this.#thread.transcripts()) {
         this.addTranscript();
-        for (const item of [turn.failingTools, output, inbox, withheld, ...messages, ...calls, ...marks, ...namespaces])
+        for (const item of [
+          turn.failingTools,
+          output,
+          compaction,
+          inbox,
+          withheld,
+          ...messages,
+          ...calls,
+          ...marks,
+          ...namespaces,
+        ])
           if (item) this.add(item);
       }
     }

@@ -77,6 +77,8 @@ export const transcriptOf = (parent: CallRef | undefined, state?: TranscriptStat
   marks: state?.marks.slice() ?? [],
   withheld: state?.withheld ?? NONE,
   namespaces: state?.namespaces ?? NONE,
+  turnFrom: state?.turnFrom ?? 0,
+  compaction: state?.compaction,
   output: state?.output,
 });
 
@@ -91,7 +93,9 @@ function exportTranscript(transcript: Transcript): TranscriptState {
     marks: marks.slice(),
     withheld: withheld.slice(),
     namespaces: namespaces.slice(),
+    turnFrom: transcript.turnFrom,
   };
+  if (transcript.compaction) state.compaction = transcript.compaction;
   if (output) state.output = output;
   return state;
 }

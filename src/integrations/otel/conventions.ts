@@ -24,9 +24,13 @@ const FINISH_REASONS = new Map([
 
 export const finishReason = (reason: string): string => FINISH_REASONS.get(reason) ?? reason;
 
-export const tokens = ({ inputTokens, outputTokens }: Pick<Usage, 'inputTokens' | 'outputTokens'>): Attributes => ({
-  'gen_ai.usage.input_tokens': inputTokens,
-  'gen_ai.usage.output_tokens': outputTokens,
+export const tokens = (usage: Omit<Usage, 'requests' | 'toolCalls'>): Attributes => ({
+  'gen_ai.usage.input_tokens': usage.inputTokens,
+  'gen_ai.usage.output_tokens': usage.outputTokens,
+  ...(usage.cacheReadTokens > 0 && { 'gen_ai.usage.cache_read.input_tokens': usage.cacheReadTokens }),
+  ...(usage.cacheWriteTokens > 0 && { 'gen_ai.usage.cache_creation.input_tokens': usage.cacheWriteTokens }),
+  ...(usage.reasoningTokens > 0 && { 'gen_ai.usage.reasoning.output_tokens': usage.reasoningTokens }),
+  ...(usage.cost !== undefined && { 'runchart.usage.cost': usage.cost }),
 });
 
 /** A file is recorded by its type alone: its bytes would swamp a trace, and its URL may be signed. */

@@ -1,3 +1,4 @@
+import type { Overflow } from '../../model/overflow.ts';
 import type { CallableModel, CallSettings, Generation, Model, SpecMessage, StreamPart } from '../../model/spec.ts';
 import { type Listener, readStream } from '../../model/stream.ts';
 import type { OutputSource, Withheld } from '../../thread/format.ts';
@@ -54,6 +55,7 @@ export class Exchange implements Listener {
 export interface Converted {
   readonly messages: SpecMessage[];
   readonly withheld: readonly Withheld[];
+  readonly model: Model;
   count: number;
 }
 
@@ -75,6 +77,13 @@ export class Requests {
   exchanges: readonly Exchange[] = [];
   /** The model that was asked last. */
   modelId = '';
+  /** Which of the agent's models takes the requests. A Run stays with a fallback for as long as that works. */
+  modelIndex = 0;
+  /** Set from when the current request is refused as too long. It `isNew` until a try has been made smaller. */
+  overflow: (Overflow & { readonly isNew: boolean }) | undefined;
+  /** Our guess at the tokens of the current request, if anyone asked, and the provider's tokens for one of ours. */
+  guessedTokens: number | undefined;
+  tokenScale = 1;
   /** The provider has been let call tools that act, in this try. */
   providerMayAct = false;
   converted: Converted | undefined;

@@ -1,4 +1,4 @@
-import type { Answer, Prompt } from '../../../machines/domain.ts';
+import type { Answer, Prompt, Status } from '../../../machines/domain.ts';
 import type { RunInput } from '../../define/run.ts';
 import type { LateResult } from '../../store/layout.ts';
 import type { Namespace, SavedAnswer } from '../../thread/format.ts';
@@ -43,6 +43,8 @@ export class Intake {
   input: Input | undefined;
   arrears: Arrears = NO_ARREARS;
   admission: Admission | undefined;
+  /** The status that the store had for the Thread. */
+  foundStatus: Status | 'crashed' | undefined;
 
   constructor(given: RunInput) {
     this.given = given;

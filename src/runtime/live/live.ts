@@ -57,6 +57,8 @@ export interface Setup {
   readonly store: Store | undefined;
   readonly threadId: string;
   readonly runId: string;
+  /** It is `agent.compact`'s. */
+  readonly onlyCompacts?: boolean;
 }
 
 /** Enough to check input and to call the host's hooks. `agent.answer` has this much, and no actor. */

@@ -2,7 +2,7 @@ import type { Ending } from '../../../machines/domain.ts';
 import type { RunchartError } from '../../base/errors.ts';
 import type { CallResult, RunResult } from '../../define/result.ts';
 import type { Run } from '../../define/run.ts';
-import { NO_USAGE, type Usage } from '../../thread/format.ts';
+import { addUsage, NO_USAGE, type Usage } from '../../thread/format.ts';
 
 /** What a Run's result is made of. */
 export class Tally {
@@ -20,13 +20,6 @@ export class Tally {
   handle!: Run<unknown>;
 
   usageSince(now: Usage): Usage {
-    const before = this.usageBefore;
-    if (before === undefined) return NO_USAGE;
-    return {
-      requests: now.requests - before.requests,
-      toolCalls: now.toolCalls - before.toolCalls,
-      inputTokens: now.inputTokens - before.inputTokens,
-      outputTokens: now.outputTokens - before.outputTokens,
-    };
+    return this.usageBefore ? addUsage(now, this.usageBefore, -1) : NO_USAGE;
   }
 }

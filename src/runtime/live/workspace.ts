@@ -2,6 +2,7 @@ import { type CheckedBindings, NO_BINDINGS } from '../../define/bindings.ts';
 import type { Capability, Toolset } from '../../define/capability.ts';
 import type { Catalog, Group } from '../../define/catalog.ts';
 import type { Deps } from '../../define/context.ts';
+import type { PricedRequest } from '../../model/prices.ts';
 import type { Session } from '../../store/session.ts';
 import type { TranscriptFact } from '../../thread/facts.ts';
 import { recordIn } from '../../thread/step.ts';
@@ -29,6 +30,8 @@ export class Workspace {
   session!: Session;
   transcript!: Transcript;
   bound!: Bound;
+  /** Set if requests are priced. It gives `undefined` for a model with no known price. */
+  priceOf: ((request: PricedRequest) => number | undefined) | undefined;
   /** `ctx.deps`, by the id of the capability or plugin that gets it. */
   deps: Map<string, Deps> | undefined;
 

@@ -9,6 +9,7 @@ export function allowanceOf(run: LiveRun): Allowance {
   let requests = Infinity;
   let toolCalls = Infinity;
   let tokens = Infinity;
+  let cost = Infinity;
   let toolCorrections = Infinity;
   for (let each: LiveRun | undefined = run; each; each = each.parent?.run) {
     const { limits } = each.setup;
@@ -16,10 +17,18 @@ export function allowanceOf(run: LiveRun): Allowance {
     requests = Math.min(requests, limits.requests - usage.requests);
     toolCalls = Math.min(toolCalls, limits.toolCalls - usage.toolCalls);
     tokens = Math.min(tokens, limits.tokens - usage.inputTokens - usage.outputTokens);
+    cost = Math.min(cost, limits.cost - (usage.cost ?? 0));
   }
   for (const [name, steps] of turn.failingTools) {
     const own = bound.catalog.entries.get(name)?.tool.retries;
     toolCorrections = Math.min(toolCorrections, own === undefined ? retries.tools - turn.failingSteps : own - steps);
   }
-  return { requests, toolCalls, tokens, toolCorrections, outputCorrections: retries.output - turn.failingOutputs };
+  return {
+    requests,
+    toolCalls,
+    tokens,
+    cost,
+    toolCorrections,
+    outputCorrections: retries.output - turn.failingOutputs,
+  };
 }

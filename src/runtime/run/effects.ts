@@ -14,7 +14,7 @@ import { watchStates } from '../xstate/watch.ts';
 import { abort, close, conclude } from './ending.ts';
 import { acceptOutput, validateOutput } from './output.ts';
 import { admit, askToGoOn, bind, claim, open, resume } from './prepare.ts';
-import { announceRetry, checkSilence, rebind, request } from './request.ts';
+import { announceRetry, checkSilence, compactNow, fallBack, rebind, request } from './request.ts';
 import { announcePause, dropCall, release, save } from './step.ts';
 import { cancelInside, takeCommand } from './take-command.ts';
 
@@ -48,6 +48,8 @@ export const WIRING: Wiring<LiveRun, LiveCall> = {
     takeCommand,
     request,
     checkSilence,
+    fallBack,
+    compact: compactNow,
     announceRetry,
     rebind,
     startStep: (run, calls) => run.workspace.record({ type: 'step-start', calls }),

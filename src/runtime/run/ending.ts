@@ -53,7 +53,7 @@ export function conclude(run: LiveRun, ending: Ending): void {
     if (run.parent) return;
     const code = errorCodeOf(ending);
     session.record(code ? { type: 'run-end', status, code } : { type: 'run-end', status });
-    return session.end(status);
+    return session.end((run.setup.onlyCompacts && run.intake.foundStatus) || status);
   };
   scope.run(
     work,

@@ -111,7 +111,15 @@ function launch(run: LiveRun): LiveRun {
   emit?.({ type: 'start', runId, threadId, agent: blueprint.identity.name });
   const { attempts, baseDelayMs } = blueprint.recovery;
   const actor = createRunActor({
-    input: { waits: mode === 'start', leaseMs: store?.leaseMs, concurrency: limits.concurrency, attempts, baseDelayMs },
+    input: {
+      waits: mode === 'start',
+      leaseMs: store?.leaseMs,
+      concurrency: limits.concurrency,
+      attempts,
+      baseDelayMs,
+      models: blueprint.models.length,
+      onlyCompacts: run.setup.onlyCompacts === true,
+    },
     clock: world.clock,
     inspect: inspectorFor(run),
   });
@@ -138,12 +146,23 @@ function startSubagent(parent: LiveCall, blueprint: Blueprint, input: RunInput):
   return launch(run);
 }
 
-export function startRun(blueprint: Blueprint, world: World, mode: Mode, input: RunInput, given?: RunOptions): LiveRun {
+function setupOf(blueprint: Blueprint, world: World, mode: Mode, given: RunOptions | undefined): Setup {
   // Nothing here trusts the options yet: they are checked in `preparing`, so that every refusal takes the same way out.
   const options = given ?? NO_OPTIONS;
   const named = options.threadId ?? options.state?.threadId;
   const threadId = typeof named === 'string' ? named : `thread_${world.newId('thread')}`;
   const limits = withDefaults(blueprint.limits, options.limits);
   const [store, runId] = [world.store(blueprint), `run_${world.newId('run')}`];
-  return launch(createRun({ blueprint, world, mode, options, limits, store, threadId, runId }, input, undefined));
+  return { blueprint, world, mode, options, limits, store, threadId, runId };
 }
+
+export const startRun = (
+  blueprint: Blueprint,
+  world: World,
+  mode: Mode,
+  input: RunInput,
+  options?: RunOptions,
+): LiveRun => launch(createRun(setupOf(blueprint, world, mode, options), input, undefined));
+
+export const startCompaction = (blueprint: Blueprint, world: World, options: RunOptions): LiveRun =>
+  launch(createRun({ ...setupOf(blueprint, world, 'run', options), onlyCompacts: true }, { answers: [] }, undefined));

@@ -93,6 +93,7 @@ async function openStored(run: LiveRun, store: Store, given: SizedState | undefi
   const isNamed = options.threadId !== undefined || given !== undefined;
   const found = isNamed ? await readThread(store.backend, threadId) : undefined;
   if (found) run.intake.arrears = checkFound(found, given, setup);
+  if (found?.row.status !== 'running') run.intake.foundStatus = found?.row.status;
   const thread = found?.thread ?? unstored(setup, given);
   const session = new LeaseSession(store, thread, found, {
     id: setup.runId,

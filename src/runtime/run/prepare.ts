@@ -19,6 +19,7 @@ import { allowanceOf } from './allowance.ts';
 import { capabilitiesOf, checkServerRules, checkStrict, computeBound } from './bind.ts';
 import { readInput } from './input.ts';
 import { openThread } from './open-thread.ts';
+import { bindPrices } from './pricing.ts';
 import { endStep } from './step.ts';
 
 export function open(run: LiveRun): void {
@@ -44,6 +45,8 @@ export function bind(run: LiveRun): void {
     if (!run.intake.input?.prompt && messages.length === 0 && inbox.length === 0) throw notFound(setup.threadId);
     await undefined; // No host callback runs before the caller has its Run.
     if (namespaces.length > 0) for (const capability of capabilitiesOf(run)) await migrateState(run, capability);
+    const pricing = bindPrices(run);
+    if (pricing) await pricing;
     const { plugins } = setup.blueprint;
     for (const plugin of plugins) {
       if (scope.isOver) return;
@@ -99,7 +102,7 @@ export function claim(run: LiveRun): void {
           start,
         );
   scope.run(take, () => {
-    run.tally.usageBefore = transcript.turn.usage;
+    run.tally.usageBefore ??= transcript.turn.usage;
     if (!parent)
       for (const ref of unknownCallsIn(thread)) watchStray(run, setup.world.strays.running(recordAt(ref).id));
     for (const { answer } of accepted) reporter.emit?.({ type: 'answer', answer });

@@ -1,6 +1,7 @@
 import type { Prompt } from '../../../machines/domain.ts';
 import { type Awaitable, andThen } from '../../base/awaitable.ts';
 import { asError, messageOf, RunchartError } from '../../base/errors.ts';
+import type { Model } from '../../model/spec.ts';
 import type { UserPart } from '../../thread/messages.ts';
 import { contextOf } from '../live/context.ts';
 import type { Input } from '../live/intake.ts';
@@ -41,6 +42,6 @@ export function checkPrompt(run: RunBase, read: Read): Awaitable<readonly UserPa
   const hasHooks = workspace.bound.capabilities.some(({ preparePrompt }) => preparePrompt);
   return andThen(hasHooks ? prepared(run, read) : read.content, (content) => {
     checkFits(workspace.thread, content);
-    return andThen(checkUrls(content, setup.world.model(setup.blueprint.config.model, run)), () => content);
+    return andThen(checkUrls(content, setup.world.model(setup.blueprint.models[0] as Model, run)), () => content);
   });
 }

@@ -25,6 +25,8 @@ export interface Reply {
   readonly generation: Generation;
   readonly finish: Finish;
   readonly usage: Usage;
+  /** Of the request that gave it, if hooks may have made others too. */
+  readonly inputTokens?: number | undefined;
   /** Set when a hook chose the tools for its request. */
   readonly offered?: ReadonlySet<string>;
 }
@@ -149,6 +151,8 @@ function fittedDraft(run: LiveRun, reply: Reply): [draft: Draft, fits: boolean] 
   return [reduced, fits(reduced)];
 }
 
+const tokensOf = ({ requests, toolCalls, ...tokens }: Usage) => tokens;
+
 /** Puts a reply into history, with a record for each of its calls, and reports it. */
 export function takeReply(run: LiveRun, reply: Reply): void {
   const { workspace, reporter, link } = run;
@@ -177,7 +181,7 @@ export function takeReply(run: LiveRun, reply: Reply): void {
     content: copyPlain(content, false),
     sources: generation.content.filter((item) => item.type === 'source'),
     finishReason: generation.finishReason?.unified ?? 'other',
-    usage: { inputTokens: usage.inputTokens, outputTokens: usage.outputTokens },
+    usage: tokensOf(usage),
     providerMetadata: generation.providerMetadata,
   });
   link.scope.report({ type: 'replied', finish, hasOutputCall, calls: openCallsFor(run), left: allowanceOf(run) });

@@ -1,33 +1,29 @@
 // A request on its way through the `prepareRequest` and `wrapRequest` hooks. What a hook gives is used or refused.
 import { asError, callHost, messageOf, RunchartError } from '../../base/errors.ts';
-import { copyPlain, deepFreeze, isObject } from '../../base/json.ts';
+import { isObject } from '../../base/json.ts';
 import { checkOptions, is, type Shape } from '../../base/options.ts';
-import type { ModelReply, ModelRequest, NextRequest } from '../../define/capability.ts';
+import type { Compacting, ModelReply, ModelRequest, NextRequest } from '../../define/capability.ts';
 import { CONFIG_SHAPE, isModel } from '../../define/config.ts';
 import { finishOf } from '../../model/finish.ts';
 import { appendMessage } from '../../model/prompt.ts';
 import { repairHistory } from '../../model/repair.ts';
 import type { CallSettings, Generation, Model, SpecMessage } from '../../model/spec.ts';
-import { sendableAt } from '../../model/withheld.ts';
-import { addUsage, NO_USAGE } from '../../thread/format.ts';
+import { addUsage, NO_USAGE, type Usage } from '../../thread/format.ts';
 import { contextOf } from '../live/context.ts';
 import { type LiveRun, rootOf } from '../live/live.ts';
-import type { Bound } from '../live/workspace.ts';
 import { allowanceOf } from './allowance.ts';
+import { compact, historyForHooks, modelOf, RequestLoad } from './load.ts';
+import { checkPriced } from './pricing.ts';
 import type { Reply } from './reply.ts';
 import { announceRequest, callSettings, closeExchanges, exchange } from './send.ts';
+import type { Stage } from './stages.ts';
 
 /** A hook's own mistake, as opposed to a provider's failure that passed through it. `cause` is the Run's error. */
 export class HookFailed extends Error {}
 
-export const hasRequestHooks = ({ capabilities }: Bound): boolean =>
-  capabilities.some(({ prepareRequest, wrapRequest }) => prepareRequest || wrapRequest);
-
-/** A message, its list of parts, a part, and a part's own input, output or options. Below that, it is frozen. */
-const HOOK_DEPTH = 4;
-
 const REQUEST_SHAPE: Shape = {
   model: isModel,
+  purpose: is.string,
   instructions: is.string,
   messages: is.list,
   tools: is.list,
@@ -59,20 +55,20 @@ function checkReply(name: string, reply: unknown): asserts reply is ModelReply {
   );
 }
 
-/** Hooks get copies of the messages, so that what they change in place never reaches the Thread. */
-async function preparedRequest(run: LiveRun): Promise<ModelRequest> {
-  const { transcript, bound } = run.workspace;
-  const { model, modelSettings = {} } = run.setup.blueprint.config;
-  const request: ModelRequest = {
-    model,
-    instructions: bound.instructions,
-    messages: transcript.messages.map((_, index) =>
-      copyPlain(deepFreeze(sendableAt(transcript, index, model)), false, HOOK_DEPTH),
-    ),
-    tools: [...bound.catalog.declarations],
-    deferred: [...bound.catalog.deferred],
-    settings: structuredClone(modelSettings),
+function requestOf(run: LiveRun): ModelRequest {
+  const { instructions, catalog } = run.workspace.bound;
+  return {
+    model: modelOf(run),
+    instructions,
+    messages: historyForHooks(run),
+    tools: [...catalog.declarations],
+    deferred: [...catalog.deferred],
+    settings: structuredClone(run.setup.blueprint.config.modelSettings ?? {}),
   };
+}
+
+async function prepared(run: LiveRun, request: ModelRequest): Promise<ModelRequest> {
+  const { bound } = run.workspace;
   for (const capability of bound.capabilities) {
     if (!capability.prepareRequest) continue;
     const name = `prepareRequest() of capability '${capability.id}'`;
@@ -88,10 +84,24 @@ function settingsFor(run: LiveRun, request: ModelRequest, model: Model): CallSet
     checkOptions('callback_failed', 'request', request, REQUEST_SHAPE, ['model', 'messages', 'tools']);
     const prompt: SpecMessage[] = [];
     for (const message of repairHistory(request.messages)) appendMessage(prompt, message, model, request.tools);
-    return callSettings(run, prompt, request.instructions, request.tools, request.settings);
+    const settings = callSettings(run, prompt, request.instructions, request.tools, request.settings);
+    if (request.purpose !== undefined) delete settings.responseFormat;
+    return settings;
   } catch (cause) {
     const message = `The request that prepareRequest() or wrapRequest() gave is not usable: ${messageOf(cause)}`;
     throw new RunchartError('callback_failed', message, { cause });
+  }
+}
+
+function checkAllowance(run: LiveRun): void {
+  const left = allowanceOf(run);
+  const codes = { requests: 'request_limit', tokens: 'token_limit', cost: 'cost_limit' } as const;
+  for (const name of ['requests', 'tokens', 'cost'] as const) {
+    if (left[name] <= 0)
+      throw new RunchartError(
+        codes[name],
+        `A summary or a wrapRequest() hook needs more than limits.${name} allows. Raise it.`,
+      );
   }
 }
 
@@ -102,11 +112,13 @@ interface Sent {
   readonly request: ModelRequest;
   readonly model: Model;
   generation?: Generation;
+  usage?: Usage;
 }
 
 /** One try of a request through the hooks, which may ask a provider once, several times or not at all. */
 class Passage {
   readonly #run: LiveRun;
+  readonly #stages: readonly Stage[];
   readonly #scope: LiveRun['link']['scope'];
   /** What providers have thrown. If a hook passes one on, the request has failed and may be tried again. */
   readonly #failures = new Set<unknown>();
@@ -116,7 +128,8 @@ class Passage {
   /** The text that readers have been shown since the last `request` event; `undefined` before there was one. */
   #shown: string | undefined;
 
-  constructor(run: LiveRun) {
+  constructor(run: LiveRun, stages: readonly Stage[]) {
+    this.#stages = stages;
     this.#run = run;
     this.#scope = run.link.scope;
   }
@@ -142,21 +155,19 @@ class Passage {
 
   #send(request: ModelRequest, isQuiet: boolean): Promise<ModelReply> {
     const run = this.#run;
-    const isExtra = this.#sent++ > 0;
+    const isExtra = this.#sent++ > 0 || run.setup.onlyCompacts === true;
     if (this.#scope.isOver) throw new RunchartError('cancelled', 'The request is no longer wanted.');
-    if (isExtra && allowanceOf(run).requests <= 0)
-      throw new RunchartError(
-        'request_limit',
-        'A wrapRequest() hook needs more than limits.requests allows. Raise it.',
-      );
+    if (isExtra && !run.setup.onlyCompacts) checkAllowance(run);
     const model = run.setup.world.model(request?.model, run);
     const settings = settingsFor(run, request, model);
+    checkPriced(run, request.model);
     const last: Sent = { request, model };
-    this.#last = last;
+    if (request.purpose === undefined) this.#last = last;
     if (!isQuiet) this.#show(model);
     return new Promise<Generation>((resolve, reject) => {
       const answered = (generation: Generation, usage: typeof NO_USAGE): void => {
         this.#usage = addUsage(this.#usage, usage);
+        last.usage = usage;
         resolve(generation);
       };
       exchange(run, model, settings, { isExtra, delta: isQuiet ? undefined : this.#delta }, answered, reject);
@@ -172,19 +183,21 @@ class Passage {
       });
   }
 
-  async #through(index: number, request: ModelRequest, isQuiet: boolean): Promise<ModelReply> {
-    const { capabilities } = this.#run.workspace.bound;
-    const at = capabilities.findIndex(({ wrapRequest }, position) => wrapRequest && position >= index);
-    const capability = capabilities[at];
+  async #through(at: number, request: ModelRequest, isQuiet: boolean): Promise<ModelReply> {
+    const run = this.#run;
+    const capability = this.#stages[at];
     if (capability === undefined) return this.#send(request, isQuiet);
+    if (capability === 'prepare') return this.#through(at + 1, await prepared(run, request), isQuiet);
+    if (capability === 'halt') return request.purpose ? this.#through(at + 1, request, isQuiet) : { content: [] };
     const name = `wrapRequest() of capability '${capability.id}'`;
     const next: NextRequest = async (changed, options = {}) => {
       checkOptions('callback_failed', `${name}: the options of next()`, options, { quiet: is.boolean });
-      return this.#through(at + 1, changed, isQuiet || options.quiet === true);
+      return this.#through(at + 1, changed, isQuiet || options.quiet === true || changed?.purpose !== undefined);
     };
     let reply: unknown;
     try {
-      reply = await capability.wrapRequest?.(request, next, contextOf(this.#run, capability));
+      const own = { load: new RequestLoad(run), compact: (change: Compacting) => compact(run, this.#scope, change) };
+      reply = await capability.wrapRequest?.(request, next, Object.assign(contextOf(run, capability), own));
     } catch (thrown) {
       throw this.#failures.has(thrown) ? thrown : asError(thrown, 'callback_failed', `${name} threw`);
     }
@@ -196,7 +209,7 @@ class Passage {
     const run = this.#run;
     let [request, given]: [ModelRequest?, ModelReply?] = [];
     try {
-      request = await preparedRequest(run);
+      request = requestOf(run);
       given = await this.#through(0, request, false);
     } catch (thrown) {
       throw this.#failures.has(thrown) ? thrown : new HookFailed('A hook failed.', { cause: thrown });
@@ -217,9 +230,11 @@ class Passage {
       generation,
       finish,
       usage: this.#usage,
+      inputTokens: this.#last?.usage?.inputTokens,
       offered: new Set(sent.tools.concat(sent.deferred ?? []).map(({ name }) => name)),
     };
   }
 }
 
-export const sendThroughHooks = (run: LiveRun): Promise<Reply> => new Passage(run).reply();
+export const sendThroughHooks = (run: LiveRun, stages: readonly Stage[]): Promise<Reply> =>
+  new Passage(run, stages).reply();

@@ -1,64 +1,105 @@
-import { asError, RunchartError } from '../../base/errors.ts';
+import { asError, isA, RunchartError } from '../../base/errors.ts';
 import { kindOf, retryAfterMs, statusOf, UnfinishedReply } from '../../model/failure.ts';
 import { finishOf } from '../../model/finish.ts';
 import { mendFor } from '../../model/mend.ts';
+import { overflowIn, ranOutOfWindow } from '../../model/overflow.ts';
 import { appendMessage } from '../../model/prompt.ts';
 import type { CallSettings } from '../../model/spec.ts';
 import { sendableAt, unansweredApprovalsIn, withholdsFiles } from '../../model/withheld.ts';
 import type { LiveRun } from '../live/live.ts';
 import { changesEachStep, computeBound, refresh } from './bind.ts';
+import { modelOf, shedIfNearlyFull } from './load.ts';
 import { type Reply, takeReply } from './reply.ts';
-import { HookFailed, hasRequestHooks, sendThroughHooks } from './request-hooks.ts';
+import { HookFailed, sendThroughHooks } from './request-hooks.ts';
 import { callSettings, closeExchanges, exchange } from './send.ts';
+import { stagesFor } from './stages.ts';
 
 function plainSettings(run: LiveRun): CallSettings {
   const { requests, workspace, setup } = run;
   const { transcript, bound } = workspace;
   const { config } = setup.blueprint;
-  const model = setup.world.model(config.model, run);
-  if (requests.converted?.withheld !== transcript.withheld)
-    requests.converted = { messages: [], count: 0, withheld: transcript.withheld };
+  const own = modelOf(run);
+  const model = setup.world.model(own, run);
+  if (requests.converted?.withheld !== transcript.withheld || requests.converted.model !== own)
+    requests.converted = { messages: [], count: 0, withheld: transcript.withheld, model: own };
   const cache = requests.converted;
   const { declarations } = bound.catalog;
   for (; cache.count < transcript.messages.length; cache.count++)
-    appendMessage(cache.messages, sendableAt(transcript, cache.count, config.model), model, declarations);
+    appendMessage(cache.messages, sendableAt(transcript, cache.count, own), model, declarations);
   return callSettings(run, cache.messages, bound.instructions, declarations, config.modelSettings);
 }
+
+const WINDOW_FULL = new Error('The reply ended because the context window was full.');
+
+/** Once for each request, so that it never loops. */
+const mayCompact = ({ setup, requests }: LiveRun): boolean =>
+  setup.blueprint.config.context !== false && requests.overflow === undefined;
+
+const hasReplies = ({ workspace }: LiveRun): boolean =>
+  workspace.transcript.messages.some(({ role }) => role === 'assistant');
 
 function failed(run: LiveRun, thrown: unknown): void {
   const { workspace, setup, requests, link } = run;
   const { transcript } = workspace;
-  const { model } = setup.blueprint.config;
+  const model = modelOf(run);
   const { modelId } = requests;
   closeExchanges(run);
-  const kind = kindOf(thrown);
-  const mend = kind === 'permanent' ? mendFor(thrown, transcript, model) : undefined;
+  const overflow = thrown === WINDOW_FULL ? { window: undefined } : overflowIn(thrown);
+  const kind = overflow ? 'permanent' : kindOf(thrown);
+  // A body of too many bytes may be due to old history or to the newest files. Only the second is no overflow.
+  const isOfBytes = statusOf(thrown) === 413;
+  const compacts = overflow !== undefined && mayCompact(run) && (!isOfBytes || hasReplies(run));
+  if (compacts) requests.overflow = { ...overflow, isNew: true };
+  else if (requests.overflow) requests.overflow = { ...requests.overflow, isNew: false };
+  const mend =
+    kind === 'permanent' && !compacts && (!overflow || isOfBytes) ? mendFor(thrown, transcript, model) : undefined;
   for (const withheld of mend?.withheld ?? []) workspace.record({ type: 'withheld', withheld });
   if (mend?.goesOn) run.reporter.warn(mend.message);
-  // A 429 turns the whole request away.
+  // A 429 turns the whole request away, and so does a refusal of its length.
   const mayHaveActed =
-    statusOf(thrown) !== 429 && (requests.providerMayAct || unansweredApprovalsIn(transcript) !== undefined);
+    statusOf(thrown) !== 429 &&
+    !(overflow && thrown !== WINDOW_FULL) &&
+    (requests.providerMayAct || unansweredApprovalsIn(transcript) !== undefined);
   const caution =
     mayHaveActed && kind !== 'permanent' ? ', and is not sent again because the provider may have run a tool' : '';
   const times = requests.attempt > 1 ? ` ${requests.attempt} times` : '';
   const error =
     mend && !mend.goesOn
       ? new RunchartError('unsupported_input', mend.message, { cause: thrown })
-      : asError(thrown, 'provider_error', `The request to model '${modelId}' failed${times}${caution}`);
+      : overflow
+        ? asError(
+            thrown,
+            'context_overflow',
+            `The request is too long for the model '${modelId}'. Send a shorter prompt, or use a larger model. The provider said`,
+          )
+        : asError(thrown, 'provider_error', `The request to model '${modelId}' failed${times}${caution}`);
   run.tally.lastFailure = error;
   link.scope.report({
     type: 'request.failed',
     error,
-    kind: mend?.goesOn ? 'mended' : kind,
+    kind: compacts || mend?.goesOn ? 'mended' : kind,
     mayHaveActed,
     retryAfterMs: retryAfterMs(thrown, setup.world.clock.now()),
     jitter: setup.world.random(),
   });
 }
 
+/** A tokenizer takes at most a few times what we guess. A count outside that is of something else. */
+const MOST_SCALE = 3;
+
+function replied(run: LiveRun, reply: Reply): void {
+  const { requests } = run;
+  const reported = reply.inputTokens ?? reply.usage.inputTokens;
+  if (requests.guessedTokens)
+    requests.tokenScale = Math.min(MOST_SCALE, Math.max(1, reported / requests.guessedTokens));
+  if (reply.finish === 'cutOff' && ranOutOfWindow(reply.generation) && mayCompact(run) && hasReplies(run))
+    failed(run, WINDOW_FULL);
+  else takeReply(run, reply);
+}
+
 function sendPlainly(run: LiveRun): void {
   const { scope } = run.link;
-  const model = run.setup.world.model(run.setup.blueprint.config.model, run);
+  const model = run.setup.world.model(modelOf(run), run);
   const refused = (thrown: unknown): void => scope.within((error) => failed(run, error), thrown);
   exchange(
     run,
@@ -67,7 +108,7 @@ function sendPlainly(run: LiveRun): void {
     false,
     (generation, usage) => {
       try {
-        takeReply(run, { generation, finish: finishOf(generation, model), usage });
+        replied(run, { generation, finish: finishOf(generation, model), usage });
       } catch (error) {
         refused(error);
       }
@@ -76,38 +117,77 @@ function sendPlainly(run: LiveRun): void {
   );
 }
 
+function send(run: LiveRun): void {
+  const stages = stagesFor(run);
+  if (stages === undefined) sendPlainly(run);
+  else {
+    run.link.scope.run(
+      () => sendThroughHooks(run, stages),
+      (reply) => replied(run, reply),
+      (thrown) => {
+        const error = thrown instanceof HookFailed ? thrown.cause : thrown;
+        // That compaction cannot help this model is a failure of the request, which another model may yet take.
+        const isOfRequest = error === thrown || (isA(error, RunchartError) && error.code === 'context_overflow');
+        return isOfRequest ? failed(run, error) : run.link.fault(error);
+      },
+    );
+  }
+}
+
 export function request(run: LiveRun, attempt: number): void {
   const { requests, workspace } = run;
   const scope = run.link.beginScope();
-  if (attempt === 1) requests.step++;
+  if (attempt === 1) {
+    requests.step++;
+    requests.overflow = undefined;
+  }
+  requests.guessedTokens = undefined;
   requests.attempt = attempt;
   requests.providerMayAct = false;
-  requests.modelId = run.setup.blueprint.config.model.modelId;
+  requests.modelId = modelOf(run).modelId;
   requests.startedAt = run.setup.world.clock.now();
   workspace.record({ type: 'request-start', attempt });
-  if (
-    workspace.transcript.withheld.length > 0 &&
-    withholdsFiles(workspace.transcript, run.setup.blueprint.config.model)
-  )
+  if (workspace.transcript.withheld.length > 0 && withholdsFiles(workspace.transcript, modelOf(run)))
     run.reporter.warn(
       `Files that the model '${requests.modelId}' has refused are left out of its requests. The Thread keeps them.`,
     );
-  if (!changesEachStep(workspace.bound) && !hasRequestHooks(workspace.bound)) {
-    sendPlainly(run);
-    return;
-  }
+  shedIfNearlyFull(run);
   const isFirst = requests.step === 0 && run.tally.ended.length === 0;
-  scope.run(
-    () => (isFirst ? workspace.bound : refresh(run)),
-    (bound) => {
-      workspace.bound = bound;
-      if (!hasRequestHooks(bound)) return sendPlainly(run);
-      scope.run(
-        () => sendThroughHooks(run),
-        (reply: Reply) => takeReply(run, reply),
-        (thrown) => (thrown instanceof HookFailed ? run.link.fault(thrown.cause) : failed(run, thrown)),
+  if (isFirst || !changesEachStep(workspace.bound)) scope.within(send, run);
+  else {
+    scope.run(
+      () => refresh(run),
+      (bound) => {
+        workspace.bound = bound;
+        send(run);
+      },
+    );
+  }
+}
+
+export function fallBack(run: LiveRun): void {
+  const { requests, setup, reporter, tally } = run;
+  requests.modelIndex = (requests.modelIndex + 1) % setup.blueprint.models.length;
+  [requests.overflow, requests.tokenScale] = [undefined, 1];
+  reporter.warn(`The model '${modelOf(run).modelId}' takes over. ${tally.lastFailure?.message}`);
+}
+
+export function compactNow(run: LiveRun): void {
+  const scope = run.link.beginScope();
+  const work = () => {
+    const stages = stagesFor(run);
+    if (!stages?.includes('halt'))
+      throw new RunchartError(
+        'invalid_definition',
+        'agent.compact() cannot work with `context: false`. Leave that out.',
       );
-    },
+    run.tally.usageBefore = run.workspace.transcript.turn.usage;
+    return sendThroughHooks(run, stages);
+  };
+  scope.run(
+    work,
+    () => scope.report({ type: 'compacted' }),
+    (thrown) => run.link.fault(thrown instanceof HookFailed ? thrown.cause : thrown),
   );
 }
 

@@ -11,7 +11,7 @@ export const errorCodeOf = ({ status, failure, error }: Ending): ErrorCode | und
   status === 'failed' ? (failure ?? unexpected(error).code) : undefined;
 
 function explain({ setup: { limits, blueprint }, tally: { ended, lastFailure } }: LiveRun, failure: Failure): string {
-  const raise = (name: 'requests' | 'toolCalls' | 'tokens'): string =>
+  const raise = (name: 'requests' | 'toolCalls' | 'tokens' | 'cost'): string =>
     `The prompt needs more than limits.${name} (${limits[name]}) allows. Raise it and resume with { answers: [] }, or send a new prompt.`;
   switch (failure) {
     case 'request_limit':
@@ -20,6 +20,8 @@ function explain({ setup: { limits, blueprint }, tally: { ended, lastFailure } }
       return raise('toolCalls');
     case 'token_limit':
       return raise('tokens');
+    case 'cost_limit':
+      return raise('cost');
     case 'tool_retries_exhausted': {
       const last = ended.findLast(([, call]) => call.outcome === 'failed')?.[1];
       return `The model kept making calls that failed. Improve the tool's description or raise retries.tools. The last, to '${last?.tool}': ${last?.error?.message}`;

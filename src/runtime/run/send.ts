@@ -4,6 +4,7 @@ import { fitRequest } from '../../model/fit.ts';
 import { letsProviderAct } from '../../model/provider-calls.ts';
 import type { CallSettings, Generation, Model, ModelSettings, SpecMessage, ToolDeclaration } from '../../model/spec.ts';
 import type { Usage } from '../../thread/format.ts';
+import type { Writable } from '../../thread/thread.ts';
 import { Exchange } from '../live/exchange.ts';
 import { around, type LiveRun, rootOf } from '../live/live.ts';
 
@@ -31,16 +32,31 @@ export function callSettings(
 /** Anything but a plausible count is a provider's mistake, and would spoil the saved totals. */
 const tokens = (count = 0): number => (count > 0 && count < 2 ** 32 ? Math.round(count) : 0);
 
+function addCost({ workspace, reporter, link }: LiveRun, { provider, modelId }: Model, usage: Writable<Usage>): void {
+  try {
+    const cost = workspace.priceOf?.({ provider, model: modelId, usage: { ...usage } });
+    if (cost !== undefined) usage.cost = cost;
+    else reporter.warn(`No price is known for the model '${modelId}', so usage.cost leaves its requests out.`);
+  } catch (error) {
+    link.fault(error);
+  }
+}
+
 function recordExchange(run: LiveRun, exchange: Exchange, isAnswered: boolean): Usage {
   const { requests, workspace, setup } = run;
   const { model, generation, startedAt, isExtra } = exchange;
   requests.exchanges = requests.exchanges.filter((each) => each !== exchange);
-  const usage = {
+  const { inputTokens: input, outputTokens: output } = generation?.usage ?? {};
+  const usage: Writable<Usage> = {
     requests: isExtra ? 1 : 0,
     toolCalls: 0,
-    inputTokens: tokens(generation?.usage?.inputTokens?.total),
-    outputTokens: tokens(generation?.usage?.outputTokens?.total),
+    inputTokens: tokens(input?.total),
+    outputTokens: tokens(output?.total),
+    cacheReadTokens: tokens(input?.cacheRead),
+    cacheWriteTokens: tokens(input?.cacheWrite),
+    reasoningTokens: tokens(output?.reasoning),
   };
+  if (workspace.priceOf) addCost(run, model, usage);
   const ms = setup.world.clock.now() - startedAt;
   const fact = { type: 'request', provider: String(model.provider), model: String(model.modelId), ms, usage } as const;
   workspace.record(isAnswered ? fact : { ...fact, failed: true });
@@ -94,7 +110,9 @@ export function exchange(
       (generation) => {
         if (own.stopped) return;
         own.generation = generation;
-        answered(generation, recordExchange(run, own, true));
+        const { scope } = run.link;
+        const usage = recordExchange(run, own, true);
+        if (!scope.isOver) answered(generation, usage);
       },
       (thrown) => {
         if (own.stopped) return;
