@@ -36,6 +36,8 @@ export interface Group {
   readonly capability: Capability | undefined;
   readonly tools: readonly Tool[];
   readonly deferred?: boolean | undefined;
+  /** runchart has added these tools itself, and `permissions` do not speak of them. */
+  readonly isBuiltIn?: boolean;
 }
 
 export interface CatalogRules {
@@ -72,10 +74,12 @@ function refuse(problem: string): never {
   throw new RunchartError('invalid_definition', problem);
 }
 
+export const defers = (group: Group): boolean => (group.deferred ?? group.capability?.deferred) === true;
+
 function entryOf(tool: Tool, group: Group, { rules, inherited, strict }: CatalogRules): Entry {
   const id = tool.managed?.id ?? `tool/${group.id}/${tool.name}`;
   const effects = tool.managed && Object.freeze([tool.managed.effects].flat());
-  const rule = ruleFor(id, rules, inherited);
+  const rule = group.isBuiltIn ? undefined : ruleFor(id, rules, inherited);
   if (tool.kind === 'provider' && rule?.decision === 'ask') {
     refuseRule(rule.pattern, `cannot be enforced on '${id}', which the provider runs. Give that id 'allow' or 'deny'`);
   }
@@ -86,7 +90,7 @@ function entryOf(tool: Tool, group: Group, { rules, inherited, strict }: Catalog
   const traits = traitsOf(tool, effects);
   const idempotency = traits.acts ? (tool.idempotency ?? 'none') : 'read-only';
   // A provider has to be sent the tools that it defines.
-  const isDeferred = (group.deferred ?? group.capability?.deferred) === true && tool.declaration.type === 'function';
+  const isDeferred = defers(group) && tool.declaration.type === 'function';
   return { tool, id, capability: group.capability, effects, rule, idempotency, traits, isDeferred };
 }
 

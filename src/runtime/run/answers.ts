@@ -3,6 +3,7 @@ import type { Awaitable } from '../../base/awaitable.ts';
 import { messageOf, RunchartError } from '../../base/errors.ts';
 import { copyPlain, isObject, isSameJson, type Json, toJsonText } from '../../base/json.ts';
 import { checkOptions, is, type Shape } from '../../base/options.ts';
+import { SEARCH_TOOL } from '../../builtin/tool-search.ts';
 import { blueprintFor } from '../../define/blueprint.ts';
 import type { Entry } from '../../define/catalog.ts';
 import { ToolContent } from '../../define/content.ts';
@@ -65,7 +66,8 @@ export function entryFor({ workspace }: RunBase, ref: CallRef): Entry | undefine
   for (const record of path.slice(Math.max(0, from)).map(recordAt)) {
     if (record.approvalId !== undefined) return undefined;
     entry = catalog.entries.get(record.tool);
-    if (entry === undefined && isPartial) return undefined;
+    if (entry === undefined && (isPartial || (record.tool === SEARCH_TOOL && catalog.deferred.length > 0)))
+      return undefined;
     if (entry?.id !== record.toolId) {
       throw new RunchartError(
         'unknown_call',

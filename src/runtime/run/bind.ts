@@ -1,6 +1,7 @@
 import type { Awaitable } from '../../base/awaitable.ts';
 import { callHost, RunchartError } from '../../base/errors.ts';
 import { checkOptions, is } from '../../base/options.ts';
+import { toolSearch } from '../../builtin/tool-search.ts';
 import { CLIENT_GROUP, fixedGroupsOf, joinInstructions, refuseRepeatedIds } from '../../define/blueprint.ts';
 import {
   type Capability,
@@ -10,7 +11,7 @@ import {
   isToolList,
   type Toolset,
 } from '../../define/capability.ts';
-import { buildCatalog, type Catalog, type Group } from '../../define/catalog.ts';
+import { buildCatalog, type Catalog, defers, type Group } from '../../define/catalog.ts';
 import { matches, refuseRule } from '../../define/permissions.ts';
 import { contextOf } from '../live/context.ts';
 import type { LiveRun, RunBase } from '../live/live.ts';
@@ -76,6 +77,24 @@ async function bindCapability(run: LiveRun, capability: Capability) {
   return { groups, texts };
 }
 
+/** Adds tool search, innermost, if a tool is deferred or may be at a later step. */
+function withSearch({ setup: { blueprint } }: LiveRun, bound: Bound): Bound {
+  if (bound.catalog.deferred.length === 0 && !changesEachStep(bound)) return bound;
+  const deferred = new Set(bound.catalog.deferred);
+  const kinds = [...blueprint.fixedGroups, ...bound.groups].filter((group: ComputedGroup) =>
+    group.toolset?.perStep ? defers(group) : group.tools.some(({ declaration }) => deferred.has(declaration)),
+  );
+  if (kinds.length === 0) return bound;
+  const capability = toolSearch([...new Set(kinds.map(({ id }) => id))]);
+  const added = fixedGroupsOf(capability).map((group) => ({ ...group, isBuiltIn: true }));
+  return {
+    capabilities: [...bound.capabilities, capability],
+    instructions: joinInstructions([bound.instructions, capability.instructions]),
+    groups: [...bound.groups, ...added],
+    catalog: buildCatalog(added, blueprint, bound.catalog),
+  };
+}
+
 async function compute(run: LiveRun): Promise<Bound> {
   const capabilities = capabilitiesOf(run);
   refuseRepeatedIds('capabilities', capabilities);
@@ -86,7 +105,7 @@ async function compute(run: LiveRun): Promise<Bound> {
   const groups = parts.flatMap((part) => part.groups);
   groups.push({ id: CLIENT_GROUP, capability: undefined, tools: run.workspace.bindings.clientTools ?? [] });
   const instructions = joinInstructions([own, ...parts.flatMap((part) => part.texts)]);
-  return { capabilities, instructions, groups, catalog: catalogOf(run, groups) };
+  return withSearch(run, { capabilities, instructions, groups, catalog: catalogOf(run, groups) });
 }
 
 /** Computes a Run's tools and instructions: at once, for an agent that has only fixed ones. */
@@ -94,12 +113,12 @@ export function computeBound(run: LiveRun): Awaitable<Bound> {
   const { blueprint } = run.setup;
   const { bindings } = run.workspace;
   if (blueprint.fixedInstructions === undefined || bindings.mcp || bindings.clientTools) return compute(run);
-  return {
+  return withSearch(run, {
     capabilities: blueprint.capabilities,
     instructions: blueprint.fixedInstructions,
     groups: [],
     catalog: catalogOf(run, []),
-  };
+  });
 }
 
 export const changesEachStep = ({ groups }: Bound): boolean => groups.some(({ toolset }) => toolset?.perStep);

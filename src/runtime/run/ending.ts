@@ -5,12 +5,14 @@ import { openCallsOf, recordAt } from '../../thread/thread.ts';
 import { abandonCall, stopTurn } from '../call/abandon.ts';
 import { reportEnded } from '../call/end.ts';
 import type { LiveRun } from '../live/live.ts';
+import { capabilitiesOf } from './bind.ts';
 import { errorCodeOf, resultOf } from './result.ts';
 import { closeExchanges } from './send.ts';
 import { announcePause } from './step.ts';
 
 /** The text that readers have seen of a reply that will not finish is kept, so that the model knows what it said. */
-function keepPartialText({ requests, tally, workspace }: LiveRun): void {
+function keepPartialText(run: LiveRun): void {
+  const { requests, tally, workspace } = run;
   const content = requests.exchanges.findLast(({ delta }) => delta)?.generation.content ?? [];
   const text = content
     .map((item) => (item.type === 'text' ? item.text : ''))
@@ -19,7 +21,7 @@ function keepPartialText({ requests, tally, workspace }: LiveRun): void {
   if (text.trim() === '') return;
   tally.text = text;
   // A hook may be there to take something out of replies, and has not seen this one.
-  const isUnseen = workspace.bound.capabilities.some(({ wrapRequest }) => wrapRequest);
+  const isUnseen = capabilitiesOf(run).some(({ wrapRequest }) => wrapRequest);
   if (!isUnseen && workspace.thread.size.fits(text))
     workspace.record({ type: 'reply', content: [textPart(text)], calls: [], finish: 'interrupted' });
 }

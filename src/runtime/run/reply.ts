@@ -2,6 +2,7 @@ import type { Finish } from '../../../machines/domain.ts';
 import { RunchartError } from '../../base/errors.ts';
 import { copyPlain } from '../../base/json.ts';
 import { MAX_CALLS_PER_STEP } from '../../base/limits.ts';
+import { SEARCH_TOOL } from '../../builtin/tool-search.ts';
 import { hasSubstance, historyPart, legalName, parseExactly, withOptions } from '../../model/reply.ts';
 import type { Content, Generation } from '../../model/spec.ts';
 import { sealedId } from '../../thread/call-id.ts';
@@ -60,9 +61,15 @@ function usedIds({ requests, workspace }: LiveRun): Set<string> {
 }
 
 function unknownTool({ workspace }: LiveRun, name: string, offered: Reply['offered']): Problem {
-  const names = [...(offered ?? workspace.bound.catalog.declarations.map((declaration) => declaration.name))];
+  const { declarations, entries } = workspace.bound.catalog;
+  const all = [...(offered ?? declarations.map((declaration) => declaration.name))];
+  const names = all.filter((each) => !entries.get(each)?.isDeferred);
+  const more = all.length > names.length ? `. Find ${all.length - names.length} more with ${SEARCH_TOOL}` : '';
   const list = names.length === 0 ? 'There are no tools' : `The tools are: ${names.join(', ').slice(0, 1000)}`;
-  return { code: 'unknown_tool', message: `there is no tool named '${name.slice(0, 100).toWellFormed()}'. ${list}` };
+  return {
+    code: 'unknown_tool',
+    message: `there is no tool named '${name.slice(0, 100).toWellFormed()}'. ${list}${more}`,
+  };
 }
 
 function addCall(
