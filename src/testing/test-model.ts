@@ -1,3 +1,4 @@
+import { CALL_TOOL } from '../builtin/call-tool.ts';
 import { OUTPUT_TOOL } from '../define/output.ts';
 import type { CallSettings } from '../model/spec.ts';
 import { exampleOf } from './example.ts';
@@ -12,7 +13,7 @@ export function testModel(): ScriptedModel {
     const { messages, results } = request;
     const tools = request.tools.filter((tool) => tool.type === 'function');
     const calls = tools
-      .filter(({ name }) => name !== OUTPUT_TOOL)
+      .filter(({ name }) => name !== OUTPUT_TOOL && name !== CALL_TOOL)
       .map(({ name, inputSchema }) => ({ tool: name, args: exampleOf(inputSchema) }));
     const lastReply = messages.findLast(({ role }) => role === 'assistant')?.content ?? [];
     const justCalled = (lastReply as { type?: string }[]).some(({ type }) => type === 'tool-call');

@@ -1,5 +1,7 @@
 import { RunchartError } from '../../base/errors.ts';
 import { canonical, type JsonObject } from '../../base/json.ts';
+import { CALL_TOOL } from '../../builtin/call-tool.ts';
+import { SEARCH_TOOL } from '../../builtin/tool-search.ts';
 import { OUTPUT_TOOL } from '../../define/output.ts';
 import { validatorOf } from '../../define/schema.ts';
 import type { Tool } from '../../define/tool.ts';
@@ -58,12 +60,14 @@ export class Script {
     if (given) return this.#listed(given);
 
     // Any one tool; then the answer, or the same call again, as a model does when it doubts a result.
-    const tools = (settings.tools ?? []).filter((tool) => tool.type === 'function');
+    const tools = [...(settings.tools ?? []), ...run.workspace.bound.catalog.deferred].filter(
+      (tool) => tool.type === 'function',
+    );
     const schema = tools.find(({ name }) => name === OUTPUT_TOOL)?.inputSchema ?? settings.responseFormat?.schema;
     const options: Reply[] = [schema ? { output: exampleOf(schema) } : 'Done.'];
     const { freeSteps } = this.#source;
     for (const { name, inputSchema } of earlier.length < freeSteps ? tools : []) {
-      if (name === OUTPUT_TOOL) continue;
+      if (name === OUTPUT_TOOL || name === CALL_TOOL) continue;
       for (const args of this.#source.argumentsFor(inputSchema)) options.push({ calls: [{ tool: name, args }] });
     }
     const last = [...(earlier.at(-1)?.content ?? [])].find(isLocalCall);
@@ -72,7 +76,8 @@ export class Script {
   }
 
   isReal(tool: string): boolean {
-    return this.#scenario.results?.[tool] === 'real';
+    const given = this.#scenario.results?.[tool];
+    return given === 'real' || (given === undefined && tool === SEARCH_TOOL);
   }
 
   #given(tool: string): readonly unknown[] | Generated<unknown> | 'real' | undefined {
