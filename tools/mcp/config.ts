@@ -26,6 +26,8 @@ interface Common {
   readonly tools?: readonly string[] | ((tool: ServerTool) => boolean);
   readonly toolOptions?: McpToolOptions | ((tool: ServerTool) => McpToolOptions | undefined);
   readonly instructions?: Instructions;
+  /** Its tools are not shown to the model, which finds them with `search_tools`. */
+  readonly deferred?: boolean;
 }
 
 interface Dialled extends Common {
@@ -94,6 +96,7 @@ const COMMON: Shape = {
   tools: is.orFunction(is.listOf(is.string)),
   toolOptions: is.orFunction(is.object),
   instructions: is.text,
+  deferred: is.boolean,
 };
 
 const DIALLED: Shape = {

@@ -25,7 +25,7 @@ async function headersFor(config: McpConfig, ctx: RunContext): Promise<Strings |
 export function mcp(given: McpConfig): McpServer {
   checkConfig(given);
   const config = { ...given };
-  const { id, instructions } = config;
+  const { id, instructions, deferred } = config;
   const sessions = new Set<Session>();
   const uses = new WeakMap<Deps, Use>();
   let shared: Session | undefined;
@@ -79,5 +79,9 @@ export function mcp(given: McpConfig): McpServer {
   }
 
   const toolsets = [toolset({ id: `mcp:${id}`, tools, perStep: true })];
-  return Object.freeze({ ...capability({ id, instructions, toolsets }), close, [Symbol.asyncDispose]: close });
+  return Object.freeze({
+    ...capability({ id, instructions, toolsets, deferred }),
+    close,
+    [Symbol.asyncDispose]: close,
+  });
 }
