@@ -20,6 +20,8 @@ export type RunMachineEvent =
       retryAfterMs: number;
       jitter: number;
     }
+  /** A read's arguments are whole, and no call before it in the reply acts or is exclusive. */
+  | { type: 'call.arrived'; call: OpenCall }
   | { type: 'request.alive'; silentMs: number }
   | { type: 'rebound' }
   | { type: 'command.handled' }
@@ -47,7 +49,8 @@ export type RunMachineEvent =
 export type CallMachineEvent =
   // From the Run. `park` stops the actor and leaves the call open in the Thread; `wake` gives it a slot again.
   | { type: 'cancel'; byPrompt?: boolean }
-  | { type: 'park' | 'wake' }
+  /** `confirm`: the reply of a call that started early is now in history. */
+  | { type: 'park' | 'wake' | 'confirm' }
   // From effects.
   | { type: 'valid' | 'invalid' }
   /** `isClaiming`: the Run has yet to hear that the Thread is its own, or its lease has run out. */

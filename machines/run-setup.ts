@@ -24,7 +24,7 @@ import {
   seatsOf,
   vacate,
   type Window,
-  windowOf,
+  withCalls,
 } from './window.ts';
 
 /** A model that says nothing for this long has failed that try. */
@@ -116,7 +116,8 @@ function changedWindow({ context: { window }, event }: Args): Window {
   if ('actorId' in event) return vacate(window, Number(event.actorId));
   if (event.type === 'call.waiting') return beginWaiting(window, event.id);
   if (event.type === 'call.ready') return endWaiting(window, event.id);
-  return 'calls' in event ? windowOf(event.calls) : window;
+  if (event.type === 'call.arrived') return withCalls(window, [event.call]);
+  return 'calls' in event ? withCalls(window, event.calls) : window;
 }
 
 /** The guards, delays and actions that the Run chart names. */
@@ -142,6 +143,8 @@ export const runSetup = setup({
     mayGoOn: ({ event }) => as<'resumed'>(event).wasCutShort && mayRequest(event),
     mayRequest: ({ event }) => mayRequest(event),
 
+    mayStartEarly: ({ context: { window, settings, suspendRequested } }) =>
+      !suspendRequested && liveCount(window) < settings.concurrency,
     wasFiltered: ({ event }) => as<'replied'>(event).finish === 'filtered',
     textWasCutOff: ({ event }) => stoppedEarly(event, 'cutOff'),
     turnWasPaused: ({ event }) => stoppedEarly(event, 'paused'),
@@ -233,10 +236,10 @@ export const runSetup = setup({
 
     fillWindow: assign((args) => {
       const { concurrency, leaseMs, baseDelayMs } = args.context.settings;
-      const durable = leaseMs !== undefined;
+      const [durable, isEarly] = [leaseMs !== undefined, args.event.type === 'call.arrived'];
       return {
         window: fill(changedWindow(args), concurrency, (call, seat) =>
-          args.spawn('call', { id: String(seat), input: { call, durable, baseDelayMs } }),
+          args.spawn('call', { id: String(seat), input: { call, durable, baseDelayMs, isEarly } }),
         ),
       };
     }),
@@ -251,6 +254,12 @@ export const runSetup = setup({
     },
     cancelCall: ({ context, event }) =>
       seatOf(context.window, as<'cancelCall'>(event).id)?.actor.send({ type: 'cancel' }),
+    settleEarlyCalls: ({ context, event }) => {
+      for (const { actor, call } of context.window.active) {
+        const isKept = event.type === 'replied' && event.calls.some(({ id }) => id === call.id);
+        actor.send({ type: isKept ? 'confirm' : 'cancel' });
+      }
+    },
     cancelWaitingCalls: ({ context }) => {
       for (const { actor } of context.window.waiting) actor.send({ type: 'cancel', byPrompt: true });
     },
@@ -259,7 +268,7 @@ export const runSetup = setup({
       const { leaves } = endingOf(context);
       for (const { actor, call } of seatsOf(context.window)) {
         const isClosed = leaves === 'closed' || (leaves === 'subagentsOpen' && !call.traits.isSubagent);
-        actor.send({ type: isClosed ? 'cancel' : 'park' });
+        if (actor.getSnapshot().status === 'active') actor.send({ type: isClosed ? 'cancel' : 'park' });
       }
     },
 

@@ -47,6 +47,7 @@ export const runMachine = runSetup.createMachine({
     deny: take,
     resolve: take,
     reject: take,
+    'xstate.done.actor.*': { actions: ['forgetChild', 'vacateSeat'] },
     'command.handled': { actions: 'uncountCommand' },
     'lease.taken': { actions: ['cancelRenewal', 'scheduleRenewal'] },
     'lease.due': { guard: 'notEnding', actions: ['renewLease', 'scheduleRenewal'] },
@@ -120,8 +121,10 @@ export const runMachine = runSetup.createMachine({
       },
     },
     requesting: {
-      description: 'Stream deltas bypass the mailbox. No call is dispatched before the whole reply has come.',
-      ...doing('request'),
+      description:
+        'Stream deltas bypass the mailbox. A read may start while the reply streams, and is cancelled if the reply fails. Every other call waits for all of it.',
+      entry: 'request',
+      exit: ['endScope', 'settleEarlyCalls'],
       initial: 'listening',
       states: {
         listening: {
@@ -130,6 +133,7 @@ export const runMachine = runSetup.createMachine({
         },
       },
       on: {
+        'call.arrived': { guard: 'mayStartEarly', actions: 'fillWindow' },
         replied: [
           { guard: 'wasFiltered', ...fail('content_filter') },
           { guard: 'callsOverLimit', ...fail('tool_call_limit') },

@@ -1,4 +1,4 @@
-import { type AnyActorRef, assign, sendParent, setup } from 'xstate';
+import { type AnyActorRef, assign, raise, sendParent, setup } from 'xstate';
 import { backoffMs, isResumable, type OpenCall, type Outcome, type WaitReason } from './domain.ts';
 import { type CallEffects, runOf, wiringOf } from './effects.ts';
 import type { CallMachineEvent } from './events.ts';
@@ -11,6 +11,8 @@ export interface CallInput {
   /** The Thread is in a store, so the call's intent must be saved before it starts. */
   readonly durable: boolean;
   readonly baseDelayMs: number;
+  /** Its reply is still streaming. Until that is confirmed it may run, but neither wait nor end. */
+  readonly isEarly?: boolean;
 }
 
 export interface CallMachineContext extends CallInput {
@@ -19,6 +21,8 @@ export interface CallMachineContext extends CallInput {
   readonly slowWrites: number;
   /** A person has answered a call inside this sub-agent, and so wants it to go on. */
   readonly answeredInside: boolean;
+  /** What happened to an early call, which it will act on when its reply is confirmed. */
+  readonly deferred: CallMachineEvent | undefined;
 }
 
 interface Args {
@@ -55,6 +59,10 @@ export const callSetup = setup({
     waitedForSubagent: ({ context }) => context.call.waitedFor === 'subagent',
     lostItsLastTry: ({ context: { call, failedTries } }) =>
       failedTries >= call.traits.maxTries && !call.traits.isSubagent,
+    isEarly: ({ context }) => context.isEarly === true,
+    earlyAndNotAllowed: ({ context, event }) =>
+      context.isEarly === true && event.type === 'checked' && event.decision !== 'allow',
+    hasDeferred: ({ context }) => context.deferred !== undefined,
     acts: ({ context }) => context.call.traits.acts,
     mayHaveActed: ({ context }) => mayHaveActed(context),
 
@@ -65,9 +73,9 @@ export const callSetup = setup({
       event.type === 'checked' &&
       (event.approval === 'stale' ||
         (event.decision === 'ask' && event.approval === 'none' && !context.answeredInside)),
-    // A question to the user needs no intent: if it is lost, it is simply asked again.
-    needsStarting: ({ context: { call, durable }, event }) =>
-      (durable && (call.traits.acts || !call.traits.onClient)) ||
+    // An early read and a question to the user need no intent: if either is lost, it is simply done again.
+    needsStarting: ({ context: { call, durable, isEarly }, event }) =>
+      (durable && !isEarly && (call.traits.acts || !call.traits.onClient)) ||
       call.traits.needsCredentials ||
       (event.type === 'checked' && event.isClaiming),
     runsOnClient: ({ context }) => context.call.traits.onClient,
@@ -107,6 +115,9 @@ export const callSetup = setup({
     ),
     park: effect((effects, call) => effects.park(call)),
 
+    defer: assign(({ context, event }) => ({ deferred: context.deferred ?? event })),
+    raiseDeferred: raise(({ context }) => context.deferred as CallMachineEvent),
+    confirm: assign(() => ({ isEarly: false, deferred: undefined })),
     countFailedTry: assign(({ context }) => ({ failedTries: context.failedTries + 1, slowWrites: 0 })),
     countSlowWrite: assign(({ context }) => ({ slowWrites: context.slowWrites + 1 })),
     // It has a transcript to go on from, so the work of an earlier Run is no longer a lost try.

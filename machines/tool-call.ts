@@ -8,6 +8,8 @@ const giveUp = <Target extends Outcome>(outcome: Target) =>
 
 const finish = [{ guard: 'isOversized', target: 'bounding' }, { target: 'ok' }] as const;
 
+const ifEarly = { guard: 'isEarly', actions: 'defer' } as const;
+
 const ending = <Name extends Outcome>(outcome: Name) =>
   ({ type: 'final', entry: { type: 'end', params: outcome } }) as const;
 
@@ -37,11 +39,14 @@ export const toolCallMachine = callSetup.createMachine({
     failedTries: input.call.lostTries,
     slowWrites: 0,
     answeredInside: false,
+    isEarly: input.isEarly === true,
+    deferred: undefined,
   }),
   initial: 'restoring',
   on: {
     cancel: [{ guard: 'mayHaveActed', target: '.unknown' }, { target: '.cancelled' }],
     park: '.parked',
+    confirm: [{ guard: 'hasDeferred', actions: ['raiseDeferred', 'confirm'] }, { actions: 'confirm' }],
   },
   states: {
     restoring: {
@@ -58,7 +63,7 @@ export const toolCallMachine = callSetup.createMachine({
       description:
         'Calls of a reply that was cut off, past the limit of a step or in a full Thread are invalid too. The model may correct them.',
       ...doing('validate'),
-      on: { valid: 'checkingPolicy', invalid: giveUp('failed') },
+      on: { valid: 'checkingPolicy', invalid: [ifEarly, ...giveUp('failed')] },
     },
     checkingPolicy: {
       description:
@@ -66,6 +71,7 @@ export const toolCallMachine = callSetup.createMachine({
       ...doing('check'),
       on: {
         checked: [
+          { guard: 'earlyAndNotAllowed', actions: 'defer' },
           { guard: 'deniedAfterActing', target: 'unknown' },
           { guard: 'isDenied', target: 'denied' },
           { guard: 'hasExpired', target: 'denied' },
@@ -110,13 +116,15 @@ export const toolCallMachine = callSetup.createMachine({
       ...doing('execute'),
       after: {
         timeout: [
+          ifEarly,
           { guard: 'mayRetry', target: 'backingOff', actions: 'abortOnTimeout' },
           { target: 'unknown', actions: 'abortOnTimeout' },
         ],
       },
       on: {
-        returned: finish,
+        returned: [ifEarly, ...finish],
         threw: [
+          ifEarly,
           { guard: 'mayRetry', target: 'backingOff' },
           { guard: 'isUncertain', target: 'unknown' },
           { target: 'failed' },

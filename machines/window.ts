@@ -3,6 +3,7 @@ import type { CallMachineEvent } from './events.ts';
 
 interface CallActor {
   send(event: CallMachineEvent): void;
+  getSnapshot(): { readonly status: string };
 }
 
 /** A child actor that is live. Seats are numbered, and a child that ends leaves its seat to the next one. */
@@ -38,7 +39,7 @@ export type Spawn = (call: OpenCall, seat: number) => CallActor;
 
 const NONE: readonly never[] = [];
 
-export const windowOf = (queue: readonly OpenCall[]): Window => ({
+const windowOf = (queue: readonly OpenCall[]): Window => ({
   queue,
   next: 0,
   active: NONE,
@@ -51,6 +52,12 @@ export const windowOf = (queue: readonly OpenCall[]): Window => ({
 export const NO_CALLS = windowOf(NONE);
 
 export const liveCount = ({ active, waiting, ready }: Window): number => active.length + waiting.length + ready.length;
+
+/** Queues the calls that have no child yet. Those that started early keep their seats. */
+export function withCalls(window: Window, calls: readonly OpenCall[]): Window {
+  if (liveCount(window) === 0) return windowOf(calls);
+  return { ...window, queue: window.queue.concat(calls.filter(({ id }) => seatOf(window, id) === undefined)) };
+}
 
 export const seatsOf = ({ active, waiting, ready }: Window): readonly Seat[] => [...active, ...waiting, ...ready];
 

@@ -93,7 +93,7 @@ export function compaction(options: ContextOptions = {}): readonly [Capability, 
   }
 
   const outer = capability({
-    id: 'runchart-compaction',
+    id: 'runchart:compaction',
     onlyIf(load) {
       if (load.urge || load.isNearlyFull) return true;
       const window = windowOf(load.model);

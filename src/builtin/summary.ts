@@ -54,7 +54,7 @@ function flattened(messages: readonly Message[], most: number): string {
 /** The innermost hook: it turns a summary's request into text, after the agent's own hooks have had it. */
 export const flattening = (mostFor: (runId: string) => number) =>
   capability({
-    id: 'runchart-summary',
+    id: 'runchart:summary',
     wrapRequest(request, next, { deps }) {
       if (request.purpose !== SUMMARY) return next(request);
       const text = `<conversation>\n${flattened(request.messages, mostFor(deps.runId))}\n</conversation>\n\nWrite the summary now.`;

@@ -9,6 +9,8 @@ import type { Pending } from '../thread/view.ts';
 import type { Progress } from './context.ts';
 import type { CallResult, RunResult } from './result.ts';
 
+type Partially<Value> = Value extends object ? { readonly [Key in keyof Value]?: Partially<Value[Key]> } : Value;
+
 /** What happens in a Run. `id` and `callId` are the ids of calls; `step` counts this Run's requests from 0. */
 export type RunEvent<Output = unknown> =
   | { readonly type: 'start'; readonly runId: string; readonly threadId: string; readonly agent: string }
@@ -27,6 +29,10 @@ export type RunEvent<Output = unknown> =
     }
   | { readonly type: 'text-delta'; readonly text: string }
   | { readonly type: 'reasoning-delta'; readonly text: string }
+  /** More of a call's arguments, as JSON text. `toolCallId` is the provider's id. */
+  | { readonly type: 'call-delta'; readonly toolCallId: string; readonly tool: string; readonly text: string }
+  /** A typed output as far as it has been written. It has not been validated, and any field may be missing or cut short. */
+  | { readonly type: 'output-delta'; readonly partial: Partially<Output> }
   /** The request failed and will be sent again. Drop the deltas that came since the last `request`. */
   | { readonly type: 'retry'; readonly attempt: number; readonly delayMs: number; readonly error: RunchartError }
   | {

@@ -118,6 +118,7 @@ export type StreamPart =
     }
   | { type: 'text-delta' | 'reasoning-delta'; id: string; delta: string; providerMetadata?: ProviderOptions }
   | { type: 'tool-input-start'; id: string; toolName: string; providerExecuted?: boolean }
+  | { type: 'tool-input-delta'; id: string; delta: string }
   | { type: 'stream-start'; warnings: readonly Warning[] }
   | { type: 'finish'; finishReason: FinishReason; usage: TokenUsage; providerMetadata?: ProviderOptions }
   | { type: 'error'; error: unknown };

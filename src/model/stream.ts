@@ -2,7 +2,16 @@ import type { Content, Generation, StreamPart } from './spec.ts';
 
 type Block = Extract<Content, { type: 'text' | 'reasoning' }>;
 
+/** Hears of the calls that we must answer, as their arguments come. */
+export interface CallListener {
+  text(text: string): void;
+  begin(toolCallId: string): void;
+  grow(toolCallId: string, tool: string, text: string): void;
+  whole(call: Extract<Content, { type: 'tool-call' }>): void;
+}
+
 export interface Listener {
+  readonly watcher: CallListener | undefined;
   /** What has arrived so far, kept here so that a cancel can save the partial text. */
   readonly generation: Generation;
   /** Set by the owner when it no longer wants the stream. */
@@ -13,7 +22,7 @@ export interface Listener {
 
 /** Reads a provider's stream into `listener.generation`. An error part is thrown. */
 export async function readStream(reader: ReadableStreamDefaultReader<StreamPart>, listener: Listener): Promise<void> {
-  const { generation } = listener;
+  const { generation, watcher } = listener;
   const { content } = generation;
   const blocks = { text: new Map<string, Block>(), reasoning: new Map<string, Block>() };
   let begun: Map<string, string> | undefined;
@@ -39,6 +48,7 @@ export async function readStream(reader: ReadableStreamDefaultReader<StreamPart>
         if (!part.delta) break;
         block.text += part.delta;
         listener.delta?.(part.type, part.delta);
+        if (block.type === 'text') watcher?.text(part.delta);
         break;
       }
       case 'text-start':
@@ -54,11 +64,19 @@ export async function readStream(reader: ReadableStreamDefaultReader<StreamPart>
       }
       case 'tool-input-start':
         begun ??= new Map();
-        if (!part.providerExecuted) begun.set(part.id, part.toolName);
+        if (part.providerExecuted) break;
+        begun.set(part.id, part.toolName);
+        watcher?.begin(part.id);
         break;
+      case 'tool-input-delta': {
+        const tool = begun?.get(part.id);
+        if (tool !== undefined && part.delta) watcher?.grow(part.id, tool, part.delta);
+        break;
+      }
       case 'tool-call':
         begun?.delete(part.toolCallId);
         content.push(part);
+        watcher?.whole(part);
         break;
       case 'tool-result':
       case 'tool-approval-request':

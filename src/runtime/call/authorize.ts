@@ -222,7 +222,12 @@ export function authorize(call: LiveCall): void {
     if (verdict.decision === 'deny')
       call.trouble = { code: 'denied', text: deniedText('', verdict.reason), thrown: findings?.all.at(-1)?.thrown };
     else if (standing === 'expired') call.trouble = { code: 'denied', text: notRun(EXPIRED) };
-    scope.report({ type: 'checked', decision: verdict.decision, approval: standing, isClaiming: !session.isHeld });
+    scope.report({
+      type: 'checked',
+      decision: verdict.decision,
+      approval: standing,
+      isClaiming: !call.early && !session.isHeld,
+    });
   };
 
   const callsHost =

@@ -9,6 +9,7 @@ import { argsAt, type CallRef, recordAt, type Writable, waitOf } from '../../thr
 import { keyOf } from '../../thread/view.ts';
 import { type LiveCall, type LiveRun, rootOf, type Trouble } from '../live/live.ts';
 import { abandonStep, interruptionOf, recordOutcome } from './abandon.ts';
+import { discard } from './early.ts';
 import { maxBytesOf } from './fit-result.ts';
 import { settleIfKnown } from './late.ts';
 import { announceStart, hasEnded } from './open-call.ts';
@@ -103,11 +104,16 @@ function settleEarlier(call: LiveCall, key: string): void {
 }
 
 export function park(call: LiveCall): void {
+  if (call.early) discard(call);
   for (const [audience, credential] of call.credentials ?? []) releaseCredential(call, audience, credential);
   call.run.calls.delete(call.id);
 }
 
 export function end(call: LiveCall, outcome: Outcome, byPrompt: boolean): void {
+  if (call.early) {
+    discard(call);
+    return;
+  }
   const { run, finish } = call;
   const { session } = run.workspace;
   const { started, phase } = recordAt(call);

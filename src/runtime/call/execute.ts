@@ -77,7 +77,7 @@ export function abortCall(call: LiveCall, cause: 'cancelled' | 'timeout' | 'park
   const timedOut = cause === 'timeout';
   const text = timedOut ? `It did not answer within ${entry?.traits.timeoutMs} ms.` : 'It was cancelled while it ran.';
   call.trouble = { code: timedOut ? 'timeout' : 'cancelled', text };
-  if (entry?.tool.kind === 'function' && !hasEnded(call)) giveUpOn(call);
+  if (entry?.tool.kind === 'function' && !hasEnded(call) && !call.early) giveUpOn(call);
   // A sub-agent that is parked fails as this Run does, so that it too can be resumed.
   const error = cause === 'parked' ? run.tally.ending?.error : undefined;
   subagent?.link.send(error ? { type: 'fault', error } : { type: 'cancel' });

@@ -1,6 +1,7 @@
 import type { OpenCall, Traits } from '../../../machines/domain.ts';
 import { copyPlain } from '../../base/json.ts';
-import { NO_TRAITS, PROVIDER_TRAITS } from '../../define/catalog.ts';
+import { type Entry, NO_TRAITS, PROVIDER_TRAITS } from '../../define/catalog.ts';
+import { apply } from '../../thread/apply.ts';
 import type { CallFact } from '../../thread/facts.ts';
 import { argsAt, type CallRef, openCallsOf, partOf, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
 import type { LiveCall, LiveRun, RunBase } from '../live/live.ts';
@@ -24,36 +25,51 @@ function traitsOf({ entry }: LiveCall, { started, approvalId }: ReturnType<typeo
   return { ...entry.traits, maxTries: 1, acts: true };
 }
 
+export function liveCallOf(run: LiveRun, ref: CallRef, entry: Entry | undefined): LiveCall {
+  const call: LiveCall = {
+    run,
+    transcript: ref.transcript,
+    index: ref.index,
+    id: recordAt(ref).id,
+    entry,
+    link: new Link(run.link.fault),
+    args: undefined,
+    checked: undefined,
+    deadline: Infinity,
+    credentials: undefined,
+    tries: 0,
+    intents: 0,
+    subagent: undefined,
+    early: undefined,
+    value: undefined,
+    result: undefined,
+    finish: undefined,
+    trouble: undefined,
+  };
+  run.calls.set(call.id, call);
+  return call;
+}
+
+/** Gives an early call its place in history. */
+function adopt(call: LiveCall, { transcript, index }: CallRef): void {
+  const { workspace, reporter } = call.run;
+  const { facts = [] } = call.early ?? {};
+  Object.assign(call, { transcript, index, early: undefined });
+  for (const fact of facts) workspace.session.record(fact);
+  reporter.letGo(call.id);
+}
+
 /** Makes a live call of each open one, for the machine to spawn. */
 export function openCallsFor(run: LiveRun): OpenCall[] {
   const { thread, transcript, bound } = run.workspace;
   return openCallsOf(transcript).map((ref) => {
     const record = recordAt(ref);
     const { id, tool, toolId, approvalId } = record;
-    const named =
-      approvalId !== undefined || (record.phase === 'active' && record.problem)
-        ? undefined
-        : bound.catalog.entries.get(tool);
-    const call: LiveCall = {
-      run,
-      transcript,
-      index: ref.index,
-      id,
-      entry: named?.id === toolId ? named : undefined,
-      link: new Link(run.link.fault),
-      args: undefined,
-      checked: undefined,
-      deadline: Infinity,
-      credentials: undefined,
-      tries: 0,
-      intents: 0,
-      subagent: undefined,
-      value: undefined,
-      result: undefined,
-      finish: undefined,
-      trouble: undefined,
-    };
-    run.calls.set(id, call);
+    const isOurs = approvalId === undefined && !(record.phase === 'active' && record.problem);
+    const named = isOurs ? bound.catalog.entries.get(tool) : undefined;
+    const started = run.early.length > 0 ? run.calls.get(id) : undefined;
+    if (started) adopt(started, ref);
+    const call = started ?? liveCallOf(run, ref, named?.id === toolId ? named : undefined);
     return openCallOf(thread, ref, traitsOf(call, record), run.setup.world.random());
   });
 }
@@ -62,7 +78,10 @@ export function openCallsFor(run: LiveRun): OpenCall[] {
 export const hasEnded = (call: CallRef): boolean => recordAt(call).phase === 'ended';
 
 export function record(call: LiveCall, fact: CallFact): void {
-  if (!hasEnded(call)) call.run.workspace.session.record(fact);
+  if (call.early) {
+    apply(call.early.scratch, fact);
+    call.early.facts.push(fact);
+  } else if (!hasEnded(call)) call.run.workspace.session.record(fact);
 }
 
 export function announceStart({ reporter }: RunBase, ref: CallRef): void {

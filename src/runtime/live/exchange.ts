@@ -14,6 +14,7 @@ export class Exchange implements Listener {
   heardAt: number;
   /** Left out when its deltas are shown to nobody. */
   readonly delta: Listener['delta'];
+  watcher: Listener['watcher'];
   readonly #now: () => number;
   readonly #controller = new AbortController();
   #reader: ReadableStreamDefaultReader<StreamPart> | undefined;

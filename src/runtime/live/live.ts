@@ -11,9 +11,9 @@ import type { CallActor, RunActor, RunInput, RunOptions } from '../../define/run
 import type { Model } from '../../model/spec.ts';
 import type { Ledger } from '../../store/resumed-pauses.ts';
 import type { Store } from '../../store/store.ts';
-import type { Repeated } from '../../thread/facts.ts';
+import type { CallFact, Repeated } from '../../thread/facts.ts';
 import type { BoundedResult, Verdict } from '../../thread/format.ts';
-import type { CallRef } from '../../thread/thread.ts';
+import type { CallRef, Thread } from '../../thread/thread.ts';
 import type { Commands } from './commands.ts';
 import type { Requests } from './exchange.ts';
 import type { Intake } from './intake.ts';
@@ -78,6 +78,8 @@ export interface LiveRun extends RunBase {
   readonly requests: Requests;
   /** The calls that have not ended, by id. */
   readonly calls: Map<string, LiveCall>;
+  /** The calls of the current request that were offered a start before its reply had finished. */
+  early: readonly LiveCall[];
   readonly tally: Tally;
   startSubagent(call: LiveCall, blueprint: Blueprint, input: RunInput): LiveRun;
 }
@@ -118,6 +120,8 @@ export interface LiveCall extends CallRef {
   tries: number;
   intents: number;
   subagent: LiveRun | undefined;
+  /** Set until the reply that it came from is in history. */
+  early: { readonly part: object; readonly scratch: Thread; readonly facts: CallFact[] } | undefined;
   /** What the latest try gave: the host's value, the model's, and the turn's output. */
   value: unknown;
   result: BoundedResult | undefined;

@@ -19,6 +19,8 @@ export class Reporter {
   readonly warnings: string[] = [];
   readonly #audience: Audience;
   #lastPause: string | undefined;
+  /** By the id of a call that started early: its events, which must not come before its reply. */
+  #heldBack: Map<string, RunEvent[]> | undefined;
 
   constructor(audience: Audience) {
     const { queue, plugins, above } = audience;
@@ -29,9 +31,25 @@ export class Reporter {
 
   #tell(event: RunEvent): void {
     const { queue, plugins, above } = this.#audience;
+    const held = this.#heldBack?.get('id' in event ? event.id : (('callId' in event && event.callId) as string));
+    if (held) {
+      held.push(event);
+      return;
+    }
     queue?.push(event);
     if (event.type !== 'finish') plugins?.(event); // They were told of it before they closed.
     above?.reporter.emit?.({ type: 'subagent', callId: above.callId, event });
+  }
+
+  holdBack(callId: string): void {
+    this.#heldBack = (this.#heldBack ?? new Map()).set(callId, []);
+  }
+
+  /** The events of a call that is not kept go on being held back, for good. */
+  letGo(callId: string): void {
+    const held = this.#heldBack?.get(callId) ?? [];
+    this.#heldBack?.delete(callId);
+    for (const event of held) this.emit?.(event);
   }
 
   warn(message: string): void {

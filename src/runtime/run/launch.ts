@@ -48,6 +48,7 @@ function createRun(setup: Setup, input: RunInput, parent: LiveCall | undefined):
     commands: new Commands(),
     requests: new Requests(),
     calls: new Map(),
+    early: [],
     tally: new Tally(),
     startSubagent,
   };

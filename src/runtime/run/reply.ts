@@ -16,6 +16,7 @@ import {
   type ToolCallPart,
   textOf,
 } from '../../thread/messages.ts';
+import { earlyIdOf } from '../call/early.ts';
 import { openCallsFor } from '../call/open-call.ts';
 import type { LiveRun } from '../live/live.ts';
 import { allowanceOf } from './allowance.ts';
@@ -89,7 +90,8 @@ function addCall(
   const tool = entry ? entry.tool.name : legalName(call.toolName);
   const toolId = entry?.id ?? `unknown/${tool}`;
   const { input, problem: unreadable } = parseExactly(refusal === FULL && !isOutput ? '' : call.input);
-  const id = sealedId(world.newId('call'), threadId, { toolId, tool }, input);
+  const earlyId = refusal === undefined && entry ? earlyIdOf(run, call) : undefined;
+  const id = earlyId ?? sealedId(world.newId('call'), threadId, { toolId, tool }, input);
 
   const used = usedIds(run);
   const given = call.toolCallId;

@@ -6,6 +6,7 @@ import { overflowIn, ranOutOfWindow } from '../../model/overflow.ts';
 import { appendMessage } from '../../model/prompt.ts';
 import type { CallSettings } from '../../model/spec.ts';
 import { sendableAt, unansweredApprovalsIn, withholdsFiles } from '../../model/withheld.ts';
+import { forgetEarly } from '../call/early.ts';
 import type { LiveRun } from '../live/live.ts';
 import { changesEachStep, computeBound, refresh } from './bind.ts';
 import { modelOf, shedIfNearlyFull } from './load.ts';
@@ -151,6 +152,7 @@ export function request(run: LiveRun, attempt: number): void {
     run.reporter.warn(
       `Files that the model '${requests.modelId}' has refused are left out of its requests. The Thread keeps them.`,
     );
+  forgetEarly(run);
   shedIfNearlyFull(run);
   const isFirst = requests.step === 0 && run.tally.ended.length === 0;
   if (isFirst || !changesEachStep(workspace.bound)) scope.within(send, run);

@@ -7,6 +7,7 @@ import type { Usage } from '../../thread/format.ts';
 import type { Writable } from '../../thread/thread.ts';
 import { Exchange } from '../live/exchange.ts';
 import { around, type LiveRun, rootOf } from '../live/live.ts';
+import { ReplyWatcher } from './watch-reply.ts';
 
 export function callSettings(
   run: LiveRun,
@@ -96,17 +97,16 @@ export function exchange(
     ? manner.delta
     : emit && ((type: 'text-delta' | 'reasoning-delta', text: string) => emit({ type, text }));
   const own = new Exchange(model, run.setup.world.clock.now, delta, manner ? manner.isExtra : false);
+  const isStreamed = rootOf(run).setup.mode !== 'run';
+  if (isStreamed && (!manner || manner.delta))
+    own.watcher = new ReplyWatcher(run, settings.tools ?? [], () => !run.requests.exchanges.includes(own));
   run.requests.exchanges = [...run.requests.exchanges, own];
   run.requests.modelId = model.modelId;
   run.requests.providerMayAct ||= letsProviderAct(settings.tools ?? [], settings);
   if (!manner) announceRequest(run, model);
   around(run, undefined, () =>
     settle(
-      () =>
-        own.send(
-          fitRequest(settings, model, { threadId, cache: blueprint.config.cache !== false }),
-          rootOf(run).setup.mode !== 'run',
-        ),
+      () => own.send(fitRequest(settings, model, { threadId, cache: blueprint.config.cache !== false }), isStreamed),
       (generation) => {
         if (own.stopped) return;
         own.generation = generation;
