@@ -63,6 +63,8 @@ const searchTool = (): Tool =>
   });
 
 async function wrapRequest(request: ModelRequest, next: NextRequest, ctx: RunContext): Promise<ModelReply> {
+  // A request such as a summary's offers no tools, which does not mean that they are hidden.
+  if (request.purpose !== undefined) return next(request);
   const sent = new Set(request.tools.map(({ name }) => name));
   const hasEnvelope = sent.has(CALL_TOOL);
   const messages = hasEnvelope ? request.messages.map((message) => enveloped(message, sent)) : request.messages;

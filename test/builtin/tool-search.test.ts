@@ -2,7 +2,7 @@ import { type AgentConfig, capability, memoryStore, type RunContext, subagent, t
 import { explore, type Reply, testModel } from 'runchart/testing';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { toolSearch } from '../../src/builtin/tool-search.ts';
+import { windowed } from '../long/windowed.ts';
 import { agentWith, calls, requestsOf, spy, told } from '../support/agents.ts';
 import { callPart, finishPart, streamingModel, textParts } from '../support/models.ts';
 
@@ -200,24 +200,20 @@ describe('the pair of tools', () => {
   });
 });
 
-test('what was found is carried, the latest in full and the rest by name', async () => {
+test('what was found outlives a compaction, the latest in full and the rest by name', async () => {
   const tools = many(40, 'Shows a metric. '.repeat(100));
-  const contexts: RunContext[] = [];
-  const watch = capability({ id: 'watch', prepareRequest: (_, ctx) => void contexts.push(ctx) });
-  const { state } = await deferring(
-    tools,
-    tools.map(({ name }) => search(name)),
-    { capabilities: [watch] },
-  ).run('go');
-  const { id, carry } = toolSearch([]);
-  const ctx = contexts.at(-1) as RunContext;
-  const carried = (value: unknown) =>
-    carry?.({ ...ctx, deps: { ...ctx.deps, state: { get: () => value as never, set() {} } } });
-  expect(await carried(undefined)).toBeUndefined();
-  const text = await carried(state.namespaces.find((each) => each.id === id)?.value);
-  expect(text).toContain('{"name":"metric_39","description":"Shows');
-  for (const { name } of tools) expect(text).toMatch(new RegExp(`${name}\\b`));
-  expect(text?.length).toBeLessThan(13_000);
+  const { model } = windowed(1e6, (count) => (count < 40 ? search(`metric_${count}`) : 'Done.'));
+  const agent = deferring(tools, [], { model });
+  const { state } = await agent.compact((await agent.run('go')).state);
+  await agent.run('And now?', { state });
+  const head = model.requests.at(-1)?.messages[1]?.content as { text: string }[];
+  const [, carried = ''] = head
+    .map(({ text }) => text)
+    .join('')
+    .split('Tools found so far');
+  expect(carried).toContain('{"name":"metric_39","description":"Shows');
+  for (const { name } of tools) expect(carried).toMatch(new RegExp(`${name}\\b`));
+  expect(carried.length).toBeLessThan(13_000);
 });
 
 describe('in tests', () => {
