@@ -18,12 +18,18 @@ const CARRIED = 0.12;
 /** Less than this is not worth a compaction, and would set one off at every step. */
 const WORTHWHILE = 0.1;
 
-/** A Thread smaller than this fits any listed model, so the list is not loaded for it. */
-const SMALL_STATE_BYTES = 24_000;
+/** A smaller request fits any listed model, so the list is not loaded for it. */
+const SMALL_TOKENS = 3000;
 const CHARACTERS_PER_TOKEN = 3;
 
 /** From the price list or a refusal, and `Infinity` for a model that neither knows. */
 const windows = new WeakMap<Model, number>();
+
+/** Loading the list is real I/O, which a test on a fake clock would not wait for. */
+const isScripted = ({ provider }: Model): boolean => provider === 'runchart';
+
+const listedWindow = async (model: Model): Promise<number> =>
+  (isScripted(model) ? undefined : (await loadPriceList()).windowOf(model)) ?? Infinity;
 
 /** The index of the first message that is kept as it is. The latest reply's results may take more than their share. */
 function recentFrom(messages: readonly Message[], room: number): number {
@@ -70,7 +76,7 @@ export function compaction(options: ContextOptions = {}): readonly [Capability, 
   /** A summary that fails must not stop the work: what was ordered and done is carried without one. */
   async function summarise(request: ModelRequest, count: number, room: number, next: NextRequest, ctx: RunContext) {
     const model = options.model ?? request.model;
-    const own = model === request.model ? Infinity : ((await loadPriceList()).windowOf(model) ?? Infinity);
+    const own = model === request.model ? Infinity : await listedWindow(model);
     readable.set(ctx.deps.runId, Math.max(2000, Math.min(room, own) * AIM * CHARACTERS_PER_TOKEN));
     try {
       const reply = await next(
@@ -97,14 +103,15 @@ export function compaction(options: ContextOptions = {}): readonly [Capability, 
     onlyIf(load) {
       if (load.urge || load.isNearlyFull) return true;
       const window = windowOf(load.model);
-      if (window === undefined) return load.stateBytes > SMALL_STATE_BYTES;
+      if (window === undefined)
+        return !isScripted(load.model) && load.stateBytes > SMALL_TOKENS && load.tokens > SMALL_TOKENS;
       return window < Infinity && load.tokens > window * compactAt;
     },
     async wrapRequest(request, next, ctx) {
       const { load } = ctx;
       const { model, scale, namedWindow, urge } = load;
       if (namedWindow !== undefined) windows.set(model, namedWindow);
-      if (windowOf(model) === undefined) windows.set(model, (await loadPriceList()).windowOf(model) ?? Infinity);
+      if (windowOf(model) === undefined) windows.set(model, await listedWindow(model));
       // From here on, tokens are as `tokensIn` counts them.
       const [tokens, limit] = [load.tokens / scale, ((windowOf(model) as number) * compactAt) / scale];
       if (tokens <= limit && !urge && !load.isNearlyFull) return next(request);

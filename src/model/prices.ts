@@ -15,7 +15,14 @@ export interface PriceList {
   windowOf(model: Model): number | undefined;
 }
 
-export async function loadPriceList(): Promise<PriceList> {
+let loading: Promise<PriceList> | undefined;
+
+export function loadPriceList(): Promise<PriceList> {
+  loading ??= load();
+  return loading;
+}
+
+async function load(): Promise<PriceList> {
   const { calcPrice } = await import('@pydantic/genai-prices');
   function lookUp(provider: string, model: string, usage: Record<string, number>) {
     // The gateway's ids are `<provider>/<model>`, and it charges that provider's prices.

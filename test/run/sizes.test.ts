@@ -58,10 +58,10 @@ test('a state or a prompt past 64 MiB is refused', async () => {
   }
 });
 
-test('near 64 MiB, media becomes a note and new calls are refused, and the state can still be opened', async () => {
+test('near 64 MiB and with no compaction, media becomes a note and new calls are refused, and the state can still be opened', async () => {
   const replies = [calls(...Array(10).fill('shot')), ...Array(4).fill(calls(['save', ofBytes(2 * MIB)]))];
   const model = functionModel(({ step }) => replies[step] ?? 'Done.');
-  const agent = agentWith([spy('shot', { execute: () => image(5 * MIB) }), spy('save')], [], { model });
+  const agent = agentWith([spy('shot', { execute: () => image(5 * MIB) }), spy('save')], [], { model, context: false });
   const result = await agent.run('Go.');
   expect(result.status).toBe('completed');
   expect([told(agent)[9], told(agent).at(-1)]).toEqual([text('near its size limit'), text('near its size limit')]);

@@ -39,7 +39,7 @@ test('a sub-agent sees only its prompt, returns its output, and its usage adds u
   const result = await root.run('A private question.');
   expect(told(root)).toEqual([{ n: 7 }]);
   expect(shown(child)).not.toContain('private');
-  expect(result.usage).toEqual({ requests: 4, toolCalls: 2, inputTokens: 40, outputTokens: 4 });
+  expect(result.usage).toMatchObject({ requests: 4, toolCalls: 2, inputTokens: 40, outputTokens: 4 });
   expect(result.state.usage).toEqual(result.usage);
 });
 

@@ -1,5 +1,7 @@
 import type { RunEvent } from '../../define/events.ts';
 
+const callOf = (event: RunEvent): string | undefined => (event.type === 'call-delta' ? event.toolCallId : undefined);
+
 type Next = IteratorResult<RunEvent, undefined>;
 
 /** Past this backlog, deltas are joined, so a reader that is slow or absent costs only the text itself. */
@@ -28,11 +30,14 @@ export class EventQueue implements AsyncIterator<RunEvent, undefined> {
     }
     const events = this.#events;
     const last = events.length - this.#head > BACKLOG ? events.at(-1) : undefined;
-    if (last && 'text' in last && 'text' in event && last.type === event.type && last.text.length <= JOINED_LENGTH) {
+    const isMore =
+      last && 'text' in last && 'text' in event && last.type === event.type && callOf(last) === callOf(event);
+    if (isMore && last.text.length <= JOINED_LENGTH) {
       const text = last.text + event.text;
       // V8 keeps a node for every `+`, and a clone is one flat text.
-      events[events.length - 1] = { type: last.type, text: text.length > JOINED_LENGTH ? structuredClone(text) : text };
-    } else events.push(event);
+      events[events.length - 1] = { ...last, text: text.length > JOINED_LENGTH ? structuredClone(text) : text };
+    } else if (last?.type === 'output-delta' && event.type === last.type) events[events.length - 1] = event;
+    else events.push(event);
   }
 
   /** With an error, the reader gets it thrown after the last event. */

@@ -45,7 +45,7 @@ export class RequestLoad implements Load {
   constructor(run: LiveRun) {
     const { requests, setup, workspace } = run;
     this.#run = run;
-    this.model = modelOf(run);
+    this.model = setup.world.model(modelOf(run), run);
     this.urge = setup.onlyCompacts ? 'asked' : requests.overflow?.isNew ? 'refused' : undefined;
     this.namedWindow = requests.overflow?.window;
     this.isNearlyFull = !workspace.thread.size.hasRoom(ROOM_WANTED);
