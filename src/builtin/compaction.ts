@@ -26,7 +26,7 @@ const CHARACTERS_PER_TOKEN = 3;
 const windows = new WeakMap<Model, number>();
 
 /** Loading the list is real I/O, which a test on a fake clock would not wait for. */
-const isScripted = ({ provider }: Model): boolean => provider === 'runchart';
+const isScripted = ({ provider }: Model): boolean => String(provider).startsWith('runchart.');
 
 const listedWindow = async (model: Model): Promise<number> =>
   (isScripted(model) ? undefined : (await loadPriceList()).windowOf(model)) ?? Infinity;

@@ -1,6 +1,7 @@
 import { checkOptions, is } from '../base/options.ts';
 import type { Agent } from '../define/agent.ts';
 import { type Blueprint, blueprintFor } from '../define/blueprint.ts';
+import { loadPriceList } from '../model/prices.ts';
 import { COMMIT } from './explorer/choices.ts';
 import { coveringPaths, shortestPaths, waysOut } from './explorer/paths.ts';
 import { coverageOf, play } from './explorer/play.ts';
@@ -72,6 +73,8 @@ function graphViolations(graph: Graph): [State, Violation][] {
 }
 
 async function searched(agent: Agent<unknown>, scenario: Scenario<never>, options: ExploreOptions) {
+  // Loading is real I/O, which the search would take for a Run that is stuck.
+  if (agent.config.prices === 'list' || agent.config.limits?.cost !== undefined) await loadPriceList();
   checkScenario(scenario, false);
   checkOptions('invalid_input', 'options', options, OPTIONS_SHAPE);
   const graph = await search(blueprintFor(agent), scenario, options);
