@@ -257,7 +257,7 @@ export const runSetup = setup({
     settleEarlyCalls: ({ context, event }) => {
       for (const { actor, call } of context.window.active) {
         const isKept = event.type === 'replied' && event.calls.some(({ id }) => id === call.id);
-        actor.send({ type: isKept ? 'confirm' : 'cancel' });
+        if (actor.getSnapshot().status === 'active') actor.send({ type: isKept ? 'confirm' : 'cancel' });
       }
     },
     cancelWaitingCalls: ({ context }) => {

@@ -48,6 +48,10 @@ export const runMachine = runSetup.createMachine({
     resolve: take,
     reject: take,
     'xstate.done.actor.*': { actions: ['forgetChild', 'vacateSeat'] },
+    'xstate.error.actor.*': {
+      target: '#run.ending',
+      actions: ['vacateSeat', decide({ status: 'failed', leaves: 'closed' })],
+    },
     'command.handled': { actions: 'uncountCommand' },
     'lease.taken': { actions: ['cancelRenewal', 'scheduleRenewal'] },
     'lease.due': { guard: 'notEnding', actions: ['renewLease', 'scheduleRenewal'] },
@@ -179,10 +183,6 @@ export const runMachine = runSetup.createMachine({
           { guard: 'wasLastCall', target: 'saving', actions: ['forgetChild', 'vacateSeat'] },
           { actions: ['forgetChild', ...refill.actions] },
         ],
-        'xstate.error.actor.*': {
-          target: 'ending',
-          actions: ['vacateSeat', decide({ status: 'failed', leaves: 'closed' })],
-        },
         'call.waiting': refill,
         'call.ready': refill,
         'call.stalled': { actions: ['noteStall', 'clearQueue'] },

@@ -138,3 +138,23 @@ describe.each([undefined, 'stored'])('when the reply comes to nothing (%s)', (st
     ]);
   });
 });
+
+test('an early read whose actor crashes fails the Run in order: the others are cancelled and the Thread is let go', async () => {
+  const [look, slow] = [read('look', { execute: never }), read('slow', { execute: never })];
+  async function* reply() {
+    yield calls('look', 'slow');
+    await never();
+  }
+  let requests = 0;
+  const agent = agentWith([look, slow], () => (requests++ === 0 ? reply() : 'Done.'), { store: memoryStore() });
+  const actors = [];
+  const inspect = ({ type, actorRef }) => void (type === '@xstate.actor' && actors.push(actorRef));
+  const run = await watch(agent.stream('Go.', { threadId: 't', inspect }));
+  await advance(0);
+  // An error event that a machine does not handle crashes its actor, as a fault in an effect would.
+  actors.find(({ id }) => id === '0').send({ type: 'xstate.error.actor.x', error: new Error('Broken.') });
+  await advance(0);
+  expect(slow.contexts[0]?.signal.aborted).toBe(true);
+  expect(await run.result).toMatchObject({ status: 'failed', error: { code: 'internal' }, calls: [] });
+  expect((await agent.run('Again.', { threadId: 't' })).output).toBe('Done.');
+});
