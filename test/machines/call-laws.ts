@@ -1,6 +1,7 @@
 // What must hold of the call machine on every path. The laws speak of events and effects, not of its transitions.
 import {
   backoffAfter,
+  type Event,
   errorOf,
   fired,
   iff,
@@ -84,6 +85,39 @@ function slowWrites({ history, event }: Step): number {
   return events.length - 1 - events.findLastIndex(({ hasLease }) => hasLease !== false);
 }
 
+/** The call's reply was still streaming when the event came. */
+const wasEarly = ({ input, history }: Step) => input.isEarly && !history.some(({ type }) => type === 'confirm');
+/** Whatever would make a call wait, try again or end of its own accord. */
+const needsReply = ({ type, decision }: Event) =>
+  ![START, 'valid', 'confirm', 'cancel', 'park'].includes(type) && decision !== 'allow';
+const isKeptBack = (step: Step) => wasEarly(step) && needsReply(step.event);
+
+const earlyLaws: Subject['laws'] = {
+  'an early call is validated, checked and run, but neither waits, tries again nor ends until its reply is whole': (
+    step,
+  ) => implies(isKeptBack(step), only(step) && step.after.status === 'active'),
+  'a call that is confirmed is early no longer, and work that is under way goes on undisturbed': (step) =>
+    implies(is(step, 'confirm'), !step.after.context.isEarly && iff(step.history.some(needsReply), !only(step))),
+};
+
+/** An early call keeps every other law, as if the first thing that it kept back had come with its confirmation. */
+function withEarlyCalls(laws: Subject['laws']): Subject['laws'] {
+  const asIfNow = (step: Step) =>
+    is(step, 'confirm') ? { ...step, event: step.history.find(needsReply) ?? step.event } : step;
+  const delayed = Object.entries(laws).map(([name, holds]) => [
+    name,
+    (step) => isKeptBack(step) || holds(asIfNow(step)),
+  ]);
+  return { ...earlyLaws, ...Object.fromEntries(delayed) };
+}
+
+const EARLY_READS = [1, 2].map((maxTries) => ({
+  call: { id: 'call', traits: { ...plain, acts: false, maxTries }, lostTries: 0, jitter: 0.5 },
+  durable: maxTries === 2,
+  baseDelayMs: SOME_NUMBER,
+  isEarly: true,
+}));
+
 export const callSubject: Subject = {
   inputs: KINDS.flatMap(([kind, durable], index) => {
     const traits = { ...plain, ...kind };
@@ -92,7 +126,7 @@ export const callSubject: Subject = {
       durable,
       baseDelayMs: SOME_NUMBER,
     }));
-  }),
+  }).concat(EARLY_READS),
   reports: {
     validate: [{ type: 'valid' }, { type: 'invalid' }],
     check: [
@@ -117,15 +151,32 @@ export const callSubject: Subject = {
     ],
     fitResult: [{ type: 'bounded' }, { type: 'unusable' }],
   },
-  outside: ({ value }) =>
-    ['cancel', 'park', ...(Object.values(value).includes('sleeping') ? ['wake'] : [])].map((type) => ({ type })),
-  mayCome({ type, approval, hasLease }, { context: { call, failedTries, durable } }) {
+  outside: ({ value, context }) =>
+    [
+      'cancel',
+      'park',
+      ...(Object.values(value).includes('sleeping') ? ['wake'] : []),
+      ...(context.isEarly ? ['confirm'] : []),
+    ].map((type) => ({ type })),
+  mayCome({ type, approval, hasLease, isClaiming }, { context: { call, failedTries, durable, isEarly, deferred } }) {
+    // Nobody can have answered an early call, and it waits for no claim.
+    if (isEarly && type === 'checked' && (approval !== 'none' || isClaiming)) return false;
+    // An effect reports once and a timer fires once, but either may follow the other.
+    const isTimer = (name: string) => name.startsWith('xstate.after.');
+    if (deferred && !['cancel', 'park', 'confirm'].includes(type) && isTimer(type) === isTimer(deferred.type))
+      return false;
     // An approval runs out only until the first try starts.
     if (type === 'expired' || approval === 'expired') return failedTries === 0;
     if (hasLease === false) return durable;
     return call.traits.isSubagent || !['subagent.paused', 'subagent.failed'].includes(type);
   },
-  key: ({ context }) => [context.failedTries, context.slowWrites, context.answeredInside],
+  key: ({ context }) => [
+    context.failedTries,
+    context.slowWrites,
+    context.answeredInside,
+    context.isEarly,
+    context.deferred,
+  ],
   alone: (machine, log) =>
     machine.provide({
       actions: {
@@ -134,7 +185,7 @@ export const callSubject: Subject = {
         stallRun: () => log('parent call.stalled'),
       },
     }),
-  laws: {
+  laws: withEarlyCalls({
     'a restored call waits for what it waited for': (step) => {
       const { waitedFor } = step.input.call;
       return implies(is(step, START) && waitedFor, only(step, `wait ${waitedFor}`));
@@ -164,7 +215,8 @@ export const callSubject: Subject = {
       const { acts, onClient, needsCredentials } = traitsOf(step);
       const isDue = letThrough(step) || fired(step, 'backoff');
       const isQuestion = onClient && !acts;
-      const mustWait = needsCredentials || step.event.isClaiming || (step.input.durable && !isQuestion);
+      const mustWait =
+        needsCredentials || step.event.isClaiming || (step.input.durable && !isQuestion && !wasEarly(step));
       const goesAhead = (isDue && !mustWait) || step.event.hasLease;
       return (
         iff(step.did('start'), isDue && mustWait) &&
@@ -244,5 +296,5 @@ export const callSubject: Subject = {
       step.underWay.length > 0 ||
       'backoff' in step.timers ||
       [...step.earlier, ...step.effects].at(-1)?.startsWith('parent') === true,
-  },
+  }),
 };

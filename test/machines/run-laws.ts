@@ -1,5 +1,5 @@
 // What must hold of the Run machine on every path. The laws speak of events and effects, not of its transitions.
-import { backoffAfter, fired, iff, implies, is, only, START, type Step, type Subject } from './paths.ts';
+import { backoffAfter, type Event, fired, iff, implies, is, only, START, type Step, type Subject } from './paths.ts';
 
 export const ANSWERS = ['approve', 'deny', 'resolve', 'reject'];
 
@@ -19,8 +19,19 @@ const soFar = ({ earlier, effects }: Step, name: string) => timesIn(earlier, nam
 const wasGoing = ({ earlier }: Step) => timesIn(earlier, 'abort') === 0;
 const wasPreparing = (step: Step) => wasGoing(step) && !had(step, 'claimed');
 const wasRunning = (step: Step) => wasGoing(step) && had(step, 'claimed');
-const wasDispatching = (step: Step) => wasGoing(step) && seatsOf(step.before).length > 0;
-const isDispatching = (step: Step) => soFar(step, 'abort') === 0 && seatsOf(step.after).length > 0;
+/** The latest calls are those of a whole reply, and not reads that came ahead of one. */
+const areOfStep = (events: Event[]) => events.findLast(({ call, calls }) => call || calls?.length > 0)?.calls;
+const wasDispatching = (step: Step) => wasGoing(step) && seatsOf(step.before).length > 0 && areOfStep(step.history);
+const isDispatching = (step: Step) =>
+  soFar(step, 'abort') === 0 && seatsOf(step.after).length > 0 && areOfStep([...step.history, step.event]);
+/** What the children were told, of these types of event. */
+const toldOf = (effects: string[], ...types: string[]) =>
+  effects.filter((effect) => types.includes(effect.split(' ')[0])).join();
+/** The step without what it told its early reads. */
+const own = (step: Step): Step => ({
+  ...step,
+  effects: step.effects.filter((each) => !/^(confirm|cancel) /.test(each)),
+});
 
 /** The ending that this step began, if it began one. */
 const endingOf = (step: Step) => (step.did('abort') ? step.given('abort')?.[0] : undefined);
@@ -40,19 +51,40 @@ const isBlocked = (step: Step) => count(step.after, 'waiting') === seatsOf(step.
 const stallOf = ({ history, event }: Step) => [...history, event].find(({ type }) => type === 'call.stalled')?.error;
 
 /** Tries of the current request that had failed before this step. */
-function failedTries({ history }: Step): number {
+function failuresOf({ history }: Step): Event[] {
   const since = history.findLastIndex(({ type }) => type === 'replied');
-  return history.slice(since + 1).filter(({ type }) => type === 'request.failed').length;
+  return history.slice(since + 1).filter(({ type }) => type === 'request.failed');
 }
+const failedTries = (step: Step) => failuresOf(step).length;
+
+/** Whether a model that had failed `tries` times before this failure gets the request again. */
+const triesAgain = ({ input }: Step, tries: number, { kind, mayHaveActed, retryAfterMs }: Event) =>
+  (kind === 'mended' || tries + 1 < (input.attempts[kind] ?? 0)) && !mayHaveActed && retryAfterMs <= 600_000;
+
+/** How many models had given up on the current request before this step, and how often the present one had failed. */
+const turnOf = (step: Step) =>
+  failuresOf(step).reduce(
+    ({ givenUp, tries }, failure) =>
+      triesAgain(step, tries, failure) ? { givenUp, tries: tries + 1 } : { givenUp: givenUp + 1, tries: 0 },
+    { givenUp: 0, tries: 0 },
+  );
 
 const preparing: Subject['laws'] = {
   'a Run opens, binds, admits and claims in that order, and does nothing else until the Thread is its own': (step) => {
-    const next = { [START]: 'open', opened: 'bind', bound: 'admit', admissible: 'claim' }[step.event.type];
+    const admissible = step.input.onlyCompacts ? 'compact' : 'claim';
+    const next = { [START]: 'open', opened: 'bind', bound: 'admit', admissible, compacted: 'claim' }[step.event.type];
     return implies(next && !had(step, 'cancel'), only(step, next));
   },
+  'a Run that only compacts sends no request and runs no tool, and stops after its claim with its calls as they were': (
+    step,
+  ) =>
+    step.input.onlyCompacts
+      ? !['resume', 'request', 'takeHeldCommands'].some(step.did) &&
+        implies(is(step, 'claimed') && !had(step, 'cancel'), ends(step, 'suspended', 'open'))
+      : !step.did('compact'),
   'a cancel waits for an open or a claim that is under way, and for nothing else': (step) => {
     if (!is(step, 'cancel') || !wasGoing(step)) return true;
-    const work = step.earlier.findLast((effect) => ['open', 'bind', 'admit', 'claim'].includes(effect));
+    const work = step.earlier.findLast((effect) => ['open', 'bind', 'admit', 'compact', 'claim'].includes(effect));
     if (wasPreparing(step) && (work === 'open' || work === 'claim')) return only(step);
     return ends(step, 'cancelled', wasPreparing(step) ? 'asFound' : 'closed');
   },
@@ -89,7 +121,7 @@ const preparing: Subject['laws'] = {
     const { calls, hasOutput, wasCutShort, left } = step.event;
     if (calls.length > 0) return isDispatching(step) && !step.did('startStep');
     if (hasOutput) return only(step, 'validateOutput');
-    if (left.requests <= 0 || left.tokens <= 0) return only(step, 'save');
+    if (left.requests <= 0 || left.tokens <= 0 || left.cost <= 0) return only(step, 'save');
     return wasCutShort ? only(step, 'askToGoOn', 'request 1') : only(step, 'request 1');
   },
 };
@@ -103,10 +135,11 @@ const requesting: Subject['laws'] = {
       content_filter: finish === 'filtered',
       tool_call_limit: calls.length > left.toolCalls,
       token_limit: left.tokens < 0,
+      cost_limit: left.cost < 0,
       store_required: isUnguarded && calls.some(({ traits }) => traits.acts),
       suspended: had(step, 'suspend'),
     });
-    return reasonOf(step) === reason && iff(!reason, seatsOf(step.after).length > 0);
+    return reasonOf(step) === reason && iff(!reason, isDispatching(step));
   },
   'calls count against the limit if they start or are left for the next Run, and not if they are closed': (step) =>
     is(step, 'replied') && step.event.calls.length > 0 && endingOf(step)?.leaves !== 'closed'
@@ -116,7 +149,9 @@ const requesting: Subject['laws'] = {
     if (!is(step, 'replied') || step.event.calls.length > 0) return true;
     const { finish, hasOutputCall } = step.event;
     const next = { stop: 'validateOutput', paused: 'save', cutOff: 'output_cut_off', filtered: 'content_filter' };
-    return (reasonOf(step) ?? step.effects.join()) === next[hasOutputCall && finish !== 'filtered' ? 'stop' : finish];
+    return (
+      (reasonOf(step) ?? own(step).effects.join()) === next[hasOutputCall && finish !== 'filtered' ? 'stop' : finish]
+    );
   },
   'a request is watched for ten minutes of silence, counted from when the model was last heard': (step) =>
     implies(step.did('request'), step.timers.silence === 600_000) &&
@@ -125,22 +160,33 @@ const requesting: Subject['laws'] = {
   'a request is tried again while its kind of trouble has tries left, unless it may have acted or the wait is too long':
     (step) => {
       if (!is(step, 'request.failed')) return !step.did('announceRetry');
-      const { kind, mayHaveActed, retryAfterMs, error } = step.event;
-      const hasTries = failedTries(step) + 1 < (step.input.attempts[kind] ?? 0);
-      return hasTries && !mayHaveActed && retryAfterMs <= 600_000
-        ? only(step, `announceRetry ${failedTries(step) + 2}`)
-        : ends(step, 'failed', 'closed', error);
+      const isRepeated = triesAgain(step, turnOf(step).tries, step.event);
+      return iff(isRepeated, only(own(step), `announceRetry ${failedTries(step) + 2}`));
     },
-  'a retry waits as announced: a doubling and jittered time, or what the provider asked for, jittered if that fails': (
+  'when a model gives up the next takes the request, which fails once all have, or if the provider may have acted': (
     step,
   ) => {
-    if (!step.did('announceRetry')) return true;
-    const { retryAfterMs, jitter } = step.event;
-    const own = backoffAfter(failedTries(step) + 1, step.input.baseDelayMs, jitter);
-    const { backoff } = step.timers;
-    const asked = failedTries(step) === 0 ? retryAfterMs : Math.round(retryAfterMs * (1 + jitter / 4));
-    return backoff === Math.max(own, asked) && step.given('announceRetry')?.[1] === backoff;
+    const { givenUp, tries } = turnOf(step);
+    if (!is(step, 'request.failed') || triesAgain(step, tries, step.event)) return !step.did('fallBack');
+    return givenUp + 1 < step.input.models && !step.event.mayHaveActed
+      ? only(own(step), 'fallBack', `announceRetry ${failedTries(step) + 2}`)
+      : ends(step, 'failed', 'closed', step.event.error) && !step.did('fallBack');
   },
+  'a request that was mended, or that goes to the next model, is sent at once': (step) =>
+    implies(
+      step.did('announceRetry') && (step.event.kind === 'mended' || step.did('fallBack')),
+      step.timers.backoff === 0 && step.given('announceRetry')?.[1] === 0,
+    ),
+  'any other retry waits as announced: a doubling and jittered time, or what the provider asked for, jittered if that fails':
+    (step) => {
+      if (!step.did('announceRetry') || step.event.kind === 'mended' || step.did('fallBack')) return true;
+      const { tries } = turnOf(step);
+      const { retryAfterMs, jitter } = step.event;
+      const doubled = backoffAfter(tries + 1, step.input.baseDelayMs, jitter);
+      const { backoff } = step.timers;
+      const asked = tries === 0 ? retryAfterMs : Math.round(retryAfterMs * (1 + jitter / 4));
+      return backoff === Math.max(doubled, asked) && step.given('announceRetry')?.[1] === backoff;
+    },
   'a retry binds again before it asks again': (step) =>
     iff(fired(step, 'backoff'), step.did('rebind')) &&
     implies(is(step, 'rebound'), only(step, `request ${failedTries(step) + 1}`)),
@@ -155,6 +201,7 @@ const requesting: Subject['laws'] = {
       output_retries_exhausted: left.outputCorrections < 0,
       request_limit: left.requests === 0,
       token_limit: left.tokens === 0,
+      cost_limit: left.cost <= 0,
       suspended: had(step, 'suspend'),
     });
     return reasonOf(step) === reason && iff(!reason, only(step, 'request 1'));
@@ -176,6 +223,42 @@ const requesting: Subject['laws'] = {
       is(step, 'command.handled') && step.before.matches({ validatingOutput: 'catchingUp' }),
       iff(commandsOf(step) === 0, only(step, 'validateOutput')),
     ),
+};
+
+const earlyReads: Subject['laws'] = {
+  'a read starts as soon as it has arrived, if there is a slot and no suspend, and its reply streams on': (step) => {
+    if (!is(step, 'call.arrived')) return true;
+    const starts = !had(step, 'suspend') && seatsOf(step.before).length < step.input.concurrency;
+    return (
+      iff(starts, statusOf(step.after, step.event.call.id) === 'active') &&
+      queueOf(step.after).length === 0 &&
+      only(step) &&
+      step.underWay.join() === `request ${failedTries(step) + 1}`
+    );
+  },
+  'a child is told that it is early exactly if its reply still streams': (step) =>
+    seatsOf(step.after).every(
+      ({ call, actor }) =>
+        statusOf(step.before, call.id) || iff(actor.getSnapshot().context.isEarly, is(step, 'call.arrived')),
+    ),
+  'when a request is over, an early read is confirmed if the reply holds it, and is cancelled otherwise': (step) => {
+    const isOver = step.before.matches('requesting') && !step.underWay.some((each) => each.startsWith('request'));
+    if (!isOver) return !step.did('confirm') && implies(step.after.matches('requesting'), !step.did('cancel'));
+    const isHeld = ({ id }) => step.event.calls?.some((call) => call.id === id);
+    const expected = seatsOf(step.before)
+      .filter(({ number }) => String(number) !== step.event.actorId)
+      .map(({ call }) => `${isHeld(call) ? 'confirm' : 'cancel'} ${call.id}`);
+    const stop = step.effects.findIndex((effect) => effect.startsWith('abort '));
+    return toldOf(step.effects.slice(0, stop < 0 ? undefined : stop), 'confirm', 'cancel') === expected.join();
+  },
+  'each call of a reply runs once: one that started early keeps its child, and the others get theirs': (step) => {
+    if (!is(step, 'replied') || !isDispatching(step)) return true;
+    const calls = [...seatsOf(step.after).map(({ call }) => call), ...queueOf(step.after)];
+    return (
+      step.event.calls.every(({ id }) => calls.filter((call) => call.id === id).length === 1) &&
+      seatsOf(step.before).every(({ number, actor }) => step.after.children[number] === actor)
+    );
+  },
 };
 
 const dispatching: Subject['laws'] = {
@@ -209,7 +292,7 @@ const dispatching: Subject['laws'] = {
   ) => {
     if (!fromChild(step, 'done') && !fromChild(step, 'error')) return true;
     const calls = (snapshot) => seatsOf(snapshot).length + queueOf(snapshot).length;
-    const isWhole = fromChild(step, 'done') && wasGoing(step) && calls(step.after) === 0 && !stallOf(step);
+    const isWhole = fromChild(step, 'done') && wasDispatching(step) && calls(step.after) === 0 && !stallOf(step);
     return calls(step.after) === calls(step.before) - 1 && iff(step.did('save'), isWhole);
   },
   'each live call has a seat of its own': ({ after }) =>
@@ -276,9 +359,9 @@ const dispatching: Subject['laws'] = {
 };
 
 const ending: Subject['laws'] = {
-  'only a cancel cancels a Run, and only a suspend or a wait suspends it': (step) =>
+  'only a cancel cancels a Run, and only a suspend, a wait or the end of a compaction suspends it': (step) =>
     implies(reasonOf(step) === 'cancelled', is(step, 'cancel') || had(step, 'cancel')) &&
-    implies(reasonOf(step) === 'suspended', wasDispatching(step) || had(step, 'suspend')),
+    implies(reasonOf(step) === 'suspended', wasDispatching(step) || had(step, 'suspend') || had(step, 'compacted')),
   'a fault or a crashed child fails the Run and closes its calls, but trouble with the store keeps sub-agents open': (
     step,
   ) => {
@@ -303,7 +386,8 @@ const ending: Subject['laws'] = {
     const leaves = endingOf(step)?.leaves;
     const isClosed = ({ traits }) => leaves === 'closed' || (leaves === 'subagentsOpen' && !traits.isSubagent);
     const expected = seatsOf(step.after).map(({ call }) => `${isClosed(call) ? 'cancel' : 'park'} ${call.id}`);
-    return implies(leaves, step.effects.filter((effect) => /^(cancel|park) /.test(effect)).join() === expected.join());
+    const since = step.effects.slice(step.effects.findIndex((effect) => effect.startsWith('abort ')));
+    return implies(leaves, toldOf(since, 'cancel', 'park') === expected.join());
   },
   'the Thread is saved once, as soon as no child is left, and never if it is left as found': (step) => {
     const [ending] = step.given('abort') ?? [];
@@ -349,4 +433,4 @@ const always: Subject['laws'] = {
     (soFar(step, 'abort') > 0 ? seatsOf(step.after).length : commandsOf(step) + count(step.after, 'active')) > 0,
 };
 
-export const runLaws = { ...preparing, ...requesting, ...dispatching, ...ending, ...always };
+export const runLaws = { ...preparing, ...requesting, ...earlyReads, ...dispatching, ...ending, ...always };

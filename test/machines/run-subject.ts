@@ -7,9 +7,10 @@ import { ANSWERS, queueOf, runLaws, seatsOf } from './run-laws.ts';
 const call = (id: string, traits = {}) => ({ id, traits: { ...plain, ...traits }, lostTries: 0, jitter: 0 });
 const READS = [call('a', { acts: false })];
 const TWO = [call('a', { acts: false }), call('b', { isSubagent: true })];
+const EARLY = ['a', 'c', 'd'].map((id) => call(id, { acts: false }));
 const WITH_EXCLUSIVE = [call('a', { isSubagent: true }), call('x', { exclusive: true }), call('b')];
 
-const plenty = { requests: SOME_NUMBER, toolCalls: SOME_NUMBER, tokens: SOME_NUMBER };
+const plenty = { requests: SOME_NUMBER, toolCalls: SOME_NUMBER, tokens: SOME_NUMBER, cost: SOME_NUMBER };
 const left = (change = {}) => ({ ...plenty, toolCorrections: 0, outputCorrections: 0, ...change });
 const resumed = (fields = {}, change = {}) => ({
   type: 'resumed',
@@ -78,40 +79,78 @@ const settings = {
   concurrency: 1,
   attempts: { transient: 2, busy: 3 },
   baseDelayMs: SOME_NUMBER,
+  models: 1,
+  onlyCompacts: false,
 };
 
+const isOneOf = ({ type }: Event, ...starts: string[]) => starts.some((start) => type.startsWith(start));
+/** The shortest way to the first request, and on from any wait. */
+const leadsOn = (event: Event) =>
+  event.isGuarded ||
+  (event.type === 'resumed' && event.calls.length === 0 && !event.hasOutput) ||
+  isOneOf(event, 'opened', 'bound', 'admissible', 'xstate.after.backoff', 'rebound', 'saved', 'concluded', 'closed');
+
+/** An input with a `focus` meets only the events that bear on it. */
+const FOCUS = {
+  fallback: (event: Event, { context }) =>
+    leadsOn(event) ||
+    (event.type === 'request.failed' && (event.kind !== 'mended' || context.failedTries < 4)) ||
+    (event.finish === 'paused' && event.calls.length === 0),
+  earlyReads(event: Event, snapshot) {
+    const live = seatsOf(snapshot).length;
+    if (event.type === 'call.arrived') return event.call.id === EARLY[live].id;
+    // An early child neither waits nor ends by itself, and one that is cancelled ends before anything else happens.
+    if (snapshot.matches('requesting'))
+      return !isOneOf(event, 'xstate.done', 'call.', 'steer', ...ANSWERS) && event.kind !== 'mended';
+    return live > 0 ? isOneOf(event, 'xstate.done', 'xstate.error') : leadsOn(event);
+  },
+};
+
+export const EARLY_SETTINGS = { ...settings, concurrency: 2, attempts: { transient: 2, busy: 2 }, focus: 'earlyReads' };
+
 export const runSubject: Subject = {
-  inputs: [settings, { ...settings, waits: false }, { ...settings, leaseMs: SOME_NUMBER, concurrency: 2 }],
+  inputs: [
+    settings,
+    { ...settings, waits: false },
+    { ...settings, leaseMs: SOME_NUMBER, concurrency: 2 },
+    { ...settings, onlyCompacts: true },
+    { ...settings, models: 3, focus: 'fallback' },
+    EARLY_SETTINGS,
+  ],
   reports: {
     open: named('opened'),
     bind: named('bound'),
     admit: named('admissible'),
+    compact: named('compacted'),
     claim: [true, false].map((isGuarded) => ({ type: 'claimed', isGuarded })),
     resume: [
       resumed({ calls: WITH_EXCLUSIVE }),
       resumed({ calls: TWO, hasOutput: true }, { requests: 0 }),
       resumed({ hasOutput: true }, { requests: 0 }),
-      ...[{}, { requests: 0 }, { tokens: 0 }].flatMap((change) =>
+      ...[{}, { requests: 0 }, { tokens: 0 }, { cost: 0 }].flatMap((change) =>
         [false, true].map((wasCutShort) => resumed({ wasCutShort }, change)),
       ),
     ],
     request: [
+      ...EARLY.map((call) => ({ type: 'call.arrived', call })),
       { type: 'request.alive', silentMs: SOME_NUMBER },
       ...['stop', 'paused', 'cutOff', 'filtered'].flatMap((finish) => [replied(finish), replied(finish, TWO)]),
       replied('stop', READS),
-      ...[{ toolCalls: 1 }, { toolCalls: 2 }, { tokens: -1 }, { tokens: 0 }].map((change) =>
-        replied('stop', TWO, change),
+      ...[{ toolCalls: 1 }, { toolCalls: 2 }, { tokens: -1 }, { tokens: 0 }, { cost: -0.01 }, { cost: 0 }].map(
+        (change) => replied('stop', TWO, change),
       ),
-      replied('stop', [], { tokens: -1, toolCalls: -1 }),
+      replied('stop', [], { tokens: -1, toolCalls: -1, cost: -0.01 }),
       ...['paused', 'cutOff', 'filtered'].map((finish) => ({ ...replied(finish), hasOutputCall: true })),
-      ...[{}, { jitter: 0 }, { kind: 'busy' }, { kind: 'permanent' }, { mayHaveActed: true }].map(failed),
+      ...[{}, { jitter: 0 }, { kind: 'busy' }, { kind: 'mended' }, { kind: 'permanent' }, { mayHaveActed: true }].map(
+        failed,
+      ),
       ...[1, 600_000, 600_001].map((retryAfterMs) => failed({ kind: 'busy', retryAfterMs })),
     ],
     rebind: named('rebound'),
     release: named('released'),
     save: [
-      ...[{}, { requests: 0 }, { tokens: 0 }, { toolCorrections: -1 }, { outputCorrections: -1 }].map((change) =>
-        saved(change),
+      ...[{}, { requests: 0 }, { tokens: 0 }, { cost: 0 }, { toolCorrections: -1 }, { outputCorrections: -1 }].map(
+        (change) => saved(change),
       ),
       saved({ requests: 0, toolCorrections: -1 }, true),
     ],
@@ -124,27 +163,32 @@ export const runSubject: Subject = {
   },
   outside,
   // The later inputs are there for their steps and their lease, so only the first meets every other event.
-  mayCome({ type, isGuarded }, snapshot) {
-    const { waits, leaseMs } = snapshot.context.settings;
+  mayCome(event, snapshot) {
+    const { type, isGuarded, kind } = event;
+    const { waits, leaseMs, focus } = snapshot.context.settings;
+    if (focus) return FOCUS[focus](event, snapshot);
+    if (type === 'call.arrived' || kind === 'mended') return false;
     if (waits && leaseMs === undefined) return true;
     if (isBeforeCalls(snapshot) && ['approve', 'steer', 'cancelCall'].includes(type)) return false;
     return isGuarded !== false && !['replied', 'request.failed', 'deny', 'resolve', 'reject'].includes(type);
   },
   // Each state is told apart by what bears on it, or the paths would be the product of everything.
   key(snapshot) {
-    const { window, ending, commands, suspendRequested, failedTries, isGuarded, stall, heldCancels } = snapshot.context;
+    const { window, ending, commands, suspendRequested, failedTries, gaveUp, isGuarded, stall, heldCancels } =
+      snapshot.context;
     const live = seatsOf(snapshot);
     if (snapshot.status !== 'active') return [];
     if (ending)
       return [ending.status, ending.leaves, ending.refused, commands > 0, live.map(({ number }) => number).sort()];
     if (isBeforeCalls(snapshot)) return [commands, suspendRequested, isGuarded, [...new Set(heldCancels)].sort()];
-    if (!snapshot.matches('dispatching')) return [commands, suspendRequested, isGuarded, failedTries];
+    if (!snapshot.matches('dispatching'))
+      return [commands, suspendRequested, isGuarded, failedTries, gaveUp, live.map(({ call }) => call.id)];
     const seats = live.map(({ number, call, status }) => [number, call.id, status]);
     return [commands, suspendRequested, Boolean(stall), seats, window.vacant, queueOf(snapshot).map(({ id }) => id)];
   },
   alone(machine, log) {
     const call = createMachine({
-      context: ({ input }) => input.call,
+      context: ({ input }) => ({ id: input.call.id, isEarly: input.isEarly }),
       initial: 'live',
       states: { live: {}, done: { type: 'final' } },
       on: {

@@ -6,7 +6,7 @@ import { and, assign, createActor, createMachine, enqueueActions } from 'xstate'
 import { markUnwatched, tabled } from '../../src/runtime/xstate/table.ts';
 import { callSubject, plain } from './call-laws.ts';
 import { actorOf, type Event, eventsAt, pathsOf, type Subject, scheduledIn, send } from './paths.ts';
-import { runSubject } from './run-subject.ts';
+import { EARLY_SETTINGS, runSubject } from './run-subject.ts';
 
 const text = (value: unknown) => JSON.stringify(value, (_, item) => (item === Infinity ? 'Infinity' : item));
 
@@ -126,44 +126,66 @@ const CLAIMED = [...['opened', 'bound', 'admissible'].map((type) => ({ type })),
 const DISPATCHED = [...CLAIMED, { ...runSubject.reports.resume[0], calls: CALLS }];
 const SETTINGS = runSubject.inputs[2];
 
-test('a Run with its real children is the same on the table, whatever comes in whatever order', () => {
-  const isFromChild = ({ type }: Event) => /^xstate\.(done|error)/.test(type) || /^call\.(waiting|stalled)/.test(type);
-  const stops = ({ type }: Event) => ['cancel', 'fault', 'thread.lost', 'suspend'].includes(type);
-  const reached = new Set();
+test.each([
+  {
+    children: 'real children',
+    inputs: runSubject.inputs.slice(0, 3),
+    start: DISPATCHED,
+    calls: CALLS,
+    states: ['executing', 'backingOff', 'awaitingClient', 'parked', 'saving', 'requesting', 'ending'],
+  },
+  {
+    children: 'reads that start early',
+    inputs: [EARLY_SETTINGS],
+    start: [...CLAIMED, { ...runSubject.reports.resume[0], calls: [] }],
+    states: ['early executing', 'kept back returned', 'kept back checked', 'dispatching', 'recovering', 'ending'],
+  },
+])(
+  'a Run with $children is the same on the table, whatever comes in whatever order',
+  ({ inputs, start, calls, states }) => {
+    const isFromChild = ({ type }: Event) =>
+      /^xstate\.(done|error)/.test(type) || /^call\.(waiting|stalled)/.test(type);
+    const stops = ({ type }: Event) => ['cancel', 'fault', 'thread.lost', 'suspend'].includes(type);
+    const reached = new Set();
 
-  function movesOf(actor, mayStop: boolean) {
-    const snapshot = actor.getSnapshot();
-    const own = eventsAt(runSubject, snapshot)
-      .filter((event) => !isFromChild(event) && (mayStop || !stops(event)))
-      .map((event) => ({ event: event.calls?.length ? { ...event, calls: CALLS } : event }));
-    const children = Object.entries(snapshot.children).flatMap(([seat, child]) =>
-      eventsAt(callSubject, child.getSnapshot())
-        .filter(({ type }) => !['cancel', 'park', 'wake'].includes(type))
-        .map((event) => ({ seat, event })),
+    function movesOf(actor, mayStop: boolean) {
+      const snapshot = actor.getSnapshot();
+      const own = eventsAt(runSubject, snapshot)
+        .filter((event) => !isFromChild(event) && (mayStop || !stops(event)))
+        .map((event) => ({ event: calls && event.calls?.length ? { ...event, calls } : event }));
+      const children = Object.entries(snapshot.children).flatMap(([seat, child]) =>
+        eventsAt(callSubject, child.getSnapshot())
+          .filter(({ type }) => !['cancel', 'park', 'wake', 'confirm'].includes(type))
+          .map((event) => ({ seat, event })),
+      );
+      // Most events end a request, so reads and their progress are given more chances than those.
+      const arrivals = own.filter(({ event }) => event.type === 'call.arrived');
+      const weight = calls ? 2 : 12;
+      return [...own, ...Array.from({ length: weight }, () => [...arrivals, ...children]).flat()];
+    }
+
+    const picks = fc.array(fc.noBias(fc.nat(9972)), { minLength: 80, maxLength: 80 });
+    fc.assert(
+      fc.property(fc.constantFrom(...inputs), picks, (input, picks) => {
+        const { actors, step } = walkBoth(input, start);
+        for (const pick of picks) {
+          const moves = movesOf(actors[0], pick % 5 === 0);
+          if (moves.length === 0) break;
+          const { seat, event } = moves[pick % moves.length];
+          step((run) => send({} as Subject, seat ? run.getSnapshot().children[seat] : run, event), { seat, event });
+          const { value, children } = actors[0].getSnapshot();
+          for (const each of [value, ...Object.values(children).map((child) => child.getSnapshot().value)])
+            reached.add(typeof each === 'string' ? each : Object.keys(each)[0]);
+          for (const { value, context } of Object.values(children).map((child) => child.getSnapshot()))
+            if (context.isEarly)
+              reached.add(context.deferred ? `kept back ${context.deferred.type}` : `early ${value}`);
+        }
+      }),
+      { seed: 1, numRuns: 200, endOnFailure: true },
     );
-    return [...own, ...children, ...children];
-  }
-
-  const picks = fc.array(fc.noBias(fc.nat(9972)), { minLength: 80, maxLength: 80 });
-  fc.assert(
-    fc.property(fc.constantFrom(...runSubject.inputs), picks, (input, picks) => {
-      const { actors, step } = walkBoth(input, DISPATCHED);
-      for (const pick of picks) {
-        const moves = movesOf(actors[0], pick % 5 === 0);
-        if (moves.length === 0) break;
-        const { seat, event } = moves[pick % moves.length];
-        step((run) => send({} as Subject, seat ? run.getSnapshot().children[seat] : run, event), { seat, event });
-        const { value, children } = actors[0].getSnapshot();
-        for (const each of [value, ...Object.values(children).map((child) => child.getSnapshot().value)])
-          reached.add(typeof each === 'string' ? each : Object.keys(each)[0]);
-      }
-    }),
-    { seed: 1, numRuns: 200, endOnFailure: true },
-  );
-  expect([...reached]).toEqual(
-    expect.arrayContaining(['executing', 'backingOff', 'awaitingClient', 'parked', 'saving', 'requesting', 'ending']),
-  );
-});
+    expect([...reached]).toEqual(expect.arrayContaining(states));
+  },
+);
 
 describe('an event that the table has no row for', () => {
   const statusesOf = (actors) => actors.map((actor) => actor.getSnapshot().status);
@@ -183,7 +205,7 @@ describe('an event that the table has no row for', () => {
   });
 
   test('fails the actor if it is an error that nothing handles', () => {
-    const { actors, step } = walkBoth(SETTINGS, CLAIMED);
+    const { actors, step } = walkCall(callSubject.inputs[0]);
     step((actor) => actor.send({ type: 'xstate.error.actor.0', actorId: '0', error: 'broken' }));
     expect(actors.map((actor) => actor.getSnapshot().error)).toEqual(WAYS.map(() => 'broken'));
     expect(statusesOf(actors)).toEqual(WAYS.map(() => 'error'));
