@@ -273,7 +273,6 @@ export const runMachine = runSetup.createMachine({
             { guard: 'noLiveCalls', target: 'saving' },
           ],
           on: {
-            'xstate.done.actor.*': { actions: 'vacateSeat' },
             'xstate.error.actor.*': { actions: 'vacateSeat' },
           },
         },
