@@ -1,5 +1,6 @@
-import { capability, memoryStore, subagent, tool } from 'runchart';
+import { capability, createAgent, memoryStore, subagent, tool } from 'runchart';
 import { describeTransition } from 'runchart/machines';
+import { functionModel } from 'runchart/testing';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import type { Story } from '../../visualizations/inspector/page/story.ts';
@@ -179,4 +180,31 @@ test('bindings and credentials stay out of the log, and so do the replays of exp
   const text = JSON.stringify(await view('t'));
   expect(text).toContain('The bank refused');
   expect(text).not.toContain('secret-');
+});
+
+test('a compaction is one line, which says how much smaller the request became', async () => {
+  const page = quietInspector();
+  const read = tool({
+    name: 'read',
+    description: 'Read.',
+    input: z.object({}),
+    idempotency: 'read-only',
+    execute: () => 'All is well. '.repeat(1000),
+  });
+  let requests = 0;
+  const run = createAgent({
+    model: functionModel(() => (requests++ < 7 ? { calls: [{ tool: 'read', args: {} }] } : 'Done.')),
+    context: { window: 20_000 },
+    capabilities: [capability({ id: 'logs', tools: [read] })],
+    plugins: [page],
+  }).stream('Read.', { threadId: 't' });
+  const expected: string[] = [];
+  for await (const event of run) {
+    if (event.type !== 'compacted') continue;
+    const [before, after] = [event.tokensBefore, event.tokensAfter].map((count) => count.toLocaleString('en'));
+    expected.push(`notice History was compacted from about ${before} tokens to ${after} tokens.`);
+  }
+  const lines = outline(await (await clientOf(page)).story('t'));
+  expect(expected).not.toEqual([]);
+  expect(lines.filter((line) => line.includes('compacted'))).toEqual(expected);
 });

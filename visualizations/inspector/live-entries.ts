@@ -1,5 +1,6 @@
 import type { RunchartError } from '../../src/base/errors.ts';
 import type { RunEvent } from '../../src/define/events.ts';
+import { counted } from '../wording.ts';
 import type { Follower } from './follower.ts';
 import type { CallEntry, Entry, Happening } from './protocol.ts';
 import { clipped, partsText, replyText, shown } from './text.ts';
@@ -58,6 +59,11 @@ function happeningOf(event: OwnEvent): Happening | undefined {
       return { type: 'reply', ...replyText(event.content), tokens: event.usage };
     case 'output-rejected':
       return { type: 'notice', text: clipped(`The output was rejected: ${event.message}`) };
+    case 'compacted':
+      return {
+        type: 'notice',
+        text: `History was compacted from about ${counted(event.tokensBefore, 'token')} to ${counted(event.tokensAfter, 'token')}.`,
+      };
     case 'refused':
       return { type: 'notice', text: errorText(event.error) };
     case 'warning':
