@@ -172,9 +172,14 @@ test.each([
           const moves = movesOf(actors[0], pick % 5 === 0);
           if (moves.length === 0) break;
           const { seat, event } = moves[pick % moves.length];
+          // A child that ends is forgotten within the step.
+          const earlier = actors[0].getSnapshot().children;
           step((run) => send({} as Subject, seat ? run.getSnapshot().children[seat] : run, event), { seat, event });
           const { value, children } = actors[0].getSnapshot();
-          for (const each of [value, ...Object.values(children).map((child) => child.getSnapshot().value)])
+          for (const each of [
+            value,
+            ...Object.values({ ...children, ...earlier }).map((child) => child.getSnapshot().value),
+          ])
             reached.add(typeof each === 'string' ? each : Object.keys(each)[0]);
           for (const { value, context } of Object.values(children).map((child) => child.getSnapshot()))
             if (context.isEarly)
