@@ -35,6 +35,35 @@ export function jsonBound(value: unknown, depth: number, max = Infinity): number
   return bound < max ? bound : Infinity;
 }
 
+/** `copyPlain` and `jsonBound` in one walk, for values as large as a state. With a bound of `Infinity` the copy is not whole. */
+export function boundedCopy(root: unknown, maxDepth: number, max: number): [copy: unknown, bound: number] {
+  let bound = 0;
+  function copy(value: unknown, depth: number): unknown {
+    const isWalked = typeof value === 'object' && value !== null && depth > 0 && bound < max;
+    if (isWalked && Array.isArray(value)) {
+      const items: unknown[] = Array(Math.min(value.length, max));
+      bound += 3;
+      for (let index = 0; index < value.length && bound < max; index++) items[index] = copy(value[index], depth - 1);
+      return items;
+    }
+    if (!isWalked || Object.getPrototypeOf(value) !== Object.prototype) {
+      bound += jsonBound(value, 0);
+      return value;
+    }
+    const fields: Record<string, unknown> = { ...value };
+    bound += 3;
+    for (const key in fields) {
+      const item = fields[key];
+      bound += textBound(key);
+      if (typeof item === 'string') bound += textBound(item);
+      else if (typeof item === 'object') fields[key] = copy(item, depth - 1);
+      else bound += jsonBound(item, 0);
+    }
+    return fields;
+  }
+  return [copy(root, maxDepth), bound < max ? bound : Infinity];
+}
+
 /** `JSON.stringify` escapes lone surrogates, and no other character in that range. */
 const ESCAPE = /\\(?:\\|ud[89a-f][0-9a-f]{2})/g;
 

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { isA, messageOf, RunchartError } from '../base/errors.ts';
-import { copyPlain, isObject, jsonBound, wellFormedJson } from '../base/json.ts';
+import { boundedCopy, isObject, wellFormedJson } from '../base/json.ts';
 import { MAX_STATE_BYTES, MAX_STATE_DEPTH } from '../base/limits.ts';
 import { sealFits, waitContent } from './call-id.ts';
 import {
@@ -179,8 +179,8 @@ function withoutAuthority(call: CallRecord): CallRecord {
 /** A private copy of a value as JSON would give it back, and at least the size of that JSON. */
 function copyOf(given: unknown): [copy: unknown, bytes: number] {
   try {
-    const bound = jsonBound(given, MAX_STATE_DEPTH, MAX_STATE_BYTES);
-    if (bound < Infinity) return [copyPlain(given, false), bound];
+    const [copy, bound] = boundedCopy(given, MAX_STATE_DEPTH, MAX_STATE_BYTES);
+    if (bound < Infinity) return [copy, bound];
     checkExtent(given);
     const text = wellFormedJson(given);
     const bytes = Buffer.byteLength(text);
