@@ -1,8 +1,6 @@
 import type { BoundedResult } from './format.ts';
 import { type ToolOutput, textOf, textPart } from './messages.ts';
 
-const CUT = /\n?\[cut: \d+ bytes in all\]$/;
-
 /** The longest start of `text` that fits in `maxBytes` of UTF-8 and splits no character. */
 function startOf(text: string, maxBytes: number): string {
   const start = text.slice(0, maxBytes);
@@ -11,23 +9,34 @@ function startOf(text: string, maxBytes: number): string {
   return Buffer.from(text.slice(0, read)).toString();
 }
 
+/** The longest end of `text` that fits in `maxBytes` of UTF-8 and splits no character. */
+function endOf(text: string, maxBytes: number): string {
+  const bytes = Buffer.from(text.slice(Math.max(0, text.length - maxBytes)));
+  let from = Math.max(0, bytes.length - maxBytes);
+  while (((bytes[from] ?? 0) & 0xc0) === 0x80) from++;
+  return bytes.toString('utf8', from);
+}
+
 export function outputText(output: ToolOutput): string {
   if (output.type === 'content') return textOf(output.value);
   return typeof output.value === 'string' ? output.value : JSON.stringify(output.value);
 }
 
-/** `text` in at most `maxBytes`, the mark included. Only a limit smaller than the mark itself is exceeded. */
+/**
+ * The start and the end of `text`, where a log says how it ended, in at most `maxBytes` with the mark between them.
+ * Only a limit smaller than the mark itself is exceeded. A second cut takes out the middle, and the first mark with it.
+ */
 export function cutText(text: string, maxBytes: number, wholeBytes: number): string {
-  const mark = `\n[cut: ${wholeBytes} bytes in all]`;
-  return startOf(text, Math.max(0, maxBytes - mark.length)) + mark;
+  const mark = `\n[cut: ${wholeBytes} bytes in all]\n`;
+  const room = Math.max(0, maxBytes - mark.length);
+  return startOf(text, Math.ceil(room / 2)) + mark + endOf(text, Math.floor(room / 2));
 }
 
 /** Cuts a result's text to `maxBytes`. Media is not counted, and stays. */
 export function cut(result: BoundedResult, maxBytes: number): BoundedResult {
   if (result.bytes <= maxBytes) return result;
   const { output, cutFrom = result.bytes } = result;
-  const whole = outputText(output);
-  const value = cutText(result.cutFrom === undefined ? whole : whole.replace(CUT, ''), maxBytes, cutFrom);
+  const value = cutText(outputText(output), maxBytes, cutFrom);
   const bytes = Buffer.byteLength(value);
   if (output.type !== 'content') {
     return { output: { type: output.type.startsWith('error') ? 'error-text' : 'text', value }, bytes, cutFrom };

@@ -102,16 +102,24 @@ test.each<[string, () => unknown]>([
   const { call, seen, result } = await callOnce({ execute });
   expect(bytesOf(seen)).toBeLessThanOrEqual(65_536);
   expect(bytesOf(seen)).toBeGreaterThan(65_000);
-  expect((seen as string).slice(-40)).toMatch(/\[cut: 2\d{6} bytes in all\]$/);
+  expect(seen).toMatch(/\n\[cut: 2\d{6} bytes in all\]\n/);
+  expect(seen).not.toContain('\ufffd');
   expect(bytesOf(JSON.stringify(call?.value ?? call?.error))).toBeGreaterThan(2_000_000);
   expect(JSON.stringify(result.state).length).toBeLessThan(70_000);
+});
+
+test.each([1, 8])('a long log keeps its start and its end, with %i of them in a step', async (count) => {
+  const log = `Starting.\n${'näher 😀\n'.repeat(10_000)}FATAL`;
+  const agent = agentWith([spy('logs', { execute: () => log })], [calls(...Array(count).fill('logs'))]);
+  await agent.run('Go.');
+  expect(told(agent)[0]).toMatch(/^Starting\.[^[\ufffd]+\[cut: 120015 bytes in all\][^[\ufffd]+FATAL$/);
 });
 
 test("a tool's own bound holds to the byte, and can fail the call", async () => {
   const sized = (size: number, overflow?: 'fail' | 'spill') =>
     callOnce({ execute: () => 'x'.repeat(size), result: { maxBytes: 100, overflow } });
   expect((await sized(100, 'fail')).seen).toBe('x'.repeat(100));
-  expect(await sized(101)).toMatchObject({ seen: text(/^x{76}\n\[cut: 101 bytes in all\]$/) });
+  expect(await sized(101)).toMatchObject({ seen: text(/^x{38}\n\[cut: 101 bytes in all\]\nx{37}$/) });
   expect(await sized(101, 'fail')).toMatchObject({ call: { outcome: 'failed', error: { code: 'result_too_large' } } });
   expect(await sized(101, 'spill')).toMatchObject({ seen: text('[cut'), result: { warnings: [text('environment')] } });
 });
