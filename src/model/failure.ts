@@ -78,13 +78,40 @@ const ABOUT_A_FILE =
 const ABOUT_SOMETHING_ELSE =
   /api.?key|credit|billing|usage limit|temperature|top_?[pk]|penalty|token|thinking|reasoning|parameter|header|tool|function|schema|model|context/i;
 
+const isRefusal = (error: unknown, ...statuses: number[]): boolean =>
+  [400, 422, ...statuses].includes(statusOf(error) ?? 0) ||
+  (error instanceof Error && /UnsupportedFunctionality|InvalidPrompt|InvalidDataContent/.test(error.name));
+
 /** Whether the provider, or its package, refused a request because of a file in it: `perhaps` if it does not say why. */
 export function refusedFile(error: unknown): 'yes' | 'perhaps' | 'no' {
-  const status = statusOf(error) ?? 0;
-  const isRefusal =
-    status === 400 ||
-    status === 422 ||
-    (error instanceof Error && /UnsupportedFunctionality|InvalidPrompt|InvalidDataContent/.test(error.name));
-  if (status === 413 || status === 415 || (isRefusal && ABOUT_A_FILE.test(messageOf(error)))) return 'yes';
-  return isRefusal && !ABOUT_SOMETHING_ELSE.test(messageOf(error)) ? 'perhaps' : 'no';
+  const status = statusOf(error);
+  const message = messageOf(error);
+  if (status === 413 || status === 415 || (isRefusal(error) && ABOUT_A_FILE.test(message)) || refusedUrl(error))
+    return 'yes';
+  return isRefusal(error) && !ABOUT_SOMETHING_ELSE.test(message) ? 'perhaps' : 'no';
 }
+
+const ABOUT_A_URL =
+  /download|(fetch|retriev|access|load|expired|invalid)\w*\b.{0,60}\b(url|uri)\b|\b(file|image)[ _]?(url|uri)\b.{0,60}(expired|not supported|not found)|access the file/i;
+
+/** Whether a file could not be fetched. Google answers an upload that has expired with a 403. */
+export const refusedUrl = (error: unknown): boolean => isRefusal(error, 403) && ABOUT_A_URL.test(messageOf(error));
+
+/** A tool's schema may have a property named `file`, and a refusal of that is not about history. */
+export const refusedDeclaration = (error: unknown): boolean => /schema|\btools[.[]\d/i.test(messageOf(error));
+
+const ABOUT_AN_ITEM = /\bitem\b.{0,160}(not found|without its required)|encrypted content/i;
+
+/** Whether a Responses API no longer has, or cannot read, an item of an earlier reply. */
+export const refusedItem = (error: unknown): boolean => isRefusal(error, 404) && ABOUT_AN_ITEM.test(messageOf(error));
+
+const ABOUT_OLD_REASONING =
+  /bound to a different conversation|(signature|data).{0,20}thinking.{0,3} block|thinking.{0,40}cannot be modified|(thinking|reasoning).?(content|chunk|block)s?\b.{0,60}(unsupported|not (supported|allowed|permitted))|(support|unexpected).{0,30}(thinking|reasoning).?(content|chunk|block)/i;
+
+/** Whether the reasoning of earlier replies was refused, as opposed to a setting that asks for reasoning. */
+export const refusedReasoning = (error: unknown): boolean =>
+  isRefusal(error) && ABOUT_OLD_REASONING.test(messageOf(error));
+
+/** Whether Node's `fetch` gave up waiting for a reply, which it does after 300 seconds without a byte. */
+export const fetchTimedOut = (error: unknown): boolean =>
+  [...layersOf(error)].some(({ code }) => code === 'UND_ERR_HEADERS_TIMEOUT' || code === 'UND_ERR_BODY_TIMEOUT');

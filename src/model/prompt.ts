@@ -1,4 +1,13 @@
-import { type FilePart, type Message, type ToolMessage, textOf, textPart, type UserPart } from '../thread/messages.ts';
+import {
+  type FilePart,
+  isLocalCall,
+  type Message,
+  type ProviderOptions,
+  type ToolMessage,
+  textOf,
+  textPart,
+  type UserPart,
+} from '../thread/messages.ts';
 import { withNativeResults } from './native-results.ts';
 import { closeDeferredCalls } from './provider-calls.ts';
 import type { Model, SpecMessage, ToolDeclaration } from './spec.ts';
@@ -52,7 +61,25 @@ function withFilesAfter(message: ToolMessage): Message[] {
     : [{ ...message, content }];
 }
 
+/** A result carries the metadata of its call, by which some packages pair the two. */
+function withCallOptions(message: ToolMessage, reply: SpecMessage | undefined): ToolMessage {
+  if (reply?.role !== 'assistant') return message;
+  let options: Map<string, ProviderOptions> | undefined;
+  for (const part of reply.content as readonly AnyPart[]) {
+    if (!isLocalCall(part) || !part.providerOptions) continue;
+    options ??= new Map();
+    options.set(part.toolCallId, part.providerOptions);
+  }
+  if (options === undefined) return message;
+  const content = message.content.map((part) => {
+    const ofCall = part.type === 'tool-result' && options.get(part.toolCallId);
+    return ofCall ? { ...part, providerOptions: part.providerOptions ?? ofCall } : part;
+  });
+  return { ...message, content };
+}
+
 function push(prompt: SpecMessage[], message: SpecMessage): void {
+  if (message.content.length === 0) return;
   if (message.role === 'user') closeDeferredCalls(prompt);
   prompt.push(message);
 }
@@ -67,7 +94,8 @@ export function appendMessage(
   model: Model,
   tools: readonly ToolDeclaration[],
 ): void {
-  const message = given.role === 'tool' ? withNativeResults(prompt, given, tools) : given;
+  const message =
+    given.role === 'tool' ? withNativeResults(prompt, withCallOptions(given, prompt.at(-1)), tools) : given;
   if (!message.content.some(needsConverting)) {
     push(prompt, message);
     return;
@@ -75,6 +103,6 @@ export function appendMessage(
   const split = message.role === 'tool' && !takesFilesInResults(model);
   for (const each of split ? withFilesAfter(message) : [message]) {
     const content = each.content.flatMap((part) => convertPart(part, model));
-    if (content.length > 0) push(prompt, { ...each, content });
+    push(prompt, { ...each, content });
   }
 }

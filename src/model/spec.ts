@@ -38,6 +38,7 @@ export type ToolDeclaration =
       readonly name: string;
       readonly description: string;
       readonly inputSchema: JsonObject;
+      readonly strict?: boolean;
       readonly providerOptions?: ProviderOptions;
     }
   | { readonly type: 'provider'; readonly name: string; readonly id: string; readonly args: JsonObject };
@@ -45,6 +46,7 @@ export type ToolDeclaration =
 export interface SpecMessage {
   readonly role: 'system' | 'user' | 'assistant' | 'tool';
   readonly content: string | readonly object[];
+  readonly providerOptions?: ProviderOptions;
 }
 
 export interface CallSettings extends Omit<ModelSettings, 'toolChoice'> {

@@ -199,9 +199,20 @@ export interface Mark {
 export type Withheld =
   /**
    * The model refused them. If it did not say that they were the reason, they are sent again until the host moves on
-   * with a new prompt, which would be message number `ifPromptAt`.
+   * with a new prompt, which would be message number `ifPromptAt`. `file` picks one of the message's files, from 0.
    */
-  | { readonly what: 'files'; readonly message: number; readonly model: string; readonly ifPromptAt?: number }
+  | {
+      readonly what: 'files';
+      readonly message: number;
+      readonly model: string;
+      readonly ifPromptAt?: number;
+      readonly file?: number;
+    }
+  /**
+   * In this message and all before it: the reasoning that the model no longer accepts, or that and everything else
+   * that refers to an item which its provider no longer stores.
+   */
+  | { readonly what: 'reasoning' | 'items'; readonly message: number; readonly model: string }
   /** The provider may have acted on them already, and would act again. */
   | { readonly what: 'approvals'; readonly message: number };
 

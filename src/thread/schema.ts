@@ -128,10 +128,11 @@ export function stateSchema(): z.ZodType {
     marks: z.array(z.object({ message: count.optional(), start: count, end: count, promptId: maybeString })),
     withheld: z.array(
       z.object({
-        what: z.enum(['files', 'approvals']),
+        what: z.enum(['files', 'approvals', 'reasoning', 'items']),
         message: count,
         model: maybeString,
         ifPromptAt: count.optional(),
+        file: count.optional(),
       }),
     ),
     namespaces: z.array(z.object({ id: string, version: count, value: json })),
