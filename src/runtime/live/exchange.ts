@@ -1,3 +1,4 @@
+import { generate, mustStream } from '../../model/slow.ts';
 import type { CallableModel, CallSettings, Generation, Model, SpecMessage, StreamPart } from '../../model/spec.ts';
 import { type Listener, readStream } from '../../model/stream.ts';
 import type { OutputSource, Withheld } from '../../thread/format.ts';
@@ -33,7 +34,7 @@ export class Exchange implements Listener {
   send(settings: CallSettings, isStreamed: boolean): PromiseLike<Generation> {
     const model = this.model as unknown as CallableModel;
     settings.abortSignal = this.#controller.signal;
-    return isStreamed ? this.#stream(model, settings) : model.doGenerate(settings);
+    return isStreamed || mustStream(model) ? this.#stream(model, settings) : generate(model, settings);
   }
 
   async #stream(model: CallableModel, settings: CallSettings): Promise<Generation> {

@@ -2,6 +2,7 @@ import type { Finish } from '../../../machines/domain.ts';
 import { RunchartError } from '../../base/errors.ts';
 import { copyPlain } from '../../base/json.ts';
 import { MAX_CALLS_PER_STEP } from '../../base/limits.ts';
+import { withGivenId } from '../../model/call-ids.ts';
 import { hasSubstance, historyPart, legalName, parseExactly, withOptions } from '../../model/reply.ts';
 import type { Content, Generation } from '../../model/spec.ts';
 import { sealedId } from '../../thread/call-id.ts';
@@ -87,7 +88,8 @@ function addCall(
   const toolCallId = typeof given === 'string' && LEGAL_ID.test(given) && !used.has(given) ? given : id;
   used.add(toolCallId);
   const isFirstOutput = isOutput && !content.some((part) => isLocalCall(part) && part.toolName === name);
-  content.push(withOptions<ToolCallPart>({ type: 'tool-call', toolCallId, toolName: tool, input }, call));
+  const part = withOptions<ToolCallPart>({ type: 'tool-call', toolCallId, toolName: tool, input }, call);
+  content.push(withGivenId(part, given, run.requests.modelId));
   if (isFirstOutput)
     draft.outputProblem = refusal === CUT_OFF ? refusal : unreadable && `its arguments cannot be read: ${unreadable}`;
   if (isOutput) return;
