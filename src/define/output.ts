@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject } from '../base/json.ts';
+import { withoutStrayNulls } from '../model/nulls.ts';
 import type { CallSettings, ToolDeclaration } from '../model/spec.ts';
 import { type Schema, type Validator, validatorOf } from './schema.ts';
 
@@ -35,7 +36,8 @@ const closed = (schema: JsonObject): JsonObject =>
   ) as JsonObject;
 
 export function outputSpecOf(schema: Schema, mode: 'tool' | 'native'): OutputSpec {
-  const { jsonSchema, validate } = validatorOf(schema, "The agent's output");
+  const { jsonSchema, validate: validateAsGiven } = validatorOf(schema, "The agent's output");
+  const validate: Validator['validate'] = (value) => validateAsGiven(withoutStrayNulls(value, jsonSchema));
   const wrapped = jsonSchema.type !== 'object';
   const inputSchema = wrapped ? wrap(jsonSchema) : jsonSchema;
   if (mode === 'native') {

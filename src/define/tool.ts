@@ -3,6 +3,7 @@ import type { Awaitable } from '../base/awaitable.ts';
 import { RunchartError } from '../base/errors.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
 import { checkOptions, is, type Shape } from '../base/options.ts';
+import { withoutStrayNulls } from '../model/nulls.ts';
 import type { ToolDeclaration } from '../model/spec.ts';
 import type { Idempotency } from '../thread/format.ts';
 import { LEGAL_NAME, type ProviderOptions } from '../thread/messages.ts';
@@ -58,6 +59,8 @@ interface Described<Input> {
   readonly input: Input;
   /** Sent with the tool's declaration, for example Anthropic's `cacheControl`. */
   readonly providerOptions?: ProviderOptions;
+  /** Asks the provider to hold the model to the schema. The arguments are validated either way. */
+  readonly strict?: boolean;
 }
 
 type ArgsOf<Input> = Infer<Input, Record<string, unknown>>;
@@ -113,7 +116,13 @@ const MANAGED_SHAPE: Shape = {
   credentials: is.listOf(is.name),
 };
 
-const DESCRIBED: Shape = { name: is.string, description: is.string, input: is.anything, providerOptions: is.object };
+const DESCRIBED: Shape = {
+  name: is.string,
+  description: is.string,
+  input: is.anything,
+  providerOptions: is.object,
+  strict: is.boolean,
+};
 const TOOL_SHAPE: Shape = { ...DESCRIBED, ...EXECUTE_SHAPE };
 const CLIENT_SHAPE: Shape = { ...DESCRIBED, ...CALL_SHAPE, ...REPEAT_SHAPE, output: is.anything };
 
@@ -149,7 +158,7 @@ function objectSchema(schema: JsonObject, what: string): JsonObject {
   );
 }
 
-export function described({ name, description, input, providerOptions }: Described<unknown>) {
+export function described({ name, description, input, providerOptions, strict }: Described<unknown>) {
   const what = `The input of tool '${name}'`;
   const { jsonSchema, validate } = validatorOf(input, what);
   const inputSchema = objectSchema(jsonSchema, what);
@@ -159,8 +168,9 @@ export function described({ name, description, input, providerOptions }: Describ
     description,
     inputSchema,
     ...(providerOptions && { providerOptions }),
+    ...(strict !== undefined && { strict }),
   };
-  return { declaration, validate };
+  return { declaration, validate: (args: unknown) => validate(withoutStrayNulls(args, inputSchema)) };
 }
 
 /** A function that the model may call. */
