@@ -78,6 +78,7 @@ describe.each(modes)('$mode', ({ run }) => {
     expect((await run(agentWith('ask'), approveAll(paused), restored(paused))).outputOrThrow()).toBe('Sun.');
 
     expect(each.sent(requests[1])).toEqual(each.expected);
-    expect(requests[3]).toEqual(requests[1]);
+    // Each Thread has a cache key of its own.
+    expect({ ...requests[3], prompt_cache_key: '' }).toEqual({ ...requests[1], prompt_cache_key: '' });
   });
 });

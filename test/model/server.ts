@@ -10,6 +10,7 @@ import { onTestFinished } from 'vitest';
 export type Wire = any;
 
 export interface Exchange {
+  readonly body: Wire;
   readonly streamed: boolean;
   readonly response: ServerResponse;
   /** What aimock answers to this request, given a fixture. */
@@ -62,7 +63,7 @@ export async function serve(...replies: Reply[]): Promise<{ url: string; request
       return fetch(aimock.url + request.url, { method: 'POST', headers, body: JSON.stringify(body) });
     };
     if (typeof reply === 'function') {
-      await reply({ streamed: body.stream === true || /alt=sse/.test(`${request.url}`), response, mock });
+      await reply({ body, streamed: body.stream === true || /alt=sse/.test(`${request.url}`), response, mock });
       return;
     }
     const answer = await mock(reply);
