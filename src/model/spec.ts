@@ -88,8 +88,8 @@ export interface FinishReason {
 }
 
 export interface TokenUsage {
-  readonly inputTokens?: { readonly total?: number | undefined };
-  readonly outputTokens?: { readonly total?: number | undefined };
+  readonly inputTokens?: { readonly [Key in 'total' | 'cacheRead' | 'cacheWrite']?: number | undefined };
+  readonly outputTokens?: { readonly [Key in 'total' | 'reasoning']?: number | undefined };
 }
 
 export interface Warning {
@@ -120,6 +120,7 @@ export type StreamPart =
     }
   | { type: 'text-delta' | 'reasoning-delta'; id: string; delta: string; providerMetadata?: ProviderOptions }
   | { type: 'tool-input-start'; id: string; toolName: string; providerExecuted?: boolean }
+  | { type: 'tool-input-delta'; id: string; delta: string }
   | { type: 'stream-start'; warnings: readonly Warning[] }
   | { type: 'finish'; finishReason: FinishReason; usage: TokenUsage; providerMetadata?: ProviderOptions }
   | { type: 'error'; error: unknown };

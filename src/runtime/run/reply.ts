@@ -2,6 +2,7 @@ import type { Finish } from '../../../machines/domain.ts';
 import { RunchartError } from '../../base/errors.ts';
 import { copyPlain } from '../../base/json.ts';
 import { MAX_CALLS_PER_STEP } from '../../base/limits.ts';
+import { SEARCH_TOOL } from '../../builtin/tool-search.ts';
 import { withGivenId } from '../../model/call-ids.ts';
 import { hasSubstance, historyPart, legalName, parseExactly, withOptions } from '../../model/reply.ts';
 import type { Content, Generation } from '../../model/spec.ts';
@@ -16,6 +17,7 @@ import {
   type ToolCallPart,
   textOf,
 } from '../../thread/messages.ts';
+import { earlyIdOf } from '../call/early.ts';
 import { openCallsFor } from '../call/open-call.ts';
 import type { LiveRun } from '../live/live.ts';
 import { allowanceOf } from './allowance.ts';
@@ -26,6 +28,8 @@ export interface Reply {
   readonly generation: Generation;
   readonly finish: Finish;
   readonly usage: Usage;
+  /** Of the request that gave it, if hooks may have made others too. */
+  readonly inputTokens?: number | undefined;
   /** Set when a hook chose the tools for its request. */
   readonly offered?: ReadonlySet<string>;
 }
@@ -61,9 +65,15 @@ function usedIds({ requests, workspace }: LiveRun): Set<string> {
 }
 
 function unknownTool({ workspace }: LiveRun, name: string, offered: Reply['offered']): Problem {
-  const names = [...(offered ?? workspace.bound.catalog.declarations.map((declaration) => declaration.name))];
+  const { declarations, entries } = workspace.bound.catalog;
+  const all = [...(offered ?? declarations.map((declaration) => declaration.name))];
+  const names = all.filter((each) => !entries.get(each)?.isDeferred);
+  const more = all.length > names.length ? `. Find ${all.length - names.length} more with ${SEARCH_TOOL}` : '';
   const list = names.length === 0 ? 'There are no tools' : `The tools are: ${names.join(', ').slice(0, 1000)}`;
-  return { code: 'unknown_tool', message: `there is no tool named '${name.slice(0, 100).toWellFormed()}'. ${list}` };
+  return {
+    code: 'unknown_tool',
+    message: `there is no tool named '${name.slice(0, 100).toWellFormed()}'. ${list}${more}`,
+  };
 }
 
 function addCall(
@@ -81,7 +91,8 @@ function addCall(
   const tool = entry ? entry.tool.name : legalName(call.toolName);
   const toolId = entry?.id ?? `unknown/${tool}`;
   const { input, problem: unreadable } = parseExactly(refusal === FULL && !isOutput ? '' : call.input);
-  const id = sealedId(world.newId('call'), threadId, { toolId, tool }, input);
+  const earlyId = refusal === undefined && entry ? earlyIdOf(run, call) : undefined;
+  const id = earlyId ?? sealedId(world.newId('call'), threadId, { toolId, tool }, input);
 
   const used = usedIds(run);
   const given = call.toolCallId;
@@ -151,6 +162,8 @@ function fittedDraft(run: LiveRun, reply: Reply): [draft: Draft, fits: boolean] 
   return [reduced, fits(reduced)];
 }
 
+const tokensOf = ({ requests, toolCalls, ...tokens }: Usage) => tokens;
+
 /** Puts a reply into history, with a record for each of its calls, and reports it. */
 export function takeReply(run: LiveRun, reply: Reply): void {
   const { workspace, reporter, link } = run;
@@ -179,7 +192,7 @@ export function takeReply(run: LiveRun, reply: Reply): void {
     content: copyPlain(content, false),
     sources: generation.content.filter((item) => item.type === 'source'),
     finishReason: generation.finishReason?.unified ?? 'other',
-    usage: { inputTokens: usage.inputTokens, outputTokens: usage.outputTokens },
+    usage: tokensOf(usage),
     providerMetadata: generation.providerMetadata,
   });
   link.scope.report({ type: 'replied', finish, hasOutputCall, calls: openCallsFor(run), left: allowanceOf(run) });
