@@ -19,24 +19,27 @@ const CREATED = `
   FROM change WHERE expected IS NULL
   ON CONFLICT (thread_id) DO UPDATE SET lease_until = excluded.lease_until WHERE old.version = excluded.version`;
 
-const updated = (isShared: boolean): string => `
+const UPDATED = `
   UPDATE runchart_threads AS old
   SET version = change.version, stamp = change.version, owner = change.owner, status = change.status,
     summary = change.summary, lease_until = ${now} + lease_ms, updated_at = ${now}
   FROM change
-  WHERE old.thread_id = change.thread_id AND expected IS NOT NULL AND old.version IN (expected, change.version)
-  ${isShared ? 'AND EXISTS (SELECT FROM runchart_threads WHERE thread_id = change.thread_id FOR NO KEY UPDATE SKIP LOCKED)' : ''}`;
+  WHERE old.thread_id = change.thread_id AND expected IS NOT NULL AND old.version IN (expected, change.version)`;
+
+/** Writes that go together soon give up on any lock that another session holds. Each is then sent on its own. */
+const IMPATIENT = "WHERE set_config('lock_timeout', '50ms', true) IS NOT NULL";
 
 const DROPPED = `, dropped AS (
   DELETE FROM runchart_parts
   WHERE (thread_id, key) IN (SELECT * FROM unnest($5::text[], $6::text[]) AS part (thread_id, key) JOIN won USING (thread_id))
 )`;
 
-/** Gives the Threads whose fence let their write through. Writes that go together do not wait for a locked row. */
+/** Gives the Threads whose fence let their write through. */
 async function send(pool: Pool, changes: readonly ThreadWrite[]): Promise<Set<string>> {
+  const isShared = changes.length > 1;
   const fences = [
     ...(changes.some(({ expected }) => expected === undefined) ? [CREATED] : []),
-    ...(changes.some(({ expected }) => expected !== undefined) ? [updated(changes.length > 1)] : []),
+    ...(changes.some(({ expected }) => expected !== undefined) ? [UPDATED] : []),
   ];
   const rows = changes.map(({ threadId, expected, version, owner, status, summary, leaseMs }) => {
     return { thread_id: threadId, expected, version, owner, status, summary, lease_ms: leaseMs };
@@ -49,6 +52,7 @@ async function send(pool: Pool, changes: readonly ThreadWrite[]): Promise<Set<st
     WITH change AS (
       SELECT * FROM json_to_recordset($1) AS change
         (thread_id text, expected text, version text, owner text, status text, summary text, lease_ms bigint)
+      ${isShared ? IMPATIENT : ''}
     ), ${fences.map((fence, index) => `fence${index} AS (${fence} RETURNING old.thread_id)`).join()},
     won AS (${fences.map((_, index) => `SELECT thread_id FROM fence${index}`).join(' UNION ALL ')}), put AS (
       INSERT INTO runchart_parts (thread_id, key, json)
@@ -58,7 +62,7 @@ async function send(pool: Pool, changes: readonly ThreadWrite[]): Promise<Set<st
     SELECT thread_id, CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END
     FROM won`;
   const values = [JSON.stringify(rows), ...(parts.length > 0 ? columns(parts) : [[], [], []]), ...columns(drops)];
-  const won = await queryPatiently<{ thread_id: string }>(pool, text, values, changes.length > 1 ? 0 : undefined);
+  const won = await queryPatiently<{ thread_id: string }>(pool, text, values, isShared ? 0 : undefined);
   return new Set(won.map(({ thread_id }) => thread_id));
 }
 
