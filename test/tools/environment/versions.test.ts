@@ -105,7 +105,9 @@ test('a later page does not count as having read a changed file again', async ()
 });
 
 test("the model's own changes never call for another read", async () => {
-  const calls = [READ, EDIT, WRITE, shell(`echo more >> ./${path}`), DELETE, WRITE, shell(`rm "${path}"`), WRITE];
+  const write = (content: string) => ({ ...WRITE, args: { path, content } });
+  const [append, remove] = [shell(`echo more >> ./${path}`), shell(`rm "${path}"`)];
+  const calls = [READ, EDIT, WRITE, append, DELETE, write('jam\n'), remove, write('rice\n')];
   const [together, apart] = [thread(), thread()];
   expect(await together.make(calls)).toEqual(calls.map(() => 'ok'));
   for (const call of calls) expect(await apart.make([call])).toEqual(['ok']);

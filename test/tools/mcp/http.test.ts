@@ -95,7 +95,7 @@ describe('sessions', () => {
       () => official(act),
       (method) => void (method === 'tools/call' && remote.count('initialize') === 1 && remote.sessions.clear()),
     );
-    const { agent } = calling([[['s__act'], ['s__act'], ['s__act']]], {
+    const { agent } = calling([[1, 2, 3].map((n) => ['s__act', { n }])], {
       capabilities: [server({ id: 's', url: remote.url })],
     });
     expect(outcomes(await agent.run('go'))).toEqual(['ok', 'ok', 'ok']);
