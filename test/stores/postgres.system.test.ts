@@ -46,7 +46,7 @@ describe('the tables', () => {
   test('are made once by many stores at once, whatever the default isolation', async () => {
     const url = `${await server.newDatabase()}?options=-c default_transaction_isolation=serializable`;
     await Promise.all(Array.from({ length: 24 }, () => open(encodeURI(url)).list()));
-    expect(await sql(url, 'SELECT * FROM runchart_format')).toEqual([{ version: 1 }]);
+    expect(await sql(url, 'SELECT * FROM runchart_format')).toEqual([{ version: 2 }]);
   });
 
   test('are migrated once by many at once, and not at all by a step that fails', async () => {
@@ -57,9 +57,9 @@ describe('the tables', () => {
     const next = [...migrationsFor(POSTGRES), 'ALTER TABLE runchart_threads ADD later INTEGER;'];
 
     await expect(migrate(pool, [...next, 'SELECT 1 / 0;'])).rejects.toThrow('division by zero');
-    expect(await sql(url, 'SELECT * FROM runchart_format')).toEqual([{ version: 1 }]);
-    await Promise.all(Array.from({ length: 8 }, () => migrate(pool, next)));
     expect(await sql(url, 'SELECT * FROM runchart_format')).toEqual([{ version: 2 }]);
+    await Promise.all(Array.from({ length: 8 }, () => migrate(pool, next)));
+    expect(await sql(url, 'SELECT * FROM runchart_format')).toEqual([{ version: 3 }]);
   });
 
   test("live beside an application's, in the schema that the URL names", async () => {
@@ -80,7 +80,7 @@ describe('the tables', () => {
   });
 
   test.each([
-    ['newer', 'UPDATE runchart_format SET version = 2', /version 2, and this runchart reads up to 1/],
+    ['newer', 'UPDATE runchart_format SET version = 3', /version 3, and this runchart reads up to 2/],
     ['without a version', 'DELETE FROM runchart_format', /is damaged: it has no valid version/],
     ['short of a table', 'DROP TABLE runchart_parts', /is damaged: .*runchart_parts/],
     ['short of a column', 'ALTER TABLE runchart_threads DROP lease_until', /is damaged: .*lease_until/],
