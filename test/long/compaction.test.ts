@@ -278,3 +278,21 @@ describe('agent.compact', () => {
     expect((await refusal(agent.with({ context: false }).compact('t'))).code).toBe('invalid_definition');
   });
 });
+
+test('a reply that ends because the window is full is asked for again, after a compaction', async () => {
+  const { model, counts } = windowed(1e6, reading(10));
+  const full = {
+    content: [{ type: 'text', text: 'I was' }],
+    finishReason: { unified: 'length', raw: 'model_context_window_exceeded' },
+  };
+  const doGenerate = (settings) =>
+    counts.replies === 8 && JSON.stringify(settings.prompt).length > 60_000
+      ? Promise.resolve(full)
+      : model.doGenerate(settings);
+  const { output, state } = await agentWith([logs()], [], { model: { ...model, doGenerate } }).run(ORDER);
+  expect([output, state.compaction?.cleared, JSON.stringify(state).includes('I was')]).toEqual([
+    'Found it.',
+    expect.any(Number),
+    false,
+  ]);
+});

@@ -1,18 +1,17 @@
-import { asError, isA, RunchartError } from '../../base/errors.ts';
-import { kindOf, retryAfterMs, statusOf, UnfinishedReply } from '../../model/failure.ts';
+import { isA, RunchartError } from '../../base/errors.ts';
+import { UnfinishedReply } from '../../model/failure.ts';
 import { finishOf } from '../../model/finish.ts';
-import { mendFor } from '../../model/mend.ts';
-import { overflowIn, ranOutOfWindow } from '../../model/overflow.ts';
 import { appendMessage } from '../../model/prompt.ts';
 import type { CallSettings } from '../../model/spec.ts';
-import { sendableAt, unansweredApprovalsIn, withholdsFiles } from '../../model/withheld.ts';
+import { sendableAt, withholdsFiles } from '../../model/withheld.ts';
 import { forgetEarly } from '../call/early.ts';
 import type { LiveRun } from '../live/live.ts';
 import { changesEachStep, computeBound, refresh } from './bind.ts';
 import { modelOf, shedIfNearlyFull } from './load.ts';
 import { type Reply, takeReply } from './reply.ts';
+import { failed, failsForItsWindow } from './request-failed.ts';
 import { HookFailed, sendThroughHooks } from './request-hooks.ts';
-import { callSettings, closeExchanges, exchange } from './send.ts';
+import { callSettings, exchange } from './send.ts';
 import { stagesFor } from './stages.ts';
 
 function plainSettings(run: LiveRun): CallSettings {
@@ -30,61 +29,6 @@ function plainSettings(run: LiveRun): CallSettings {
   return callSettings(run, cache.messages, bound.instructions, declarations, config.modelSettings);
 }
 
-const WINDOW_FULL = new Error('The reply ended because the context window was full.');
-
-/** Once for each request, so that it never loops. */
-const mayCompact = ({ setup, requests }: LiveRun): boolean =>
-  setup.blueprint.config.context !== false && requests.overflow === undefined;
-
-const hasReplies = ({ workspace }: LiveRun): boolean =>
-  workspace.transcript.messages.some(({ role }) => role === 'assistant');
-
-function failed(run: LiveRun, thrown: unknown): void {
-  const { workspace, setup, requests, link } = run;
-  const { transcript } = workspace;
-  const model = modelOf(run);
-  const { modelId } = requests;
-  closeExchanges(run);
-  const overflow = thrown === WINDOW_FULL ? { window: undefined } : overflowIn(thrown);
-  const kind = overflow ? 'permanent' : kindOf(thrown);
-  // A body of too many bytes may be due to old history or to the newest files. Only the second is no overflow.
-  const isOfBytes = statusOf(thrown) === 413;
-  const compacts = overflow !== undefined && mayCompact(run) && (!isOfBytes || hasReplies(run));
-  if (compacts) requests.overflow = { ...overflow, isNew: true };
-  else if (requests.overflow) requests.overflow = { ...requests.overflow, isNew: false };
-  const mend =
-    kind === 'permanent' && !compacts && (!overflow || isOfBytes) ? mendFor(thrown, transcript, model) : undefined;
-  for (const withheld of mend?.withheld ?? []) workspace.record({ type: 'withheld', withheld });
-  if (mend?.goesOn) run.reporter.warn(mend.message);
-  // A 429 turns the whole request away, and so does a refusal of its length.
-  const mayHaveActed =
-    statusOf(thrown) !== 429 &&
-    !(overflow && thrown !== WINDOW_FULL) &&
-    (requests.providerMayAct || unansweredApprovalsIn(transcript) !== undefined);
-  const caution =
-    mayHaveActed && kind !== 'permanent' ? ', and is not sent again because the provider may have run a tool' : '';
-  const times = requests.attempt > 1 ? ` ${requests.attempt} times` : '';
-  const error =
-    mend && !mend.goesOn
-      ? new RunchartError('unsupported_input', mend.message, { cause: thrown })
-      : overflow
-        ? asError(
-            thrown,
-            'context_overflow',
-            `The request is too long for the model '${modelId}'. Send a shorter prompt, or use a larger model. The provider said`,
-          )
-        : asError(thrown, 'provider_error', `The request to model '${modelId}' failed${times}${caution}`);
-  run.tally.lastFailure = error;
-  link.scope.report({
-    type: 'request.failed',
-    error,
-    kind: compacts || mend?.goesOn ? 'mended' : kind,
-    mayHaveActed,
-    retryAfterMs: retryAfterMs(thrown, setup.world.clock.now()),
-    jitter: setup.world.random(),
-  });
-}
-
 /** A tokenizer takes at most a few times what we guess. A count outside that is of something else. */
 const MOST_SCALE = 3;
 
@@ -93,9 +37,7 @@ function replied(run: LiveRun, reply: Reply): void {
   const reported = reply.inputTokens ?? reply.usage.inputTokens;
   if (requests.guessedTokens)
     requests.tokenScale = Math.min(MOST_SCALE, Math.max(1, reported / requests.guessedTokens));
-  if (reply.finish === 'cutOff' && ranOutOfWindow(reply.generation) && mayCompact(run) && hasReplies(run))
-    failed(run, WINDOW_FULL);
-  else takeReply(run, reply);
+  if (!failsForItsWindow(run, reply)) takeReply(run, reply);
 }
 
 function sendPlainly(run: LiveRun): void {
