@@ -1,4 +1,5 @@
 import { messageOf } from '../base/errors.ts';
+import { sentHistory } from '../thread/compacted.ts';
 import type { TranscriptState, Withheld } from '../thread/format.ts';
 import type { FilePart, Message } from '../thread/messages.ts';
 import { refusedDeclaration, refusedFile, refusedItem, refusedReasoning, refusedUrl } from './failure.ts';
@@ -34,11 +35,14 @@ function mendFiles(refusal: unknown, transcript: TranscriptState, sent: Message[
   const blame = refusedFile(refusal);
   if (blame === 'no') return undefined;
   const said = messageOf(refusal);
-  const files = sent.flatMap(({ content }, message) => {
-    const stillSent = filesIn(content);
-    const kept = filesIn((transcript.messages[message] as Message).content);
-    return kept.flatMap((part, file) => (stillSent.includes(part) ? [{ part, message, file }] : []));
-  });
+  const inRequest = new Set(
+    sentHistory(transcript, (index) => sent[index] as Message).flatMap(({ content }) => filesIn(content)),
+  );
+  const files = transcript.messages.flatMap(({ content }, message) =>
+    filesIn(content).flatMap((part, file) =>
+      inRequest.has(part) && filesIn(sent[message]?.content ?? []).includes(part) ? [{ part, message, file }] : [],
+    ),
+  );
   const lastReply = sent.findLastIndex(({ role }) => role === 'assistant');
   const isUrl = refusedUrl(refusal);
   const named = namedIn(said, files);
@@ -67,7 +71,7 @@ export function mendFor(refusal: unknown, transcript: TranscriptState, model: Mo
   const sent = transcript.messages.map((_, index) => sendableAt(transcript, index, model));
   const upTo = (what: 'items' | 'reasoning', holds: typeof refersToItem, remedy: string): Mend | undefined => {
     const last = sent.findLastIndex(({ role, content }) => content.some((part) => holds(part, role)));
-    if (last < 0) return undefined;
+    if (last < (transcript.compaction?.from ?? 0)) return undefined;
     const message = `The model '${model.modelId}' ${remedy}. The Thread keeps everything. The provider said: ${messageOf(refusal)}`;
     return { withheld: [{ what, message: last, model: nameOf(model) }], goesOn: true, message };
   };

@@ -269,7 +269,7 @@ describe('what only the host may see', () => {
     const tools = [
       simple('crash', () => Promise.reject(new Error('password sk-secret'))),
       simple('decline', () => Promise.reject(new ToolError('Out of stock.'))),
-      simple('dump', () => `${'x'.repeat(100_000)} sk-secret`),
+      simple('dump', () => `${'x'.repeat(50_000)} sk-secret${'x'.repeat(50_000)}`),
     ];
     const { handler } = shop([{ calls: tools.map(({ name }) => ({ tool: name })) }, 'Sorry.'], { tools });
     const browser = new Browser(handler);

@@ -170,6 +170,19 @@ describe.each(['anthropic', 'responses'] as const)('%s and a file URL', (name) =
   });
 });
 
+test('a file that a summary covers is not blamed for a refusal', async () => {
+  const { model, url, refusals } = await host('anthropic');
+  const agent = createAgent({ model });
+  const image = (name: string): PromptPart[] => [{ type: 'file', mediaType: 'image/png', data: new URL(name, url) }];
+  const before = await agent.run('And?', restored(await agent.run(image('covered.png'))));
+  const compacted = await agent.compact(before.state);
+  const { state } = await agent.run(image('fresh.png'), restored(compacted));
+  const result = await agent.run('Now?', {
+    state: JSON.parse(JSON.stringify(state).replace('fresh.png', 'expired.png')),
+  });
+  expect([result.outputOrThrow(), refusals.length]).toEqual(['Done.', 1]);
+});
+
 test('an earlier file of a type that the next model does not take becomes a note', async () => {
   const [gemini, mistral] = [await host('google'), await host('mistral')];
   const first = await createAgent({ model: gemini.model }).run([

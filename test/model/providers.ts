@@ -118,7 +118,9 @@ export function weather(permission: 'allow' | 'ask' = 'allow') {
 export const weatherCall = (id: string, city: string) => ({ id, name: 'weather', arguments: JSON.stringify({ city }) });
 
 /** The options that continue a Thread from its JSON. */
-export const restored = ({ state }: RunResult<unknown>): RunOptions => ({ state: JSON.parse(JSON.stringify(state)) });
+export const restored = ({ state }: Pick<RunResult, 'state'>): RunOptions => ({
+  state: JSON.parse(JSON.stringify(state)),
+});
 
 export const approveAll = ({ pending }: RunResult<unknown>): RunInput => ({
   answers: pending.map(({ id }) => ({ type: 'approve', id })),

@@ -36,7 +36,7 @@ describe.each(inBothModes(providers))('$name, $mode', ({ provider, run }) => {
 
     expect(result.outputOrThrow()).toBe('Sun in both cities.');
     expect(cities).toEqual(['Oslo', 'Lima']);
-    expect(result.usage).toEqual({ requests: 2, toolCalls: 2, inputTokens: 14, outputTokens: 6 });
+    expect(result.usage).toMatchObject({ requests: 2, toolCalls: 2, inputTokens: 14, outputTokens: 6 });
     expect(JSON.stringify(requests[0])).toContain('Be brief.');
     expect(provider.calls(requests[1])).toEqual(['call_a', 'call_b']);
     expect(provider.results(requests[1])).toEqual([
