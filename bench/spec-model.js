@@ -13,7 +13,7 @@ function lastResult({ prompt }) {
   return role === 'tool' ? content.at(-1).output.value : undefined;
 }
 
-function* partsOf(reply) {
+export function* partsOf(reply) {
   yield { type: 'stream-start', warnings: [] };
   if (reply.calls) yield* reply.calls.map(toolCall);
   else {

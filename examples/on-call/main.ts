@@ -1,0 +1,31 @@
+// An on-call agent with 300 tools works through 160 steps, and prints its bill. It runs offline, on a mock of Anthropic.
+//
+//   npx tsx --conditions=runchart-source examples/on-call/main.ts
+import { createAnthropic } from '@ai-sdk/anthropic';
+import { onCallAgent } from './agent.ts';
+import { MODEL, mockAnthropic } from './mock-anthropic.ts';
+import { fakeCluster } from './operations.ts';
+import { PROMPT, planOf, scriptedModel } from './scripted-model.ts';
+
+const server = await mockAnthropic(scriptedModel(planOf(160)));
+try {
+  const anthropic = createAnthropic({ baseURL: `${server.url}/v1`, apiKey: 'none' });
+  const done: string[] = [];
+  const run = onCallAgent(anthropic(MODEL), fakeCluster(done)).stream(PROMPT);
+  console.log(`${PROMPT}\n`);
+  for await (const event of run) {
+    if (event.type === 'compacted')
+      console.log(`Step ${done.length}: compacted from ${event.tokensBefore} tokens to ${event.tokensAfter}`);
+    if (event.type === 'call-end' && 'reason' in event.call.args)
+      console.log(`Step ${done.length}: ${event.call.tool} ${event.call.outcome}`);
+  }
+
+  const result = await run.result;
+  const { requests, inputTokens, cacheReadTokens, cost } = result.usage;
+  console.log(`\n${result.outputOrThrow()}\n`);
+  console.log(`${done.length} steps took ${requests} requests and ${inputTokens} input tokens.`);
+  console.log(`${((100 * cacheReadTokens) / inputTokens).toFixed(1)}% of the input was read from the cache.`);
+  console.log(`The bill is $${cost?.toFixed(4)}. The server counted $${server.bill.dollars.toFixed(4)}.`);
+} finally {
+  server.close();
+}
