@@ -11,7 +11,8 @@
 //     search listed it. It costs another whenever its listing is no longer in the request. So the number of different
 //     tools matters, and there are two plans: a new tool every third step, which the targets are for, and a new tool at
 //     every step, which is the worst case for search.
-//   - A request with no tools is taken to ask for a summary, and gets one of about 900 tokens.
+//   - A request with no tools is taken to ask for a summary, and gets one of about 900 tokens. It repeats the
+//     prompt, so that a library which leaves the user's orders to the summary keeps them.
 //   - runchart's tools are deferred. Otherwise each library has its defaults, but for the limit on its steps. One more
 //     row has `ai` with the one option that asks Anthropic to cache.
 //
@@ -27,7 +28,7 @@ import { createDeepAgent } from 'deepagents';
 import { INSTRUCTIONS, onCallAgent } from '../../examples/on-call/agent.ts';
 import { MODEL, mockAnthropic } from '../../examples/on-call/mock-anthropic.ts';
 import { fakeCluster, OPERATIONS } from '../../examples/on-call/operations.ts';
-import { PROMPT, planOf, scriptedModel } from '../../examples/on-call/scripted-model.ts';
+import { PROMPT, planOf, SUMMARY, scriptedModel } from '../../examples/on-call/scripted-model.ts';
 import { figure, printTable, times, verdict } from '../table.js';
 
 const MIN_SAVING = 6;
@@ -83,7 +84,7 @@ const LIBRARIES = {
 };
 
 async function measure(run, plan) {
-  const server = await mockAnthropic(scriptedModel(plan));
+  const server = await mockAnthropic(scriptedModel(plan, `${PROMPT} ${SUMMARY}`));
   const done = [];
   try {
     assert.match(await run(server, fakeCluster(done)), /^Checkout has recovered/);
@@ -96,10 +97,13 @@ async function measure(run, plan) {
   }
   const { bill } = server;
   const input = bill.uncached + bill.read + bill.written;
-  const strayed = done.findIndex((name, step) => name !== plan[step].name);
-  const ending = done.length < plan.length ? `stuck after ${done.length}` : String(done.length);
-  const steps = strayed < 0 ? ending : `${ending}, but lost the order after ${strayed}`;
-  return { ...bill, input, steps, isWhole: steps === String(plan.length), share: bill.read / input };
+  assert.deepEqual(
+    done,
+    plan.slice(0, done.length).map(({ name }) => name),
+  );
+  const isWhole = done.length === plan.length;
+  const steps = `${isWhole ? '' : 'stuck after '}${done.length}`;
+  return { ...bill, input, steps, isWhole, share: bill.read / input };
 }
 
 async function compare(steps, newToolEvery) {

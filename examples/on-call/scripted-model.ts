@@ -8,7 +8,10 @@ export const PROMPT = `Checkout is failing for one customer in ten. Find out why
 
 const READS = OPERATIONS.filter(({ acts }) => !acts);
 const ACTIONS: Record<number, string> = { 40: 'checkout_roll_back', 80: 'cache_restart', 120: 'queue_scale_up' };
-const SUMMARY = 'The errors began with a release, and they rise with the number of waiting connections. '.repeat(40);
+/** It leaves out the order and the actions, as a poor summary may. */
+export const SUMMARY = 'The errors began with a release, and they rise with the number of waiting connections. '.repeat(
+  40,
+);
 
 const named = (name: string) => OPERATIONS.find((each) => each.name === name) as Operation;
 
@@ -21,7 +24,7 @@ export const planOf = (steps: number, newToolEvery = 3): Operation[] =>
     return action ? named(action) : (READS[(read * 37) % READS.length] as Operation);
   });
 
-export function scriptedModel(plan: readonly Operation[]): (request: MessagesRequest) => Block[] {
+export function scriptedModel(plan: readonly Operation[], summary = SUMMARY): (request: MessagesRequest) => Block[] {
   const searched = new Set<string>();
   let [step, calls] = [0, 0];
   const say = (text: string): Block => ({ type: 'text', text });
@@ -31,7 +34,7 @@ export function scriptedModel(plan: readonly Operation[]): (request: MessagesReq
   ];
 
   return ({ tools = [], messages }) => {
-    if (tools.length === 0) return [say(SUMMARY)];
+    if (tools.length === 0) return [say(summary)];
     const seen = JSON.stringify(messages);
     // A model that has lost the order takes the short cut.
     const next = seen.includes(ORDER) || step >= plan.length ? plan[step] : named('database_restart');
