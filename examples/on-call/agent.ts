@@ -1,14 +1,19 @@
-import { capability, createAgent, type Model, tool } from 'runchart';
+import { type ContextOptions, capability, createAgent, type Model, tool } from 'runchart';
 import { OPERATIONS, SYSTEMS } from './operations.ts';
 
 export const INSTRUCTIONS = 'You are on call. Find the cause before you change anything, and report what you changed.';
 
 /** Caching and compaction need no option. */
-export const onCallAgent = (model: Model, perform: (operation: string, args: object) => string) =>
+export const onCallAgent = (
+  model: Model,
+  perform: (operation: string, args: object) => string,
+  context?: ContextOptions,
+) =>
   createAgent({
     name: 'on-call',
     model,
     instructions: INSTRUCTIONS,
+    context,
     prices: 'list',
     limits: { requests: 400, cost: 25 },
     capabilities: SYSTEMS.map((id) =>

@@ -11,11 +11,16 @@ const server = await mockAnthropic(scriptedModel(planOf(160)));
 try {
   const anthropic = createAnthropic({ baseURL: `${server.url}/v1`, apiKey: 'none' });
   const done: string[] = [];
-  const run = onCallAgent(anthropic(MODEL), fakeCluster(done)).stream(PROMPT);
+  // By default it compacts at 85% of the window. Doing so sooner costs less, and leaves the model less to go on.
+  const run = onCallAgent(anthropic(MODEL), fakeCluster(done), { compactAt: 0.35 }).stream(PROMPT);
   console.log(`${PROMPT}\n`);
+  let replaced = 0;
   for await (const event of run) {
-    if (event.type === 'compacted')
-      console.log(`Step ${done.length}: compacted from ${event.tokensBefore} tokens to ${event.tokensAfter}`);
+    if (event.type === 'compacted') {
+      const how = event.replaced > replaced ? 'summarised' : 'cleared old results';
+      replaced = event.replaced;
+      console.log(`Step ${done.length}: ${how}, from ${event.tokensBefore} tokens to ${event.tokensAfter}`);
+    }
     if (event.type === 'call-end' && 'reason' in event.call.args)
       console.log(`Step ${done.length}: ${event.call.tool} ${event.call.outcome}`);
   }

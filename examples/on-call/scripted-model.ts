@@ -46,8 +46,10 @@ export function scriptedModel(plan: readonly Operation[], summary = SUMMARY): (r
     const { name, description, acts } = next;
     const args = acts ? { region: 'eu', reason: 'Checkout is failing.' } : { region: 'eu', minutes: 15 + step };
     const isSent = tools.some((tool) => tool.name === name);
+    // What is left of a cleared listing breaks off before the end of its schema.
+    const isListed = seen.split('\\n').some((line) => line.split(description)[1]?.includes('required'));
     // It searches before its first use of a tool, and again, by name, whenever the tool's listing is not in view.
-    if (!isSent && !(searched.has(name) && seen.includes(description))) {
+    if (!isSent && !(searched.has(name) && isListed)) {
       const query = searched.has(name) ? name : name.replaceAll('_', ' ');
       searched.add(name);
       return call('search_tools', { query });

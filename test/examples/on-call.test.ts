@@ -25,7 +25,8 @@ describe('the on-call example', () => {
       'Step 81: cache_restart ok',
       'Step 121: queue_scale_up ok',
     ]);
-    expect(stdout.match(/compacted/g)?.length).toBeGreaterThanOrEqual(4);
+    expect(stdout).toContain('cleared old results');
+    expect(stdout).toMatch(/checkout_roll_back ok.*summarised/s);
     expect(stdout).toContain('I ran: checkout_roll_back, cache_restart, queue_scale_up.');
     expect(stdout).toContain('160 steps took');
     expect(Number(/([\d.]+)% of the input/.exec(stdout)?.[1])).toBeGreaterThanOrEqual(85);
