@@ -4,7 +4,7 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
 import { onCallAgent } from './agent.ts';
 import { MODEL, mockAnthropic } from './mock-anthropic.ts';
-import { fakeCluster } from './operations.ts';
+import { fakeCluster, OPERATIONS } from './operations.ts';
 import { PROMPT, planOf, scriptedModel } from './scripted-model.ts';
 
 const server = await mockAnthropic(scriptedModel(planOf(160)));
@@ -21,7 +21,7 @@ try {
       replaced = event.replaced;
       console.log(`Step ${done.length}: ${how}, from ${event.tokensBefore} tokens to ${event.tokensAfter}`);
     }
-    if (event.type === 'call-end' && 'reason' in event.call.args)
+    if (event.type === 'call-end' && OPERATIONS.some(({ name, acts }) => acts && name === event.call.tool))
       console.log(`Step ${done.length}: ${event.call.tool} ${event.call.outcome}`);
   }
 
