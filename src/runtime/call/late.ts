@@ -1,5 +1,4 @@
 // A tool that is given up on may still finish. What it gives then settles its call, wherever the Thread is by then.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isForModel } from '../../base/errors.ts';
 import type { Limits } from '../../base/limits.ts';
 import { type LateResult, MAIL } from '../../store/layout.ts';
@@ -97,7 +96,7 @@ async function deliver(store: Store, late: LateResult, setup: Setup): Promise<vo
   for (let tries = 0; tries < DELIVERY_TRIES; tries++) {
     if (await collect(store, late, setup).catch(() => false)) return;
     await post().catch(() => {});
-    await sleep(Math.min(30_000, 100 * 2 ** tries), undefined, { ref: false });
+    await new Promise((resume) => setTimeout(resume, Math.min(30_000, 100 * 2 ** tries)).unref());
   }
 }
 
