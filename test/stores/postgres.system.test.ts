@@ -37,9 +37,9 @@ describe('the store suite', () => {
 describe('real processes', () => processTests(server.newDatabase));
 
 describe('the tables', () => {
-  test('of the saved sample go on', async () => {
+  test.each([1, 2])('of the saved sample of version %i go on', async (version) => {
     const url = await server.newDatabase();
-    await sql(url, readFileSync(samplePath('postgres-1.sql'), 'utf8'));
+    await sql(url, readFileSync(samplePath(`postgres-${version}.sql`), 'utf8'));
     await expectSampleToGoOn({ store: open(url) });
   });
 

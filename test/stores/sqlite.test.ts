@@ -33,22 +33,22 @@ async function filled(path: string, sql = ''): Promise<void> {
 
 const greeter = (store: Store) => createAgent({ store, model: functionModel(() => 'Hello.') });
 
-describe('the saved samples', () => {
+describe.each([1, 2])('the saved samples of version %i', (version) => {
   test('of the state go on', () =>
-    expectSampleToGoOn({ state: JSON.parse(readFileSync(samplePath('state-1.json'), 'utf8')) }));
+    expectSampleToGoOn({ state: JSON.parse(readFileSync(samplePath(`state-${version}.json`), 'utf8')) }));
 
   test('of a completed state go on', () =>
-    expectCompletedSampleToGoOn(JSON.parse(readFileSync(samplePath('completed-1.json'), 'utf8'))));
+    expectCompletedSampleToGoOn(JSON.parse(readFileSync(samplePath(`completed-${version}.json`), 'utf8'))));
 
   test('of the tables go on', async () => {
     const path = newFile();
-    execute(path, readFileSync(samplePath('sqlite-1.sql'), 'utf8'));
+    execute(path, readFileSync(samplePath(`sqlite-${version}.sql`), 'utf8'));
     await expectSampleToGoOn({ store: open(path) });
   });
 
   test('have the layout of new tables, so that no change to it goes without a version', async () => {
     const [saved, fresh] = [newFile(), newFile()];
-    execute(saved, readFileSync(samplePath('sqlite-1.sql'), 'utf8'));
+    execute(saved, readFileSync(samplePath(`sqlite-${version}.sql`), 'utf8'));
     const layouts = [];
     for (const path of [saved, fresh]) {
       await open(path).list();
