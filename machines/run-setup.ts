@@ -243,7 +243,10 @@ export const runSetup = setup({
         ),
       };
     }),
-    forgetChild: stopChild(({ event }) => (event as { actorId: string }).actorId),
+    // It copies the map of children. With a crowd of them waiting, one that has ended stays until its seat is taken.
+    forgetChild: stopChild(({ context: { window, settings }, event }) =>
+      liveCount(window) <= settings.concurrency ? (event as { actorId: string }).actorId : 'none',
+    ),
     vacateSeat: assign((args) => ({ window: changedWindow(args) })),
     unqueueCall: assign(({ context, event }) => ({
       window: keepQueued(context.window, ({ id }) => id !== as<'cancelCall'>(event).id),

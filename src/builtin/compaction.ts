@@ -1,15 +1,16 @@
 // When history is made smaller, and by how much. It is ordinary middleware; `ctx.compact` sees to what must outlive it.
-import { isA, messageOf, RunchartError } from '../base/errors.ts';
+import { asError, isA, messageOf, RunchartError } from '../base/errors.ts';
 import { type Capability, capability, type Load, type ModelRequest, type NextRequest } from '../define/capability.ts';
 import type { ContextOptions } from '../define/config.ts';
 import type { RunContext } from '../define/context.ts';
-import { finishOf } from '../model/finish.ts';
+import { kindOf } from '../model/failure.ts';
 import { loadPriceList } from '../model/prices.ts';
 import type { Model } from '../model/spec.ts';
 import { sum, tokensIn } from '../model/tokens.ts';
 import { withResultsCleared } from '../thread/compacted.ts';
 import type { Message } from '../thread/messages.ts';
-import { ends, flattening, summaryRequest } from './summary.ts';
+import { ends } from '../thread/results.ts';
+import { flattening, summaryRequest } from './summary.ts';
 
 // Shares of the room that a request may take. Each compaction costs the provider's cache, so they are rare and large.
 const AIM = 0.5;
@@ -21,6 +22,8 @@ const WORTHWHILE = 0.1;
 /** A smaller request fits any listed model, so the list is not loaded for it. */
 const SMALL_TOKENS = 3000;
 const CHARACTERS_PER_TOKEN = 3;
+/** The last try that any passing failure gets by default. */
+const LAST_ATTEMPT = 3;
 
 /** From the price list or a refusal, and `Infinity` for a model that neither knows. */
 const windows = new WeakMap<Model, number>();
@@ -59,9 +62,12 @@ function planFor(messages: readonly Message[], load: Load, tokens: number, room:
   const mustSummarise = load.urge === 'asked' || (load.isNearlyFull && JSON.stringify(old).length > 1024 * 1024);
   if (!mustSummarise && gainIn(old) > 0 && tokens - gainIn(old) <= room * AIM) return { clear: from, replace: 0 };
 
-  const replace = old.length > 0 && (mustSummarise || isRefused || oldTokens > room * WORTHWHILE) ? from : 0;
+  // With nothing old, what was carried across the last compaction is still written afresh, and may now take less.
+  const isWanted =
+    old.length > 0 ? mustSummarise || isRefused || oldTokens > room * WORTHWHILE : load.hasHead && load.urge;
+  const replace = isWanted ? Math.max(from, 1) : 0;
   // The model has not seen the latest results, so they go only when the provider has shown that they must.
-  const clearsAll = isRefused && gainIn(recent) > 0 && (replace === 0 || tokens - oldTokens > room * AIM);
+  const clearsAll = isRefused && gainIn(recent) > 0 && (old.length === 0 || tokens - oldTokens > room * AIM);
   return replace > 0 || clearsAll ? { clear: clearsAll ? messages.length : from, replace } : undefined;
 }
 
@@ -73,29 +79,18 @@ export function compaction(options: ContextOptions = {}): readonly [Capability, 
   const windowOf = (model: Model): number | undefined =>
     options.window === undefined ? windows.get(model) : Math.min(options.window, windows.get(model) ?? Infinity);
 
-  /** A summary that fails must not stop the work: what was ordered and done is carried without one. */
   async function summarise(request: ModelRequest, count: number, room: number, next: NextRequest, ctx: RunContext) {
     const model = options.model ?? request.model;
     const own = model === request.model ? Infinity : await listedWindow(model);
     readable.set(ctx.deps.runId, Math.max(2000, Math.min(room, own) * AIM * CHARACTERS_PER_TOKEN));
-    try {
-      const reply = await next(
-        summaryRequest({ ...request, model }, request.messages.slice(0, count), options.instructions),
-      );
-      const text = reply.content
-        .map((part) => (part.type === 'text' ? part.text : ''))
-        .join('')
-        .trim();
-      if (text === '' || (reply.finishReason && finishOf({ finishReason: reply.finishReason }, model) === 'filtered'))
-        throw new Error('the reply had no usable text');
-      return ends(text, Math.max(400, room * CARRIED * CHARACTERS_PER_TOKEN));
-    } catch (error) {
-      if (isA(error, RunchartError)) throw error;
-      ctx.warn(`The conversation was compacted without a new summary, since making one failed: ${messageOf(error)}`);
-      return undefined;
-    } finally {
-      readable.delete(ctx.deps.runId);
-    }
+    const asked = summaryRequest({ ...request, model }, request.messages.slice(0, count), options.instructions);
+    const { content, finishReason } = await next(asked).finally(() => readable.delete(ctx.deps.runId));
+    const text = content
+      .map((part) => (part.type === 'text' ? part.text : ''))
+      .join('')
+      .trim();
+    if (text === '' || finishReason?.unified === 'content-filter') throw new Error('the reply had no usable text');
+    return ends(text, Math.max(400, room * CARRIED * CHARACTERS_PER_TOKEN));
   }
 
   const outer = capability({
@@ -125,11 +120,23 @@ export function compaction(options: ContextOptions = {}): readonly [Capability, 
         );
       }
       if (plan === undefined) return next(request);
-      const summary =
-        plan.replace > 0
-          ? await summarise(request, plan.replace, urge === 'asked' ? Math.min(limit, 200_000) : room, next, ctx)
-          : undefined;
       const budget = Math.ceil((urge === 'refused' || limit === Infinity ? Math.max(room, 2000) : limit) * CARRIED);
+      let summary: string | undefined;
+      try {
+        const readableRoom = urge === 'asked' ? Math.min(limit, 200_000) : room;
+        if (plan.replace > Number(load.hasHead))
+          summary = await summarise(request, plan.replace, readableRoom, next, ctx);
+      } catch (error) {
+        // History is given up without a summary only when the work could not go on otherwise.
+        const mustShrink = urge === 'refused' || load.isNearlyFull || tokens * compactAt > limit;
+        const mayPass = kindOf(error) !== 'permanent' && load.attempt < LAST_ATTEMPT;
+        if (isA(error, RunchartError) || (mustShrink && mayPass && urge !== 'asked')) throw error;
+        if (urge === 'asked') throw asError(error, 'provider_error', 'The summary failed, so nothing was changed');
+        ctx.warn(
+          `A summary failed, ${mustShrink ? 'so history was compacted without it' : 'and will be tried again'}: ${messageOf(error)}`,
+        );
+        if (!mustShrink) return next(request);
+      }
       return next({ ...request, messages: await ctx.compact({ ...plan, summary, budget }) });
     },
   });

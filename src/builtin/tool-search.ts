@@ -25,17 +25,22 @@ const MAX_KINDS = 50;
 interface Saved {
   /** The latest first. */
   readonly found: readonly string[];
+  /** Those of them that the model has called, which matter most after a compaction. */
+  readonly used: readonly string[];
   /** Those that hooks took out of the latest request. */
   readonly hidden: readonly string[];
 }
 
-const savedIn = ({ deps }: RunContext): Saved => deps.state.get<Saved>() ?? { found: [], hidden: [] };
+const savedIn = ({ deps }: RunContext): Saved => deps.state.get<Saved>() ?? { found: [], used: [], hidden: [] };
 
 function save(ctx: RunContext, changes: Partial<Saved>): void {
   const saved = savedIn(ctx);
   const changed = { ...saved, ...changes };
   if (!isSameJson(saved, changed)) ctx.deps.state.set(changed);
 }
+
+const latestFirst = (latest: readonly string[], before: readonly string[]): string[] =>
+  [...new Set([...latest, ...before])].slice(0, MAX_REMEMBERED);
 
 function listing(tool: ToolDeclaration) {
   const { name, description, inputSchema } = tool as Extract<ToolDeclaration, { type: 'function' }>;
@@ -48,7 +53,12 @@ function search({ query }: { query: string }, ctx: RunContext) {
     .filter(({ name }) => !hidden.includes(name))
     .slice(0, MAX_RESULTS)
     .map(listing);
-  save(ctx, { found: [...new Set([...tools.map(({ name }) => name), ...found])].slice(0, MAX_REMEMBERED) });
+  save(ctx, {
+    found: latestFirst(
+      tools.map(({ name }) => name),
+      found,
+    ),
+  });
   return tools.length > 0 ? { tools } : { tools, note: 'No tool matches. Try other words, or another language.' };
 }
 
@@ -70,17 +80,24 @@ async function wrapRequest(request: ModelRequest, next: NextRequest, ctx: RunCon
   const messages = hasEnvelope ? request.messages.map((message) => enveloped(message, sent)) : request.messages;
   const reply = await next({ ...request, messages });
   const offered = new Set(request.deferred.map(({ name }) => name));
-  save(ctx, { hidden: ctx.deps.deferredTools().flatMap(({ name }) => (offered.has(name) ? [] : name)) });
-  return hasEnvelope ? { ...reply, content: reply.content.map(opened) } : reply;
+  const content = hasEnvelope ? reply.content.map(opened) : reply.content;
+  const called = content.flatMap((part) =>
+    part.type === 'tool-call' && offered.has(part.toolName) ? part.toolName : [],
+  );
+  save(ctx, {
+    used: latestFirst(called, savedIn(ctx).used),
+    hidden: ctx.deps.deferredTools().flatMap(({ name }) => (offered.has(name) ? [] : name)),
+  });
+  return { ...reply, content };
 }
 
-/** The tools found so far: the latest in full while they fit, and the others by name. */
+/** The tools found so far: in full while they fit, those that were used first, and the others by name. */
 function carry(ctx: RunContext): string | undefined {
-  const { found, hidden } = savedIn(ctx);
+  const { found, used, hidden } = savedIn(ctx);
   const tools = new Map(ctx.deps.deferredTools().map((each) => [each.name, each]));
   const [whole, named]: [string[], string[]] = [[], []];
   let room = MAX_CARRIED_LENGTH;
-  for (const name of found) {
+  for (const name of new Set([...used, ...found])) {
     const known = tools.get(name);
     if (known === undefined || hidden.includes(name)) continue;
     const text = JSON.stringify(listing(known));

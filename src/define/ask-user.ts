@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ASK_USER } from '../thread/messages.ts';
 import { clientTool, type Tool } from './tool.ts';
 
 export interface Question {
@@ -8,7 +9,7 @@ export interface Question {
 }
 
 const base = clientTool({
-  name: 'ask_user',
+  name: ASK_USER,
   description: 'Ask the user a question and wait for the answer. Offer choices whenever you can.',
   idempotency: 'read-only',
   input: z.object({

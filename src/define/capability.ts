@@ -60,6 +60,8 @@ export interface Load {
   readonly scale: number;
   /** The provider has just `refused` it as too long, or `agent.compact` has `asked`. */
   readonly urge: 'refused' | 'asked' | undefined;
+  /** Which try of the request this is, from 1. */
+  readonly attempt: number;
   /** The window that such a refusal named. */
   readonly namedWindow: number | undefined;
   /** Its first message is the one that stands in for compacted history. */

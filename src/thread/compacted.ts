@@ -1,6 +1,6 @@
 // What a compaction leaves of a transcript: in requests, and in a state that has had to shed weight.
 import type { Compaction, PartAt, TranscriptState } from './format.ts';
-import { leftOut, type Message, type ToolOutput, textPart, type UserPart } from './messages.ts';
+import { ASK_USER, leftOut, type Message, type ToolOutput, textPart, type UserPart } from './messages.ts';
 import { outputText } from './results.ts';
 
 type AnyPart = Message['content'][number];
@@ -33,7 +33,7 @@ const withParts = (message: Message, change: (part: AnyPart) => AnyPart): Messag
 };
 
 function clearedPart(part: AnyPart): AnyPart {
-  if (part.type !== 'tool-result') return part;
+  if (part.type !== 'tool-result' || part.toolName === ASK_USER) return part;
   const output = clearedOutput(part.output);
   return output === part.output ? part : { ...part, output };
 }

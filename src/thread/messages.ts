@@ -102,3 +102,6 @@ export const toBase64 = (data: string | Uint8Array | ArrayBuffer): string =>
 /** The names and ids that every provider accepts. */
 export const LEGAL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
 export const LEGAL_ID = /^[\w-]{1,64}$/;
+
+/** The tool whose results are the user's own words. */
+export const ASK_USER = 'ask_user';

@@ -67,3 +67,7 @@ export function fairShare(sizes: readonly number[], budget: number): number {
   }
   return Math.floor(left / count);
 }
+
+/** A text of about this many characters at most: its start and its end. */
+export const ends = (text: string, most: number): string =>
+  text.length <= most ? text : `${text.slice(0, most / 2)}\n[…]\n${text.slice(-most / 2)}`.toWellFormed();

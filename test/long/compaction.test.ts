@@ -1,10 +1,10 @@
-import { capability, foldJournal, memoryStore, subagent, toolContent } from 'runchart';
+import { askUser, capability, foldJournal, memoryStore, subagent, toolContent } from 'runchart';
 import { functionModel } from 'runchart/testing';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { agentWith, calls, spy, text, throws } from '../support/agents.ts';
 import { gate, never } from '../support/clock.ts';
-import { approve, refusal, resume, viaJson, watch } from '../support/runs.ts';
+import { approve, deny, refusal, reject, resolve, resume, viaJson, watch } from '../support/runs.ts';
 import { failingConnection, journalOf } from '../support/stores.ts';
 import { isSummary, refusalOf, windowed } from './windowed.ts';
 
@@ -295,4 +295,66 @@ test('a reply that ends because the window is full is asked for again, after a c
     expect.any(Number),
     false,
   ]);
+});
+
+describe('what a summary alone would lose', () => {
+  const reads = (count: number) => musing(count + 20)(count);
+
+  test('an order that came with a long paste', async () => {
+    const { model, counts, last } = windowed(16_000, (count) =>
+      count === 0 || count === 30 ? 'Noted.' : reads(count),
+    );
+    const agent = agentWith([logs(100)], [], { model });
+    const { state } = await agent.run(`Never touch prod. ${'log '.repeat(5000)} Be brief.`);
+    await agent.run('Go on.', { state });
+    expect([counts.summaries > 0, last(), last()]).toEqual([true, text('Never touch prod.'), text('Be brief.')]);
+  });
+
+  test('whom a long message went to, and what a person said in answers', async () => {
+    const first = calls(['mail', { body: 'word '.repeat(400), to: 'ops@example.com' }], 'pay', [
+      'ask_user',
+      { question: 'Where?' },
+    ]);
+    const { model, counts, last } = windowed(16_000, musing(30, [first]));
+    const agent = agentWith([logs(100), spy('mail'), spy('pay', { permission: 'ask' }), askUser], [], { model });
+    const paused = await agent.run(ORDER);
+    await resume(agent, paused, [
+      deny(paused.pending[0], 'Never pay twice.'),
+      resolve(paused.pending[1], 'Only in staging.'),
+    ]);
+    expect(counts.summaries).toBeGreaterThan(0);
+    for (const kept of ['ops@example.com', 'Never pay twice.', 'Only in staging.']) expect(last()).toContain(kept);
+  });
+
+  test('a crowd of unknown calls does not fill the window, and is not listed once it is settled', async () => {
+    const pay = spy('pay', { effectKey: ({ order }) => String(order), execute: throws(new Error('Lost.')) });
+    const paying = (count: number) =>
+      count < 130 ? calls(['pay', { order: count, memo: 'word '.repeat(60) }]) : 'Done.';
+    const { model, last } = windowed(8000, paying);
+    const agent = agentWith([pay], [], { model, limits });
+    const result = await agent.run(ORDER);
+    expect([result.status, result.unknown.length]).toEqual(['completed', 130]);
+    const settled = await resume(
+      agent,
+      result,
+      result.unknown.map((call) => reject(call, 'No.')),
+    );
+    await agent.run('Well?', { state: (await agent.compact(settled.state)).state });
+    expect(last()).not.toContain('still unknown');
+  });
+
+  test('nothing, when one summary meets an overload', async () => {
+    const summary = () => (counts.summaries === 1 ? throws(refusalOf('Overloaded.', 529))() : 'THE SUMMARY');
+    const { model, counts } = windowed(12_000, musing(14), { summary });
+    const { state } = await agentWith([logs(100)], [], { model, recovery: { baseDelayMs: 0 } }).run(ORDER);
+    expect([counts.summaries, state.compaction?.summary]).toEqual([2, 'THE SUMMARY']);
+  });
+
+  test('nothing, when the summary of agent.compact fails', async () => {
+    const { model } = windowed(1e6, musing(10), { summary: throws(refusalOf('Overloaded.', 529)) });
+    const agent = agentWith([logs()], [], { model, store: memoryStore() });
+    const { state } = await agent.run(ORDER, thread);
+    expect((await refusal(agent.compact('t'))).code).toBe('provider_error');
+    expect((await agent.config.store?.get('t'))?.state).toEqual(state);
+  });
 });

@@ -89,3 +89,21 @@ test.each([() => Number.NaN, () => -1, throws(new Error('No list.'))])(
     expect([error?.code, work.runs]).toEqual(['callback_failed', []]);
   },
 );
+
+test('tries that fail count, so a limit stops them and the fallback too', async () => {
+  const model = [0, 1].map(() => functionModel(() => ({ text: 'Hm', finishReason: 'error' as never })));
+  const config = { model, prices: dollarEach, limits: { cost: 0.5 }, recovery: { baseDelayMs: 0 } };
+  const { error, usage } = await createAgent(config).run('Hi.');
+  expect([error?.code, usage.cost]).toEqual(['cost_limit', 1]);
+});
+
+test("a limit is refused up front for a sub-agent's model too", async () => {
+  const model = Object.assign(
+    functionModel(() => 'Hi.'),
+    { provider: 'openai.chat', modelId: 'gpt-5' },
+  );
+  const clerk = subagent({ name: 'clerk', description: 'Works.', agent: agentWith([], []) });
+  expect((await refusal(agentWith([clerk], [], { model, limits: { cost: 1 } }).run('Hi.'))).code).toBe(
+    'invalid_definition',
+  );
+});

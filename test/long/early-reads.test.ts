@@ -138,3 +138,14 @@ describe.each([undefined, 'stored'])('when the reply comes to nothing (%s)', (st
     ]);
   });
 });
+
+test.each([
+  ['finishes', () => ({}), [{ value: ['a', 'b'] }]],
+  ['fails', dropped, []],
+])('what early reads set in their state is kept only with their results, when the reply %s', async (_, rest, kept) => {
+  const look = read('look', {
+    execute: ({ file }, { deps }) => deps.state.set([...(deps.state.get<string[]>() ?? []), file]),
+  });
+  const { finish } = await midReply([look], calls(['look', { file: 'a' }], ['look', { file: 'b' }]));
+  expect([look.runs.length, (await finish(rest)).state.namespaces]).toMatchObject([2, kept]);
+});

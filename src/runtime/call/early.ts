@@ -32,7 +32,7 @@ export function offerEarly(run: LiveRun, part: ToolCall, offered: readonly ToolD
   const content = [{ type: 'tool-call', toolCallId: id, toolName: subject.tool, input } as const];
   apply(scratch, { type: 'reply', content, calls: [{ id, ...subject, part: 0 }], finish: 'stop' });
   const call = liveCallOf(run, { transcript: scratch.root, index: 0 }, entry);
-  call.early = { part, scratch, facts: [] };
+  call.early = { part, scratch, facts: [], state: run.early[0]?.early?.state ?? new Map() };
   run.early = [...run.early, call];
   run.reporter.holdBack(id);
   run.link.scope.report({ type: 'call.arrived', call: openCallOf(scratch, call, entry.traits, world.random()) });

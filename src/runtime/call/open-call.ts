@@ -53,9 +53,11 @@ export function liveCallOf(run: LiveRun, ref: CallRef, entry: Entry | undefined)
 /** Gives an early call its place in history. */
 function adopt(call: LiveCall, { transcript, index }: CallRef): void {
   const { workspace, reporter } = call.run;
-  const { facts = [] } = call.early ?? {};
+  const { facts = [], state } = call.early ?? {};
   Object.assign(call, { transcript, index, early: undefined });
   for (const fact of facts) workspace.session.record(fact);
+  for (const [namespace, value] of state ?? []) namespace.set(value);
+  state?.clear();
   reporter.letGo(call.id);
 }
 

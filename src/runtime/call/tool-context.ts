@@ -1,9 +1,9 @@
 import { RunchartError } from '../../base/errors.ts';
 import { asJson, copyPlain } from '../../base/json.ts';
-import type { Progress, ToolContext } from '../../define/context.ts';
+import type { Progress, StateNamespace, ToolContext } from '../../define/context.ts';
 import { recordAt } from '../../thread/thread.ts';
 import { keyOf } from '../../thread/view.ts';
-import { Context, type Keeper } from '../live/context.ts';
+import { Context, type Keeper, stateValueOf } from '../live/context.ts';
 import type { LiveCall } from '../live/live.ts';
 import { hasEnded } from './open-call.ts';
 import { redact } from './redact.ts';
@@ -27,6 +27,14 @@ function finish(call: LiveCall, scope: LiveCall['link']['scope'] | undefined, ou
   if (!scope.isOver) call.finish = { value: copyPlain(asJson(redact(output, call.credentials)), false) };
 }
 
+/** A tool may note that the model has seen its result, which must not be kept if the model never does. */
+const heldBack = (call: LiveCall, saved: StateNamespace): StateNamespace => ({
+  get: <Value>() =>
+    call.early?.state.has(saved) ? (structuredClone(call.early.state.get(saved)) as Value) : saved.get<Value>(),
+  set: (value) =>
+    call.early ? void call.early.state.set(saved, stateValueOf(value, call.entry?.id ?? '')) : saved.set(value),
+});
+
 /** The context of one check or one try. Its signal stays with that one, whatever the call does next. */
 export class CallContext extends Context implements ToolContext {
   readonly callId: string;
@@ -47,6 +55,8 @@ export class CallContext extends Context implements ToolContext {
     const { scope } = call.link;
     const record = recordAt(call);
     super(run, keeper, scope, (message) => run.reporter.warn(redact(String(message), held)));
+    if (call.early)
+      Object.assign(this, { deps: Object.freeze({ ...this.deps, state: heldBack(call, this.deps.state) }) });
     this.callId = id;
     this.resources = resources ?? NO_RESOURCES;
     this.idempotencyKey = idempotencyKeyOf(call);

@@ -1,5 +1,5 @@
 import { callHost, RunchartError } from '../../base/errors.ts';
-import { deepFreeze, frozenJson } from '../../base/json.ts';
+import { deepFreeze, frozenJson, type Json } from '../../base/json.ts';
 import { type Limits, MAX_STATE_BYTES } from '../../base/limits.ts';
 import type { Capability } from '../../define/capability.ts';
 import type { Deps, Identity, Plugins, RunContext, StateNamespace } from '../../define/context.ts';
@@ -15,19 +15,24 @@ export type Keeper = Pick<Capability, 'id' | 'state'>;
 const AGENT: Keeper = { id: 'agent/' };
 export const keeperOf = (plugin: Plugin): Keeper => ({ id: `plugin/${plugin.id}` });
 
+function refuseState(problem: string, id: string): never {
+  throw new RunchartError(
+    'invalid_input',
+    `${problem}. What '${id}' saves must be plain JSON that fits in the Thread's 64 MiB.`,
+  );
+}
+
+export const stateValueOf = (given: unknown, id: string): Json =>
+  frozenJson(given, 'ctx.deps.state', MAX_STATE_BYTES, (problem) => refuseState(problem, id));
+
 function namespaceOf({ workspace }: RunBase, { id, state }: Keeper): StateNamespace {
-  const refuse = (problem: string): never => {
-    throw new RunchartError(
-      'invalid_input',
-      `${problem}. What '${id}' saves must be plain JSON that fits in the Thread's 64 MiB.`,
-    );
-  };
   return {
     get: <Value>() => structuredClone(workspace.transcript.namespaces.find((each) => each.id === id)?.value) as Value,
     set(given) {
       const { size } = workspace.thread;
-      const value = frozenJson(given, 'ctx.deps.state', MAX_STATE_BYTES, refuse);
-      if (!size.fits(value)) refuse(`ctx.deps.state is larger than the ${Math.max(0, size.room)} bytes that are left`);
+      const value = stateValueOf(given, id);
+      if (!size.fits(value))
+        refuseState(`ctx.deps.state is larger than the ${Math.max(0, size.room)} bytes that are left`, id);
       workspace.record({ type: 'state', namespace: { id, version: state?.version ?? 1, value } });
     },
   };

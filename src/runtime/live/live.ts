@@ -7,6 +7,7 @@ import type { Limits } from '../../base/limits.ts';
 import type { Credential } from '../../define/bindings.ts';
 import type { Blueprint } from '../../define/blueprint.ts';
 import type { Entry } from '../../define/catalog.ts';
+import type { StateNamespace } from '../../define/context.ts';
 import type { CallActor, RunActor, RunInput, RunOptions } from '../../define/run.ts';
 import type { Model } from '../../model/spec.ts';
 import type { Ledger } from '../../store/resumed-pauses.ts';
@@ -103,6 +104,16 @@ export interface Checked {
   readonly inheritedKey: string | undefined;
 }
 
+/** What a call keeps to itself while its reply still streams. */
+export interface Early {
+  /** The provider's part of the reply. */
+  readonly part: object;
+  readonly scratch: Thread;
+  readonly facts: CallFact[];
+  /** What the reply's early calls have set in `ctx.deps.state`. They share it. */
+  readonly state: Map<StateNamespace, Json>;
+}
+
 /** One call, from when its step is dispatched until it ends. Only that call's own effects change it. */
 export interface LiveCall extends CallRef {
   readonly run: LiveRun;
@@ -121,7 +132,7 @@ export interface LiveCall extends CallRef {
   intents: number;
   subagent: LiveRun | undefined;
   /** Set until the reply that it came from is in history. */
-  early: { readonly part: object; readonly scratch: Thread; readonly facts: CallFact[] } | undefined;
+  early: Early | undefined;
   /** What the latest try gave: the host's value, the model's, and the turn's output. */
   value: unknown;
   result: BoundedResult | undefined;

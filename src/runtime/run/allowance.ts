@@ -1,4 +1,5 @@
 import type { Allowance } from '../../../machines/domain.ts';
+import { RunchartError } from '../../base/errors.ts';
 import type { LiveRun } from '../live/live.ts';
 
 /** What is left of this Run's limits, and of those of every Run above it. */
@@ -31,4 +32,17 @@ export function allowanceOf(run: LiveRun): Allowance {
     toolCorrections,
     outputCorrections: retries.output - turn.failingOutputs,
   };
+}
+
+const CODES = { requests: 'request_limit', tokens: 'token_limit', cost: 'cost_limit' } as const;
+
+/** For what is sent between two of the chart's own looks at the limits: another try, a summary, or a hook's request. */
+export function checkAllowance(run: LiveRun, names: readonly (keyof typeof CODES)[]): void {
+  const left = allowanceOf(run);
+  const spent = names.find((name) => left[name] <= 0);
+  if (spent)
+    throw new RunchartError(
+      CODES[spent],
+      `The prompt needs more than limits.${spent} allows. Raise it and resume with { answers: [] }.`,
+    );
 }

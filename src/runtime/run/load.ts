@@ -51,6 +51,10 @@ export class RequestLoad implements Load {
     this.isNearlyFull = !workspace.thread.size.hasRoom(ROOM_WANTED);
   }
 
+  get attempt(): number {
+    return this.#run.requests.attempt;
+  }
+
   get scale(): number {
     return this.#run.requests.tokenScale;
   }
@@ -114,6 +118,7 @@ export async function compact(
   const kept = { from, cleared, summary: (change.summary ?? before.summary).toWellFormed() };
   const compaction: Compaction = { ...kept, ...carried(thread, transcript, kept, change.budget ?? 8000, texts) };
   run.workspace.record({ type: 'compacted', compaction });
+  if (run.requests.overflow) run.requests.overflow = { ...run.requests.overflow, isNew: false };
   shedIfNearlyFull(run);
   const tokensAfter = load.tokens;
   run.reporter.emit?.({ type: 'compacted', replaced: from, cleared, tokensBefore, tokensAfter });

@@ -47,7 +47,6 @@ function errorOf({ requests }: LiveRun, thrown: unknown, isOverflow: boolean, is
 export function failed(run: LiveRun, thrown: unknown): void {
   const { workspace, setup, requests, link } = run;
   closeExchanges(run);
-  if (requests.overflow) requests.overflow = { ...requests.overflow, isNew: false };
   const overflow = thrown === WINDOW_FULL ? { window: undefined } : overflowIn(thrown);
   const kind = overflow ? 'permanent' : kindOf(thrown);
   const found = kind === 'permanent' ? remedy(run, thrown, overflow) : undefined;

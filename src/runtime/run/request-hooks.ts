@@ -11,7 +11,7 @@ import type { CallSettings, Generation, Model, SpecMessage } from '../../model/s
 import { addUsage, NO_USAGE, type Usage } from '../../thread/format.ts';
 import { contextOf } from '../live/context.ts';
 import { type LiveRun, rootOf } from '../live/live.ts';
-import { allowanceOf } from './allowance.ts';
+import { checkAllowance } from './allowance.ts';
 import { compact, historyForHooks, modelOf, RequestLoad } from './load.ts';
 import { checkPriced } from './pricing.ts';
 import type { Reply } from './reply.ts';
@@ -93,18 +93,6 @@ function settingsFor(run: LiveRun, request: ModelRequest, model: Model): CallSet
   }
 }
 
-function checkAllowance(run: LiveRun): void {
-  const left = allowanceOf(run);
-  const codes = { requests: 'request_limit', tokens: 'token_limit', cost: 'cost_limit' } as const;
-  for (const name of ['requests', 'tokens', 'cost'] as const) {
-    if (left[name] <= 0)
-      throw new RunchartError(
-        codes[name],
-        `A summary or a wrapRequest() hook needs more than limits.${name} allows. Raise it.`,
-      );
-  }
-}
-
 const textIn = ({ content }: ModelReply): string =>
   content.map((part) => (part.type === 'text' ? part.text : '')).join('');
 
@@ -157,7 +145,7 @@ class Passage {
     const run = this.#run;
     const isExtra = this.#sent++ > 0 || run.setup.onlyCompacts === true;
     if (this.#scope.isOver) throw new RunchartError('cancelled', 'The request is no longer wanted.');
-    if (isExtra && !run.setup.onlyCompacts) checkAllowance(run);
+    if (isExtra && !run.setup.onlyCompacts) checkAllowance(run, ['requests', 'tokens', 'cost']);
     const model = run.setup.world.model(request?.model, run);
     const settings = settingsFor(run, request, model);
     checkPriced(run, request.model);

@@ -6,6 +6,7 @@ import type { CallSettings } from '../../model/spec.ts';
 import { sendableAt, withholdsFiles } from '../../model/withheld.ts';
 import { forgetEarly } from '../call/early.ts';
 import type { LiveRun } from '../live/live.ts';
+import { checkAllowance } from './allowance.ts';
 import { changesEachStep, computeBound, refresh } from './bind.ts';
 import { modelOf, shedIfNearlyFull } from './load.ts';
 import { type Reply, takeReply } from './reply.ts';
@@ -61,6 +62,7 @@ function sendPlainly(run: LiveRun): void {
 }
 
 function send(run: LiveRun): void {
+  if (run.requests.attempt > 1) checkAllowance(run, ['tokens', 'cost']);
   const stages = stagesFor(run);
   if (stages === undefined) sendPlainly(run);
   else {

@@ -122,7 +122,7 @@ class Macrostep {
     } else if (exec.actorRef) {
       const id = exec.actorRef(this.#infoFor(event));
       this.#execute(exec, this.#children[id], event);
-      delete this.#ownChildren()[id];
+      if (id in this.#children) delete this.#ownChildren()[id];
     } else if (resolve) {
       // `raise`, `cancel` and `sendParent` take their context from the info, and only the machine from the snapshot.
       this.#raised ??= [];
