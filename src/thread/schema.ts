@@ -138,10 +138,11 @@ export function stateSchema(): z.ZodType {
     marks: z.array(z.object({ message: count.optional(), start: count, end: count, promptId: maybeString })),
     withheld: z.array(
       z.object({
-        what: z.enum(['files', 'approvals']),
+        what: z.enum(['files', 'approvals', 'reasoning', 'items']),
         message: count,
         model: maybeString,
         ifPromptAt: count.optional(),
+        file: count.optional(),
       }),
     ),
     namespaces: z.array(z.object({ id: string, version: count, value: json })),
@@ -160,7 +161,7 @@ export function stateSchema(): z.ZodType {
     output: z.union([z.strictObject({ message: z.int().min(-1) }), z.strictObject({ value: json })]).optional(),
   });
 
-  return transcript.extend({
+  const state = transcript.extend({
     threadId: string.min(1),
     owner: maybeString,
     revision: count,
@@ -172,4 +173,6 @@ export function stateSchema(): z.ZodType {
     unsaved: maybeString,
     pausedIn: maybeString,
   });
+  // It is six times as fast compiled, which the oldest zod that we take cannot do.
+  return z.compile?.(state) ?? state;
 }

@@ -158,3 +158,14 @@ test('an early read whose actor crashes fails the Run in order: the others are c
   expect(await run.result).toMatchObject({ status: 'failed', error: { code: 'internal' }, calls: [] });
   expect((await agent.run('Again.', { threadId: 't' })).output).toBe('Done.');
 });
+
+test.each([
+  ['finishes', () => ({}), [{ value: ['a', 'b'] }]],
+  ['fails', dropped, []],
+])('what early reads set in their state is kept only with their results, when the reply %s', async (_, rest, kept) => {
+  const look = read('look', {
+    execute: ({ file }, { deps }) => deps.state.set([...(deps.state.get<string[]>() ?? []), file]),
+  });
+  const { finish } = await midReply([look], calls(['look', { file: 'a' }], ['look', { file: 'b' }]));
+  expect([look.runs.length, (await finish(rest)).state.namespaces]).toMatchObject([2, kept]);
+});
