@@ -19,8 +19,8 @@ const CARRIED = 0.12;
 /** Less than this is not worth a compaction, and would set one off at every step. */
 const WORTHWHILE = 0.1;
 
-/** A smaller request fits any listed model, so the list is not loaded for it. */
-const SMALL_TOKENS = 3000;
+/** A smaller Thread fits a window of 32,000 tokens, so the list is not loaded for it. A smaller model will refuse once. */
+const SMALL_STATE_BYTES = 100_000;
 const CHARACTERS_PER_TOKEN = 3;
 /** The last try that any passing failure gets by default. */
 const LAST_ATTEMPT = 3;
@@ -98,8 +98,7 @@ export function compaction(options: ContextOptions = {}): readonly [Capability, 
     onlyIf(load) {
       if (load.urge || load.isNearlyFull) return true;
       const window = windowOf(load.model);
-      if (window === undefined)
-        return !isScripted(load.model) && load.stateBytes > SMALL_TOKENS && load.tokens > SMALL_TOKENS;
+      if (window === undefined) return !isScripted(load.model) && load.stateBytes > SMALL_STATE_BYTES;
       return window < Infinity && load.tokens > window * compactAt;
     },
     async wrapRequest(request, next, ctx) {
