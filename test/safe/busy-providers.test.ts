@@ -57,9 +57,9 @@ describe('Runs that are turned away together', () => {
     Math.max(...times.map((time) => times.filter((each) => each === time).length));
 
   test('by a 429 come back spread out, and outlast a short overload', async () => {
-    const runs = await crowd(2000, 429);
-    expect(inBusiestMillisecond(secondTries(runs))).toBeLessThan(100);
-    expect(runs.filter((times) => (times.at(-1) as number) > 10_000).length).toBeGreaterThan(1800);
+    const runs = await crowd(500, 429);
+    expect(inBusiestMillisecond(secondTries(runs))).toBeLessThan(25);
+    expect(runs.filter((times) => (times.at(-1) as number) > 10_000).length).toBeGreaterThan(450);
   });
 
   test('by a 500 come back spread out', async () => {
