@@ -330,3 +330,20 @@ test('uses a provider of its own, if it is given one', async () => {
 test('refuses a misspelt option', () => {
   expect(() => tracing({ captureContents: true } as TracingOptions)).toThrow('captureContents is not known');
 });
+
+test("cached and reasoning tokens are on the spans under the conventions' names, with the cost", async () => {
+  const scripted = functionModel(() => 'Done.');
+  const usage = {
+    inputTokens: { total: 100, cacheRead: 70, cacheWrite: 20 },
+    outputTokens: { total: 9, reasoning: 4 },
+  };
+  const doGenerate = async (settings: never) => ({ ...((await scripted.doGenerate(settings)) as object), usage });
+  await agentOf([], [], undefined, { model: { ...scripted, doGenerate }, prices: () => 0.25 }).run('Hi.');
+  const attributes = {
+    [conventions.ATTR_GEN_AI_USAGE_CACHE_READ_INPUT_TOKENS]: 70,
+    [conventions.ATTR_GEN_AI_USAGE_CACHE_CREATION_INPUT_TOKENS]: 20,
+    [conventions.ATTR_GEN_AI_USAGE_REASONING_OUTPUT_TOKENS]: 4,
+    'runchart.usage.cost': 0.25,
+  };
+  expect(spans()).toMatchObject([{ attributes }, { attributes }]);
+});
