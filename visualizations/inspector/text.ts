@@ -8,7 +8,9 @@ const MAX_LENGTH = 32_768;
 export function clipped(text: string): string {
   if (text.length <= MAX_LENGTH) return text;
   const [start, end] = [text.slice(0, MAX_LENGTH / 2), text.slice(-MAX_LENGTH / 2)];
-  return `${start}\n[The inspector leaves out ${text.length - MAX_LENGTH} characters.]\n${end}`;
+  // The mark of a result that was cut for the model is in the middle too.
+  const [mark = '\n'] = /\n\[cut: \d+ bytes in all\]\n/.exec(text.slice(start.length, -end.length)) ?? [];
+  return `${start}\n[The inspector leaves out ${text.length - MAX_LENGTH} characters.]${mark}${end}`;
 }
 
 /** A tool may return anything, a cycle included. */
