@@ -2,11 +2,11 @@ import type { Content, Generation, StreamPart } from './spec.ts';
 
 type Block = Extract<Content, { type: 'text' | 'reasoning' }>;
 
-/** Hears of the calls that we must answer, as their arguments come. */
+/** Hears of the calls that we must answer, as their arguments come. The stream waits for any promise that it gives. */
 export interface CallListener {
-  text(text: string): void;
+  text(text: string): Promise<void> | undefined;
   begin(toolCallId: string): void;
-  grow(toolCallId: string, tool: string, text: string): void;
+  grow(toolCallId: string, tool: string, text: string): Promise<void> | undefined;
   whole(call: Extract<Content, { type: 'tool-call' }>): void;
 }
 
@@ -39,6 +39,7 @@ export async function readStream(reader: ReadableStreamDefaultReader<StreamPart>
 
   for (let next = await reader.read(); !next.done && !listener.stopped; next = await reader.read()) {
     const part = next.value;
+    let busy: Promise<void> | undefined;
     listener.heard();
     switch (part.type) {
       case 'text-delta':
@@ -48,7 +49,7 @@ export async function readStream(reader: ReadableStreamDefaultReader<StreamPart>
         if (!part.delta) break;
         block.text += part.delta;
         listener.delta?.(part.type, part.delta);
-        if (block.type === 'text') watcher?.text(part.delta);
+        if (block.type === 'text') busy = watcher?.text(part.delta);
         break;
       }
       case 'text-start':
@@ -70,7 +71,7 @@ export async function readStream(reader: ReadableStreamDefaultReader<StreamPart>
         break;
       case 'tool-input-delta': {
         const tool = begun?.get(part.id);
-        if (tool !== undefined && part.delta) watcher?.grow(part.id, tool, part.delta);
+        if (tool !== undefined && part.delta) busy = watcher?.grow(part.id, tool, part.delta);
         break;
       }
       case 'tool-call':
@@ -97,6 +98,7 @@ export async function readStream(reader: ReadableStreamDefaultReader<StreamPart>
       case 'error':
         throw part.error;
     }
+    if (busy) await busy;
   }
 
   // Some providers never emit a call that the token limit cut off, and the model must be told about it.

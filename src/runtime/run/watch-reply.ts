@@ -1,5 +1,4 @@
 // What is done with the calls of a reply while it still streams: their arguments are shown, and reads are started.
-import { parse } from 'partial-json';
 import { isObject } from '../../base/json.ts';
 import { MAX_CALLS_PER_STEP } from '../../base/limits.ts';
 import type { Content, ToolDeclaration } from '../../model/spec.ts';
@@ -13,6 +12,9 @@ type ToolCall = Extract<Content, { type: 'tool-call' }>;
 /** A longer output is parsed again only when it has grown by this share, so that the work grows no faster than it. */
 const ALWAYS_PARSED = 4096;
 const GROWTH = 1.03;
+
+/** Loaded for the first typed output that streams. */
+let parse: ((text: string) => unknown) | undefined;
 
 export class ReplyWatcher implements CallListener {
   readonly #run: LiveRun;
@@ -35,21 +37,19 @@ export class ReplyWatcher implements CallListener {
     this.#isOver = isOver;
   }
 
-  text(text: string): void {
-    if (this.#run.setup.blueprint.output?.responseFormat) this.#growOutput(text);
+  text(text: string): Promise<void> | undefined {
+    return this.#run.setup.blueprint.output?.responseFormat && this.#growOutput(text);
   }
 
   begin(toolCallId: string): void {
     this.#begun.push(toolCallId);
   }
 
-  grow(toolCallId: string, tool: string, text: string): void {
+  grow(toolCallId: string, tool: string, text: string): Promise<void> | undefined {
     const { reporter, setup } = this.#run;
-    if (tool !== setup.blueprint.outputTool?.name) reporter.emit?.({ type: 'call-delta', toolCallId, tool, text });
-    else {
-      this.#outputId ??= toolCallId;
-      if (this.#outputId === toolCallId) this.#growOutput(text);
-    }
+    if (tool === setup.blueprint.outputTool?.name) this.#outputId ??= toolCallId;
+    else reporter.emit?.({ type: 'call-delta', toolCallId, tool, text });
+    return this.#outputId === toolCallId ? this.#growOutput(text) : undefined;
   }
 
   /** A reply that has come all at once has finished before the next turn of the event loop, and needs no early start. */
@@ -76,10 +76,18 @@ export class ReplyWatcher implements CallListener {
     while (this.#next < most && !this.#isOver()) offerEarly(run, this.#whole[this.#next++] as ToolCall, this.#tools);
   }
 
-  #growOutput(text: string): void {
-    const { reporter, setup } = this.#run;
-    if (!reporter.emit) return;
+  #growOutput(text: string): Promise<void> | undefined {
+    if (!this.#run.reporter.emit) return undefined;
     this.#output += text;
+    if (parse) return void this.#showOutput(parse);
+    return import('partial-json').then((loaded) => {
+      parse = loaded.parse;
+      if (!this.#isOver()) this.#showOutput(parse);
+    });
+  }
+
+  #showOutput(parse: (text: string) => unknown): void {
+    const { reporter, setup } = this.#run;
     const { length } = this.#output;
     if (length > ALWAYS_PARSED && length < this.#parsedLength * GROWTH) return;
     this.#parsedLength = length;
@@ -90,6 +98,6 @@ export class ReplyWatcher implements CallListener {
       return; // Validation will tell the model, if it is still no JSON in the end.
     }
     const partial = setup.blueprint.output?.wrapped ? (isObject(value) ? value.value : undefined) : value;
-    if (partial !== undefined) reporter.emit({ type: 'output-delta', partial });
+    if (partial !== undefined) reporter.emit?.({ type: 'output-delta', partial });
   }
 }
