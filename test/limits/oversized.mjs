@@ -13,7 +13,11 @@ const doubled = (levels, leaf) => Array.from({ length: levels }).reduce((inner) 
 
 function agentThat(calls, execute) {
   const model = functionModel(({ results }) =>
-    results.length > 0 ? JSON.stringify(results.at(-1).value).slice(-300) : { calls },
+    results.length > 0
+      ? JSON.stringify(results.at(-1).value)
+          .replaceAll(/x{20,}/g, '…')
+          .slice(-300)
+      : { calls },
   );
   return createAgent({ model, capabilities: [capability({ id: 'app', tools: [toolNamed('work', execute)] })] });
 }
