@@ -81,8 +81,8 @@ export async function printThroughput(store) {
 /** Most Threads are finished and belong to one owner, as in a store that has been in use for long. */
 const finishedThreads = (from, to) => `
   WITH RECURSIVE numbers (n) AS (SELECT ${from} UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < ${to})
-  INSERT INTO runchart_threads (thread_id, owner, status, version, created_at, updated_at, lease_until, summary)
-  SELECT 'old' || n, CASE n % 10 WHEN 0 THEN 'owner' || n ELSE 'large' END, 'completed', 'v', n, n, n, '{}' FROM numbers`;
+  INSERT INTO runchart_threads (thread_id, owner, status, version, stamp, created_at, updated_at, lease_until, summary)
+  SELECT 'old' || n, CASE n % 10 WHEN 0 THEN 'owner' || n ELSE 'large' END, 'completed', 'v', 'v', n, n, n, '{}' FROM numbers`;
 
 export async function printReads(store, execute) {
   await agentFor(createScript({ approval: true }), { store }).run('Go.', { owner: 'large' });
