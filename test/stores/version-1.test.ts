@@ -1,13 +1,14 @@
-import Database from 'better-sqlite3';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { type Database, loadDriver } from '../../src/integrations/sqlite/driver.ts';
 import { bindings, entriesIn, OWNER, office } from './fixtures/office.ts';
 import { scratchFiles } from './fixtures/scratch.ts';
 import { answersTo, REFUND, readSample, version1Tests } from './fixtures/version-1-tests.ts';
 
 const newFile = scratchFiles();
+const connect = await loadDriver();
 
-function once<Value>(path: string, work: (database: Database.Database) => Value): Value {
-  const database = new Database(path);
+function once<Value>(path: string, work: (database: Database) => Value): Value {
+  const database = connect(path, false);
   try {
     return work(database);
   } finally {
@@ -23,9 +24,15 @@ describe('SQLite tables of version 1', () =>
       once(path, (database) => database.exec(`PRAGMA journal_mode = WAL; BEGIN; ${sql} COMMIT;`));
       return path;
     },
-    select: (path, sql) => once(path, (database) => database.prepare<[], Record<string, unknown>>(sql).all()),
+    select: (path, sql) =>
+      once(path, (database) =>
+        database
+          .prepare(sql)
+          .all()
+          .map((row) => ({ ...(row as object) })),
+      ),
     oldWriter(path) {
-      const database = new Database(path);
+      const database = connect(path, false);
       onTestFinished(() => void database.close());
       const now = "CAST(round(unixepoch('subsec') * 1000) AS INTEGER)";
       const insert = database.prepare(`
