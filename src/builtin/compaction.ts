@@ -8,7 +8,7 @@ import { loadPriceList } from '../model/prices.ts';
 import type { Model } from '../model/spec.ts';
 import { sum, tokensIn } from '../model/tokens.ts';
 import { withResultsCleared } from '../thread/compacted.ts';
-import type { Message } from '../thread/messages.ts';
+import { type Message, textOf } from '../thread/messages.ts';
 import { ends } from '../thread/results.ts';
 import { flattening, summaryRequest } from './summary.ts';
 
@@ -85,10 +85,7 @@ export function compaction(options: ContextOptions = {}): readonly [Capability, 
     readable.set(ctx.deps.runId, Math.max(2000, Math.min(room, own) * AIM * CHARACTERS_PER_TOKEN));
     const asked = summaryRequest({ ...request, model }, request.messages.slice(0, count), options.instructions);
     const { content, finishReason } = await next(asked).finally(() => readable.delete(ctx.deps.runId));
-    const text = content
-      .map((part) => (part.type === 'text' ? part.text : ''))
-      .join('')
-      .trim();
+    const text = textOf(content).trim();
     if (text === '' || finishReason?.unified === 'content-filter') throw new Error('the reply had no usable text');
     return ends(text, Math.max(400, room * CARRIED * CHARACTERS_PER_TOKEN));
   }

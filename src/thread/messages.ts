@@ -87,7 +87,7 @@ export const textPart = (text: string): TextPart => ({ type: 'text', text });
 export const isLocalCall = (part: Message['content'][number]): part is ToolCallPart =>
   part.type === 'tool-call' && part.providerExecuted !== true;
 
-export function textOf(parts: readonly Message['content'][number][]): string {
+export function textOf(parts: readonly { readonly type: string; readonly text?: string }[]): string {
   let text = '';
   for (const part of parts) if (part.type === 'text') text += part.text;
   return text;

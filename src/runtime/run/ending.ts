@@ -1,6 +1,6 @@
 import type { Ending } from '../../../machines/domain.ts';
 import { unexpected } from '../../base/errors.ts';
-import { textPart } from '../../thread/messages.ts';
+import { textOf, textPart } from '../../thread/messages.ts';
 import { openCallsOf, recordAt } from '../../thread/thread.ts';
 import { abandonCall, stopTurn } from '../call/abandon.ts';
 import { reportEnded } from '../call/end.ts';
@@ -14,10 +14,7 @@ import { announcePause } from './step.ts';
 function keepPartialText(run: LiveRun): void {
   const { requests, tally, workspace } = run;
   const content = requests.exchanges.findLast(({ delta }) => delta)?.generation.content ?? [];
-  const text = content
-    .map((item) => (item.type === 'text' ? item.text : ''))
-    .join('')
-    .toWellFormed();
+  const text = textOf(content).toWellFormed();
   if (text.trim() === '') return;
   tally.text = text;
   // A hook may be there to take something out of replies, and has not seen this one.

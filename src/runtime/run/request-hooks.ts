@@ -9,6 +9,7 @@ import { appendMessage } from '../../model/prompt.ts';
 import { repairHistory } from '../../model/repair.ts';
 import type { CallSettings, Generation, Model, SpecMessage } from '../../model/spec.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../thread/format.ts';
+import { textOf } from '../../thread/messages.ts';
 import { contextOf } from '../live/context.ts';
 import { type LiveRun, rootOf } from '../live/live.ts';
 import { checkAllowance } from './allowance.ts';
@@ -92,9 +93,6 @@ function settingsFor(run: LiveRun, request: ModelRequest, model: Model): CallSet
     throw new RunchartError('callback_failed', message, { cause });
   }
 }
-
-const textIn = ({ content }: ModelReply): string =>
-  content.map((part) => (part.type === 'text' ? part.text : '')).join('');
 
 interface Sent {
   readonly request: ModelRequest;
@@ -209,7 +207,7 @@ class Passage {
     const finishReason = given.finishReason ?? real?.finishReason ?? { unified: 'stop' };
     const generation = { usage: undefined, warnings: undefined, ...given, finishReason };
     const finish = finishOf({ finishReason }, model);
-    const text = rootOf(run).setup.mode === 'run' ? '' : textIn(generation);
+    const text = rootOf(run).setup.mode === 'run' ? '' : textOf(generation.content);
     if (this.#shown !== text) {
       if (this.#shown !== '') this.#show(model);
       if (text) this.#delta('text-delta', text);
