@@ -8,7 +8,7 @@ export {
   loadSpec,
   type SpecOptions,
 } from './agent/load-spec.ts';
-export { type ErrorCode, ModelRetry, RunchartError, ToolError } from './base/errors.ts';
+export { type ErrorCode, ModelRetry, RunchartError, ToolError, UncertainError } from './base/errors.ts';
 export type { Json, JsonObject } from './base/json.ts';
 export type { Limits } from './base/limits.ts';
 export { optionalPeer } from './base/optional.ts';

@@ -76,6 +76,11 @@ export class ToolError extends Error {
   override readonly name = 'ToolError';
 }
 
+/** Throw it when a call went wrong and may have taken effect. It ends `unknown`, and the model sees the message. */
+export class UncertainError extends Error {
+  override readonly name = 'UncertainError';
+}
+
 /** `instanceof` that is safe on anything that can be thrown, such as a revoked proxy. */
 export function isA<Instance>(thrown: unknown, type: new (...args: never[]) => Instance): thrown is Instance {
   try {

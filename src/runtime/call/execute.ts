@@ -1,5 +1,5 @@
 import { settle } from '../../base/awaitable.ts';
-import { isA, isForModel, ModelRetry, ToolError } from '../../base/errors.ts';
+import { isA, isForModel, ModelRetry, ToolError, UncertainError } from '../../base/errors.ts';
 import type { SubagentTool } from '../../define/subagent.ts';
 import { recordAt } from '../../thread/thread.ts';
 import { around, type LiveCall, type Trouble } from '../live/live.ts';
@@ -14,6 +14,7 @@ import { doneBy, notRun } from './wording.ts';
 
 function troubleOf(thrown: unknown): Trouble {
   if (isA(thrown, NeverStarted)) return { code: 'tool_threw', text: notRun('a hook failed'), thrown: thrown.cause };
+  if (isA(thrown, UncertainError)) return { code: 'tool_threw', text: thrown.message, thrown };
   if (!isForModel(thrown)) return { code: 'tool_threw', text: 'The tool failed with an unexpected error.', thrown };
   return {
     code: thrown instanceof ModelRetry ? 'model_retry' : 'tool_error',
