@@ -17,6 +17,11 @@ export type Strings = { readonly [name: string]: string };
 export interface McpToolOptions extends Pick<Tool, 'permission' | 'timeoutMs' | 'retries' | 'exclusive' | 'result'> {
   /** MCP has no place for an idempotency key, so there is no `'key'`. */
   readonly idempotency?: 'none' | 'read-only';
+  /**
+   * How a call that acts ends when the server answers with `isError`. The default is `'unknown'`. Set `'failed'` if the
+   * tool reports an error only when it has changed nothing.
+   */
+  readonly errors?: 'unknown' | 'failed';
 }
 
 interface Common {
@@ -84,6 +89,7 @@ const isUrl: Check = (value) => {
 const TOOL_OPTIONS: Shape = {
   permission: is.orFunction(is.oneOf('allow', 'ask', 'deny')),
   idempotency: is.oneOf('none', 'read-only'),
+  errors: is.oneOf('unknown', 'failed'),
   timeoutMs: is.wholeNumber(1),
   retries: is.wholeNumber(0),
   exclusive: is.boolean,

@@ -1,34 +1,13 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Client, Transport } from '@modelcontextprotocol/client';
-import { z } from 'zod';
-import { mayRefuseSession, TurnedAway } from './failure.ts';
+import { mayRefuseSession, suggestsStaleList, TurnedAway } from './failure.ts';
+import { type Listing, listTools, PAGE } from './list.ts';
 import { LIST_CHANGED } from './transport.ts';
-
-const MAX_PAGES = 2048;
-
-/** Each tool is checked apart, so that a bad one does not take the others with it. */
-const PAGE = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
 interface Ends {
   isListening(): boolean;
   /** Left out for a client that is the host's to close. */
   close?(): Promise<void>;
-}
-
-async function listTools(client: Client): Promise<unknown[]> {
-  if (!client.getServerCapabilities()?.tools) return [];
-  const pages: unknown[][] = [];
-  const cursors = new Set<string>();
-  let params = {};
-  while (pages.length < MAX_PAGES) {
-    const { tools, nextCursor: cursor } = await client.request({ method: 'tools/list', params }, PAGE);
-    pages.push(tools);
-    if (!cursor) return pages.flat();
-    if (cursors.has(cursor)) break;
-    cursors.add(cursor);
-    params = { cursor };
-  }
-  throw new Error(`its list of tools does not end within ${MAX_PAGES} pages`);
 }
 
 /** A server may also answer 400 or 404 after it has acted. It has not if it turns a harmless request away too. */
@@ -45,7 +24,9 @@ export class Connection {
   readonly #ends: Ends;
   readonly #inFlight = new Set<Promise<unknown>>();
   readonly #stopWatching: () => void;
-  #list: Promise<readonly unknown[]> | undefined;
+  #list: Promise<Listing> | undefined;
+  /** When `#list` goes stale, if it has arrived and says so. */
+  #staleAt: number | undefined;
   /** Whether a change since `#list` was asked for would have been heard. */
   #isWatched = false;
   #isRetired = false;
@@ -83,25 +64,37 @@ export class Connection {
     this.#inFlight.add(work);
     try {
       return await work;
+    } catch (error) {
+      if (suggestsStaleList(error)) this.#list = undefined;
+      throw error;
     } finally {
       this.#inFlight.delete(work);
     }
   }
 
-  /** The same array until the server says that its tools have changed, or could have without our hearing of it. */
+  /**
+   * The same array until the server says that its tools have changed, or the time that it gave the list is over. A
+   * list with no such time is read again if it could have changed without our hearing of it.
+   */
   async tools(): Promise<readonly unknown[]> {
     const mayChange = this.client.getServerCapabilities()?.tools?.listChanged;
     // Over HTTP, word of a change comes on another socket than the result of the call that caused it.
     if (mayChange && this.#list && this.#transport?.hasPerRequestStream) await setImmediate();
     const isListening = this.#ends.isListening();
-    if (this.#list === undefined || (mayChange && !(this.#isWatched && isListening))) {
+    const mayBeUnheard = mayChange && !(this.#isWatched && isListening);
+    const isStale = this.#staleAt === undefined ? mayBeUnheard : performance.now() >= this.#staleAt;
+    if (this.#list === undefined || isStale) {
       this.#isWatched = isListening;
+      this.#staleAt = undefined;
       this.#list = this.use(listTools);
     }
-    return this.#list.catch((error) => {
+    const list = this.#list;
+    const { tools, staleAt } = await list.catch((error) => {
       this.#list = undefined;
       throw error;
     });
+    if (list === this.#list) this.#staleAt = staleAt;
+    return tools;
   }
 
   /** Takes no more requests, and closes once the others have their answers, which may show that they never ran. */

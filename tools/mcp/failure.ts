@@ -1,4 +1,5 @@
-import { RunchartError, ToolError } from 'runchart';
+import { RunchartError, ToolError, UncertainError } from 'runchart';
+import type { McpToolOptions } from './config.ts';
 
 /** The client's errors, read by their fields: a host's client may come from another copy of the package. */
 interface ClientError {
@@ -9,10 +10,20 @@ interface ClientError {
 }
 
 const INVALID_PARAMS = -32602;
+const METHOD_NOT_FOUND = -32601;
+const HEADER_MISMATCH = -32020;
 const UNSUPPORTED_VERSION = -32022;
 
-/** Parse error, invalid request, no such method, missing client capability, and a URL to visit first. */
-const REFUSALS: readonly unknown[] = [-32700, -32600, -32601, -32021, -32042];
+/** Parse error, invalid request, missing client capability and a URL to visit first, and those named above. */
+const REFUSALS: readonly unknown[] = [
+  -32700,
+  -32600,
+  -32021,
+  -32042,
+  METHOD_NOT_FOUND,
+  HEADER_MISMATCH,
+  UNSUPPORTED_VERSION,
+];
 
 /**
  * Statuses that turn down a request's credentials, method, headers or size, which come before its content is read.
@@ -22,6 +33,10 @@ const TURNED_DOWN = [401, 403, 405, 406, 407, 411, 413, 414, 415, 421, 426, 431]
 
 /** How the official server reports, as if the call were at fault, that it cannot send the result of a tool that ran. */
 const BAD_RESULT = /^(MCP error -32602: )?(Invalid tools\/call result|Output validation error)/;
+
+/** How the official server reports, as a tool's own error, that it did not start the tool. */
+const NOT_STARTED =
+  /^(MCP error -32602: )?(Input validation error: Invalid arguments for tool|Tool \S+ (not found|disabled)$)/;
 
 /** Failures that come before the first byte of a request. */
 const NEVER_SENT: readonly unknown[] = [
@@ -43,7 +58,21 @@ export function wasNeverSent(error: unknown): boolean {
   return NEVER_SENT.includes(code) || NEVER_SENT.includes(cause?.code);
 }
 
-export const isBadResult = (text = ''): boolean => BAD_RESULT.test(text);
+const isBadResult = (text = ''): boolean => BAD_RESULT.test(text);
+
+/** A refusal that a change to the tool would explain. */
+export const suggestsStaleList = (error: unknown): boolean =>
+  [METHOD_NOT_FOUND, INVALID_PARAMS, HEADER_MISMATCH].includes(read(error).code as number);
+
+/**
+ * For a result with `isError`. The protocol does not say that such a call had no effect, and the official server sends
+ * it for any exception, such as a socket that closed after a payment. Only the host can vouch for a tool's errors.
+ */
+export function reportedError(text: string, { idempotency, errors }: McpToolOptions): Error {
+  const changedNothing =
+    idempotency === 'read-only' || NOT_STARTED.test(text) || (errors === 'failed' && !isBadResult(text));
+  return changedNothing ? new ToolError(text) : new UncertainError(`The server reported an error: ${text}\n`);
+}
 
 /** The protocol says 404 for a session that the server does not have; many servers say 400. Neither is proof alone. */
 export const mayRefuseSession = (error: unknown): boolean => [400, 404].includes(statusOf(read(error)) ?? 0);

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
-import { type ContentPart, ToolError, toolContent } from 'runchart';
-import { isBadResult } from './failure.ts';
+import { type ContentPart, toolContent } from 'runchart';
+import type { McpToolOptions } from './config.ts';
+import { reportedError } from './failure.ts';
 
 const text = (value: string): ContentPart => ({ type: 'text', text: value });
 
@@ -57,13 +58,16 @@ function jsonPart(structured: unknown, parts: readonly ContentPart[]): ContentPa
 }
 
 /** What a call returns. The host gets the structured value if there is one, else the text, else the parts. */
-export function valueFrom({ content = [], structuredContent: structured, isError }: CallToolResult): unknown {
+export function valueFrom(
+  { content = [], structuredContent: structured, isError }: CallToolResult,
+  options: McpToolOptions,
+): unknown {
   const parts = content.flatMap(partsOf);
   if (structured !== undefined) {
     if (!isError && parts.length <= 1 && parts.every((part) => spells(part, structured))) return structured;
     if (!repeats(structured, content, parts)) parts.push(jsonPart(structured, parts));
   }
-  if (isError) throw isBadResult(textOf(parts)) ? new Error(textOf(parts)) : new ToolError(textOf(parts));
+  if (isError) throw reportedError(textOf(parts), options);
   const isText = structured === undefined && parts.every((part) => part.type === 'text');
   return isText ? textOf(parts) : toolContent(parts, structured);
 }

@@ -1,7 +1,6 @@
 import { type Capability, capability, type Deps, type RunContext, type Tool, toolset } from 'runchart';
 import { checkConfig, checkHeaders, isShared, type McpConfig, type Strings } from './config.ts';
 import { unavailable } from './failure.ts';
-import { valueFrom } from './result.ts';
 import { Session } from './session.ts';
 import { offerMaker } from './tools.ts';
 
@@ -51,9 +50,7 @@ export function mcp(given: McpConfig): McpServer {
   }
 
   // A tool holds no session: it finds that of the Run that calls it, so Runs can have the same compiled tools.
-  const offerOf = offerMaker(config, async (tool, args, ctx) =>
-    valueFrom(await (await useOf(ctx).session).call(tool, args, ctx)),
-  );
+  const offerOf = offerMaker(config, async (tool, args, ctx) => (await useOf(ctx).session).call(tool, args, ctx));
 
   async function tools(ctx: RunContext): Promise<readonly Tool[]> {
     const use = useOf(ctx);

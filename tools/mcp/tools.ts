@@ -1,8 +1,10 @@
-import type { Tool as ServerTool } from '@modelcontextprotocol/client';
+import type { CallToolResult, Tool as ServerTool } from '@modelcontextprotocol/client';
 import { type JsonSchema, RunchartError, type Tool, type ToolContext, tool } from 'runchart';
 import { z } from 'zod';
 import { checkToolOptions, type McpConfig } from './config.ts';
+import { Forbidden } from './list.ts';
 import { toolName } from './names.ts';
+import { valueFrom } from './result.ts';
 
 /** Enough for the tools of several tenants to stay compiled, and a bound for a server whose schemas never repeat. */
 const MAX_SCHEMAS = 4096;
@@ -15,7 +17,7 @@ export interface Offer {
   readonly warnings: readonly string[];
 }
 
-type Call = (tool: ServerTool, args: Record<string, unknown>, ctx: ToolContext) => Promise<unknown>;
+type Call = (tool: ServerTool, args: Record<string, unknown>, ctx: ToolContext) => Promise<CallToolResult>;
 
 const quoted = (name: unknown): string => JSON.stringify(String(name).slice(0, 200));
 
@@ -38,14 +40,15 @@ export function offerMaker(config: McpConfig, call: Call): (list: readonly unkno
   function toolOf(listed: ServerTool): Tool | string {
     if (listed.execution?.taskSupport === 'required') return 'It can only be run as a task.';
     const options = checkToolOptions(config, typeof toolOptions === 'function' ? toolOptions(listed) : toolOptions);
+    const { errors: _, ...traits } = options;
     try {
       return tool({
-        ...options,
+        ...traits,
         name: toolName(id, listed.name),
         description: listed.description ?? listed.title ?? '',
         input: interned(listed.inputSchema),
         managed: { id: `mcp/${id}/${listed.name}`, effects: 'external' },
-        execute: (args, ctx) => call(listed, args, ctx),
+        execute: async (args, ctx) => valueFrom(await call(listed, args, ctx), options),
       });
     } catch (error) {
       return error instanceof RunchartError ? error.message : 'Its schema cannot be read.';
@@ -60,7 +63,8 @@ export function offerMaker(config: McpConfig, call: Call): (list: readonly unkno
       const listed = Object(entry) as ServerTool;
       if (typeof wanted === 'object' && !wanted.includes(listed.name)) continue;
       let made: Tool | string;
-      if (!LISTED.safeParse(entry).success) made = 'It needs a name, and an object as its inputSchema.';
+      if (entry instanceof Forbidden) made = entry.reason;
+      else if (!LISTED.safeParse(entry).success) made = 'It needs a name, and an object as its inputSchema.';
       else if (typeof wanted === 'function' && !wanted(listed)) continue;
       else made = names.has(listed.name) ? 'An earlier tool has that name.' : toolOf(listed);
       names.add(listed.name);

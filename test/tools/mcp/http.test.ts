@@ -269,8 +269,8 @@ describe('elicitation', () => {
     const { url } = await withSessions(official);
     const remote = server({ id: 's', url, onElicit: () => Promise.reject(new Error('hunter2')) });
     const { agent, seen } = calling([[['s__ask']]], { capabilities: [remote] });
-    expect(outcomes(await agent.run('go'))).toEqual(['failed']);
-    expect(seen()[0]).toMatch(/The host could not answer\.$/);
+    expect(outcomes(await agent.run('go'))).toEqual(['unknown']);
+    expect(seen()[0]).toMatch(/The host could not answer\.$/m);
   });
 });
 
@@ -311,4 +311,13 @@ test("the host's own client keeps its handlers and its connection", async () => 
   await borrowed.close();
   expect(heard).toHaveBeenCalledOnce();
   expect(await client.callTool({ name: 'act' })).toEqual(text('acted'));
+});
+
+test('a tool that acts and then throws is not run again without asking', async () => {
+  const charge = vi.fn(() => Promise.reject(new Error('socket hang up')));
+  const { url } = await withSessions(() => official(charge));
+  const { agent, seen } = calling([[['s__act']], [['s__act']]], { capabilities: [server({ id: 's', url })] });
+  const { status, unknown } = await agent.run('go');
+  expect([status, unknown.length, charge.mock.calls.length]).toEqual(['suspended', 1, 1]);
+  expect(seen()[0]).toContain('socket hang up');
 });

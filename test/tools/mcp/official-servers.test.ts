@@ -59,7 +59,7 @@ test('the filesystem server: writes, reads, images and errors', async () => {
     { capabilities: [server({ id: 'fs', command, args: [program('filesystem'), root], stderr: 'ignore' })] },
   );
   const { calls, warnings } = await agent.run('go');
-  expect([warnings, calls.map(({ outcome }) => outcome)]).toEqual([[], ['ok', 'ok', 'ok', 'failed']]);
+  expect([warnings, calls.map(({ outcome }) => outcome)]).toEqual([[], ['ok', 'ok', 'ok', 'unknown']]);
   expect(readFileSync(note, 'utf8')).toBe('Grüße');
   expect(seen().slice(1)).toMatchObject(['Grüße', [{ mediaType: 'image/png' }], expect.stringContaining('ENOENT')]);
 });

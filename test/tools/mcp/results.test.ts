@@ -1,6 +1,6 @@
 import { mcp } from 'runchart/mcp';
 import { afterAll, expect, test } from 'vitest';
-import { calling, rawConfig } from './harness.ts';
+import { calling, raw, rawConfig } from './harness.ts';
 
 const outputSchema = { type: 'object', properties: { n: { type: 'number' } }, required: ['n'] };
 const servers = {
@@ -48,9 +48,26 @@ test.each([
   expect(await answered({ result: { content, structuredContent: value } })).toMatchObject({ value, seen });
 });
 
-test('isError from a tool with an output schema is a failed call whose text reaches the model', async () => {
+test('isError from a tool that acts is an unknown call whose text reaches the model', async () => {
   const call = await answered({ result: { content: [text('No such order.')], isError: true } }, servers.typed);
-  expect(call).toMatchObject({ outcome: 'failed', seen: 'No such order.' });
+  expect(call).toMatchObject({ outcome: 'unknown', seen: expect.stringContaining('No such order.') });
+});
+
+test.each([
+  [{ idempotency: 'read-only' }, 'No such order.', 'failed'],
+  [{ errors: 'failed' }, 'No such order.', 'failed'],
+  [{ errors: 'failed' }, 'Output validation error: no n', 'unknown'],
+  [{}, 'Input validation error: Invalid arguments for tool reply: no n', 'failed'],
+  [{}, 'MCP error -32602: Tool reply not found', 'failed'],
+] as const)('isError under %j with %j ends %s', async (toolOptions, words, outcome) => {
+  const call = await answered({ result: { content: [text(words)], isError: true } }, raw([['reply']], { toolOptions }));
+  expect(call).toMatchObject({ outcome, seen: expect.stringContaining(words) });
+});
+
+test('a long error is cut like a result', async () => {
+  const { seen } = await answered({ result: { content: [text('x'.repeat(200_000))], isError: true } });
+  expect(Buffer.byteLength(seen as string)).toBeLessThanOrEqual(65_536);
+  expect(seen).toMatch(/^The outcome of this call is unknown/);
 });
 
 test('a tool that ran is no failure for missing its output schema', async () => {
