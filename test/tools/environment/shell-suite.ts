@@ -47,6 +47,30 @@ export function shellSuite(make: (options: LocalOptions) => Environment): void {
     });
   });
 
+  const REPOSITORY = `git init -q; for key in core.editor sequence.editor core.pager; do git config $key 'sleep 300 #'; done
+    git config user.name a; git config user.email a@example.test; git commit -q --allow-empty -m first`;
+
+  test.each([
+    ['git commit --allow-empty', 1, /no terminal.*-m or -F/s],
+    ['git tag -a v1', 1, /no terminal/],
+    ['git rebase -i --root', 1, /GIT_SEQUENCE_EDITOR=true/],
+    ['GIT_EDITOR=true git commit --amend --allow-empty', 0, /first/],
+    ['git --paginate log', 0, /first/],
+    ["printf 'protocol=https\\nhost=example.test\\n' | git credential fill", 128, /terminal prompts disabled/],
+    ['$EDITOR note || $VISUAL note', 1, /^$/],
+    ['read -r answer < /dev/tty', 1, /No such device/],
+  ])('%s waits for no terminal', async (command, exitCode, output) => {
+    expect(await run(open().environment, `${REPOSITORY}; ${command}`)).toEqual({
+      exitCode,
+      output: expect.stringMatching(output),
+    });
+  });
+
+  test.runIf(existsSync('/usr/bin/vim'))('Vim carries out its commands, and then waits for no keys', async () => {
+    const command = 'echo a > note; vim -c s/a/b/ -c w note > /dev/null; echo "$? $(cat note)"';
+    expect((await run(open().environment, command)).output).toMatch(/1 b\n$/);
+  });
+
   test('a killed command, and one that looks like an option, give the codes that a shell gives', async () => {
     const { environment } = open();
     expect((await run(environment, 'kill -KILL $$')).exitCode).toBe(137);

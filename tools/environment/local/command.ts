@@ -21,8 +21,28 @@ export interface Launch {
   readonly lifeline?: boolean;
 }
 
-/** Ask programs for plain output, with no pager to wait for. */
-export const PLAIN_OUTPUT = { TERM: 'dumb', NO_COLOR: '1', PAGER: 'cat' };
+/** Git runs its editor through a shell and quotes it in the error, so the comment reaches the model. */
+const gitEditor = (variable: string): string =>
+  `false # There is no terminal. To accept the text as it is, run with ${variable}=true`;
+
+/**
+ * Nobody is there to type. A program that opens the terminal fails by itself, because the command has none. These
+ * variables stop those that would wait all the same, and they outrank what the user's configuration files say.
+ */
+export const UNATTENDED = {
+  TERM: 'dumb',
+  NO_COLOR: '1',
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  EDITOR: 'false',
+  VISUAL: 'false',
+  GIT_EDITOR: gitEditor('GIT_EDITOR'),
+  GIT_SEQUENCE_EDITOR: gitEditor('GIT_SEQUENCE_EDITOR'),
+  GIT_TERMINAL_PROMPT: '0',
+  GCM_INTERACTIVE: 'never',
+  // At the end of its input Vim waits for keys on standard error. This fires after any commands given with `-c`.
+  VIMINIT: 'set nomore | autocmd VimEnter * cquit',
+};
 
 /** How long to wait for the last output if a process that could not be ended still holds the pipe. */
 const DRAIN_MS = 1000;

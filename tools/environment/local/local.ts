@@ -1,5 +1,5 @@
 import { checkOptions, type Environment } from 'runchart';
-import { PLAIN_OUTPUT, runCommand } from './command.ts';
+import { runCommand, UNATTENDED } from './command.ts';
 import { FOLDER_SHAPE, type FolderOptions, onDisk } from './on-disk.ts';
 import { findProgram } from './programs.ts';
 
@@ -29,7 +29,7 @@ export function localEnvironment(options: LocalOptions): Environment {
     async exec(command, onOutput, signal) {
       const program = findProgram('bash', root, 'Install Bash to use the shell tool.');
       const inherited = Object.fromEntries(INHERITED.map((name) => [name, process.env[name]]));
-      const env = { ...inherited, ...PLAIN_OUTPUT, ...given };
+      const env = { ...inherited, ...UNATTENDED, ...given };
       const args = ['--norc', '-c', WATCHED, program, command];
       return runCommand({ program, args, root, env, lifeline: true }, onOutput, signal);
     },

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { checkOptions, type Environment, is, RunchartError } from 'runchart';
-import { PLAIN_OUTPUT, runCommand } from './command.ts';
+import { runCommand, UNATTENDED } from './command.ts';
 import { existing, FOLDER_SHAPE, type FolderOptions, isPath, onDisk } from './on-disk.ts';
 import { isWithin } from './paths.ts';
 import { findProgram, hostPath } from './programs.ts';
@@ -88,7 +88,7 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
   const visible = hostPath().filter((path) => [...SYSTEM, ...mounts].some((folder) => isWithin(folder, path)));
   const PATH = [...new Set([dirname(process.execPath), ...visible, '/usr/bin', '/bin'])].join(':');
   // Given to bubblewrap itself: arguments show in `ps`, and commands can read the environment of their process 1.
-  const env = { PATH, HOME: '/tmp', LANG: 'C.UTF-8', ...PLAIN_OUTPUT, ...options.env };
+  const env = { PATH, HOME: '/tmp', LANG: 'C.UTF-8', ...UNATTENDED, ...options.env };
 
   return {
     ...files,

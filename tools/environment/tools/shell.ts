@@ -35,7 +35,7 @@ export const shell = (timeoutMs: number | undefined): Tool =>
   tool({
     name: 'shell',
     description:
-      'Run a Bash command in the root folder, and get its output and exit code. Each command starts afresh and has no input. Whatever it leaves running is ended with it. The middle of a long output is cut: redirect it to a file to keep it all.',
+      'Run a Bash command in the root folder, and get its output and exit code. Each command starts afresh and has no input and no terminal, so editors and prompts fail. Whatever it leaves running is ended with it. The middle of a long output is cut: redirect it to a file to keep it all.',
     input,
     exclusive: true,
     timeoutMs,
