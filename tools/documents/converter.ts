@@ -3,6 +3,7 @@ import { MAX_TIMER_MS } from '../timer.ts';
 import { decode } from './decode.ts';
 import { formatOf, parseMediaType } from './formats.ts';
 import { parse } from './parse.ts';
+import type { Source } from './parser.ts';
 
 export interface LocalConverterOptions {
   /** For one document. Default 60 seconds. */
@@ -24,9 +25,12 @@ export function localConverter(options: LocalConverterOptions = {}): DocumentCon
       if (format === undefined) {
         throw new ToolError(`A document of type ${type.essence} cannot be read. PDF, DOCX, HTML and text can.`);
       }
-      const document = { data, mediaType, url };
-      if (format === 'text') return { text: await decode(document) };
-      return parse({ format, document, maxMemoryBytes }, Math.min(timeoutMs, MAX_TIMER_MS), signal);
+      const parsed = (source: Source) =>
+        parse({ ...source, maxMemoryBytes }, Math.min(timeoutMs, MAX_TIMER_MS), signal);
+      if (format === 'pdf' || format === 'docx') return parsed({ format, data });
+      const { text, notes } = await decode({ data, mediaType });
+      const converted = format === 'html' ? await parsed({ format, text, url }) : { text };
+      return { ...converted, text: [...notes, converted.text].join('\n\n') };
     },
   };
 }

@@ -11,5 +11,6 @@ export interface Element {
   readonly isBlock: boolean;
   getAttribute(name: string): string | null;
   querySelector(selector: string): Element | undefined;
+  querySelectorAll(selector: string): ArrayLike<Element>;
   closest(selector: string): Element | null;
 }

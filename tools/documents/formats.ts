@@ -1,5 +1,8 @@
 import { extname } from 'node:path';
 import { MIMEType } from 'node:util';
+import { fileTypeFromBuffer } from 'file-type';
+import { statedEncoding } from '../encoding.ts';
+import { isBinary } from '../environment/text.ts';
 
 export type Format = 'pdf' | 'docx' | 'html' | 'text';
 
@@ -15,6 +18,8 @@ const BY_EXTENSION = new Map([
   ['.txt', 'text/plain'],
   ['.md', 'text/markdown'],
   ['.csv', 'text/csv'],
+  ['.tsv', 'text/tab-separated-values'],
+  ['.xml', 'application/xml'],
   ['.json', 'application/json'],
   // The default converter reads none of these, but a host's may.
   ['.doc', 'application/msword'],
@@ -24,7 +29,22 @@ const BY_EXTENSION = new Map([
   ['.pptx', 'application/vnd.openxmlformats-officedocument.presentationml.presentation'],
 ]);
 
-export const mediaTypeOf = (path: string): string => BY_EXTENSION.get(extname(path).toLowerCase()) ?? UNKNOWN_TYPE;
+/** By the file's extension, or else by its content. Whatever is of no known format is taken for text. */
+export async function mediaTypeOf(path: string, data: Uint8Array): Promise<string> {
+  const named = BY_EXTENSION.get(extname(path).toLowerCase());
+  if (named) return named;
+  // Some signatures are so short that text has them by chance: the BOM of UTF-16 is also how MPEG audio starts.
+  const found = (await statedEncoding(data, {})) ? undefined : (await fileTypeFromBuffer(data))?.mime;
+  return found && (isBinary(data) || formatOf(parseMediaType(found))) ? found : 'text/plain';
+}
+
+/** The media type with the encoding that the model gave, if it gave one. */
+export function withEncoding(mediaType: string, encoding: string | undefined): string {
+  if (encoding === undefined) return mediaType;
+  const type = parseMediaType(mediaType);
+  type.params.set('charset', encoding);
+  return String(type);
+}
 
 export function parseMediaType(mediaType: string): MIMEType {
   try {
@@ -38,5 +58,5 @@ export function formatOf({ essence }: MIMEType): Format | undefined {
   if (essence === 'application/pdf') return 'pdf';
   if (essence === DOCX) return 'docx';
   if (essence === 'text/html' || essence === 'application/xhtml+xml') return 'html';
-  return /^text\/|[/+](json|xml|yaml|javascript)$/.test(essence) ? 'text' : undefined;
+  return /^text\/|[/+-](json|jsonl|ndjson|xml|yaml|toml|csv|sql|sh|javascript)$/.test(essence) ? 'text' : undefined;
 }

@@ -7,10 +7,24 @@ import { Table } from './table.ts';
 /** A Unicode noncharacter, which no page has a use for. */
 const BREAK = '\uFDD0';
 
-const UNSEEN = new Set(['script', 'style', 'noscript', 'template', 'svg', 'iframe', 'title']);
+const UNSEEN = new Set(['script', 'style', 'noscript', 'template', 'title']);
+
+const EMBEDDED: Record<string, string> = {
+  IFRAME: 'Embedded page',
+  VIDEO: 'Video',
+  AUDIO: 'Audio',
+  EMBED: 'Embedded file',
+  OBJECT: 'Embedded file',
+};
+
+/** The kinds of `<input>` whose value a reader does not see as text. */
+const NO_TEXT = ['hidden', 'password', 'image', 'file'];
 
 /** With one of these in it, a table is laying out a page, and its cells are read one after another. */
 const LAYOUT = 'table, pre, h1, h2, h3, h4, h5, h6';
+
+/** An element whose text is written in brackets, as a word from the converter. */
+export const MARK_TAG = 'runchart-mark';
 
 const block = (text: string): string => `\n\n${text}\n\n`;
 
@@ -48,11 +62,18 @@ export function htmlToMarkdown(html: string, url?: string): ConvertedDocument {
       const node = blank as Element;
       if (node.nodeName === 'TR') tableOf(node)?.endRow();
       if (isNumbered(node)) numberOf(node);
+      if (node.nodeName in EMBEDDED) return ` ${embedded(node)} `;
       return node.isBlock ? '\n\n' : '';
     },
   });
   let title: string | undefined;
   let base = url;
+  function embedded(node: Element): string {
+    const source =
+      node.getAttribute('src') ?? node.getAttribute('data') ?? node.querySelector('source')?.getAttribute('src');
+    const target = targetOf(source ?? null, base);
+    return `[${EMBEDDED[node.nodeName]}]${target ? `(${target})` : ''}`;
+  }
   const rule = (applies: (node: Element) => unknown, write: (content: string, node: Element) => string): void => {
     turndown.addRule('', {
       filter: (node) => Boolean(applies(node as Element)),
@@ -98,10 +119,21 @@ export function htmlToMarkdown(html: string, url?: string): ConvertedDocument {
     const tex = node.getAttribute('alttext') ?? node.querySelector('[encoding="application/x-tex"]')?.textContent;
     return tex ? `$${oneLine(tex)}$` : node.outerHTML;
   });
-  rule(
-    (node) => tag('INPUT')(node) && node.getAttribute('type')?.toLowerCase() === 'checkbox',
-    (_, node) => (node.getAttribute('checked') === null ? '[ ]' : '[x]'),
-  );
+  rule(tag('INPUT'), (_, node) => {
+    const type = node.getAttribute('type')?.toLowerCase() ?? 'text';
+    if (type === 'checkbox' || type === 'radio') return node.getAttribute('checked') === null ? '[ ]' : '[x]';
+    const value = oneLine(node.getAttribute('value'));
+    return value && !NO_TEXT.includes(type) ? `[${value}]` : '';
+  });
+  rule(tag(...Object.keys(EMBEDDED)), (content, node) => embedded(node) + (tag('OBJECT')(node) ? content : ''));
+  // Most drawings are icons. One that has words in it is likely to be a chart.
+  rule(tag('svg'), (_, node) => {
+    const words = Array.from(node.querySelectorAll('text'), ({ textContent }) => oneLine(textContent));
+    return words.length > 0 ? `[Drawing: ${words.join('; ')}]` : '';
+  });
+  rule(tag('RT'), (content) => `(${content})`);
+  rule(tag('RP'), () => '');
+  rule(tag(MARK_TAG.toUpperCase()), (_, node) => `[${node.textContent}]`);
   rule(tag('BASE'), (_, node) => {
     base = URL.parse(node.getAttribute('href') ?? '', url)?.href ?? url;
     return '';
@@ -113,7 +145,9 @@ export function htmlToMarkdown(html: string, url?: string): ConvertedDocument {
   rule(tag('IMG'), (_, node) => {
     const alt = turndown.escape(oneLine(node.getAttribute('alt')));
     const target = targetOf(node.getAttribute('src'), base);
-    return target ? `![${alt}](${target})` : alt && `[Image: ${alt}]`;
+    if (target) return `![${alt}](${target})`;
+    // An empty `alt` is how a page says that a picture is only for show.
+    return node.getAttribute('alt') === null ? '[Image]' : alt && `[Image: ${alt}]`;
   });
   rule(
     (node) => UNSEEN.has(node.nodeName.toLowerCase()),

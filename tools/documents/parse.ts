@@ -5,8 +5,8 @@ import { type ConvertedDocument, optionalPeer, ToolError } from 'runchart';
 import { slots } from '../slots.ts';
 import type { Job, Report } from './parser.ts';
 
-// Later versions of unpdf need Node 22.
-const PACKAGES = { html: 'turndown', docx: 'mammoth turndown', pdf: 'unpdf@1.7' };
+// The newest versions of pdfjs-dist need Node 22.
+const PACKAGES = { html: 'turndown', docx: 'mammoth turndown jszip @xmldom/xmldom@0.8', pdf: 'pdfjs-dist@5.4' };
 
 const EXTENSION = extname(import.meta.filename);
 const PARSER = join(import.meta.dirname, `parser${EXTENSION}`);

@@ -1,14 +1,12 @@
 // The program that parses one document, in a process of its own: see `parse.ts`.
 import { Worker } from 'node:worker_threads';
-import type { ConvertedDocument, SourceDocument } from 'runchart';
-import { decode } from './decode.ts';
-import type { Format } from './formats.ts';
+import type { ConvertedDocument } from 'runchart';
 
-export interface Job {
-  readonly format: Exclude<Format, 'text'>;
-  readonly document: SourceDocument;
-  readonly maxMemoryBytes: number;
-}
+export type Source =
+  | { readonly format: 'html'; readonly text: string; readonly url: string | undefined }
+  | { readonly format: 'pdf' | 'docx'; readonly data: Uint8Array };
+
+export type Job = Source & { readonly maxMemoryBytes: number };
 
 export type Report =
   | { readonly converted: ConvertedDocument }
@@ -22,31 +20,23 @@ const WATCHDOG = `
   }, 25);
 `;
 
-async function html(document: SourceDocument): Promise<ConvertedDocument> {
-  const { htmlToMarkdown } = await import('./markdown.ts');
-  return htmlToMarkdown(await decode(document), document.url);
+async function convert(source: Source): Promise<ConvertedDocument> {
+  switch (source.format) {
+    case 'html':
+      return (await import('./markdown.ts')).htmlToMarkdown(source.text, source.url);
+    case 'docx':
+      return { text: await (await import('./docx/docx.ts')).docxToMarkdown(source.data) };
+    case 'pdf':
+      return { text: await (await import('./pdf/pdf.ts')).pdfToText(source.data) };
+  }
 }
 
-async function docx({ data }: SourceDocument): Promise<ConvertedDocument> {
-  const [{ default: mammoth }, { htmlToMarkdown }] = await Promise.all([import('mammoth'), import('./markdown.ts')]);
-  const convertImage = mammoth.images.imgElement(async () => ({ src: '' }));
-  const { value } = await mammoth.convertToHtml({ buffer: Buffer.from(data) }, { convertImage });
-  return htmlToMarkdown(value);
-}
-
-async function pdf({ data }: SourceDocument): Promise<ConvertedDocument> {
-  const { extractText } = await import('unpdf');
-  const { text: pages } = await extractText(new Uint8Array(data));
-  const empty = '[This page has no text. It may be a scanned image.]';
-  return { text: pages.map((page, index) => `[Page ${index + 1}]\n${page.trim() || empty}`).join('\n\n') };
-}
-
-const PARSERS = { html, docx, pdf };
 const parent = process.ppid;
 
-process.once('message', async ({ format, document, maxMemoryBytes }: Job) => {
+process.once('message', async (job: Job) => {
+  const { maxMemoryBytes } = job;
   new Worker(WATCHDOG, { eval: true, execArgv: [], workerData: { maxMemoryBytes, parent } });
-  const report: Report = await PARSERS[format](document).then(
+  const report: Report = await convert(job).then(
     (converted) => ({ converted }),
     (error) => ({ failure: { message: String(error?.message), code: error?.code } }),
   );

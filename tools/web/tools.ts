@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { bindingOf } from '../binding.ts';
 import { localConverter } from '../documents/converter.ts';
 import { continued, excerpt, OFFSET } from '../documents/excerpt.ts';
-import { formatOf, mediaTypeOf, parseMediaType } from '../documents/formats.ts';
+import { formatOf, mediaTypeOf, parseMediaType, withEncoding } from '../documents/formats.ts';
+import { ENCODING } from '../encoding.ts';
 import { imageTypeOf } from '../image-type.ts';
 import { webUrl } from './guard.ts';
 
@@ -15,14 +16,15 @@ const isSameSite = (from: URL, to: URL): boolean => to.origin === from.origin ||
 const fetchPage = tool({
   name: 'fetch_page',
   description: 'Fetch a web page as Markdown, or a PDF, DOCX, text file or image.',
-  input: z.object({ url: z.string().describe('A whole http or https URL.'), offset: OFFSET }),
+  input: z.object({ url: z.string().describe('A whole http or https URL.'), offset: OFFSET, encoding: ENCODING }),
   idempotency: 'read-only',
   // Not `read`: a URL can carry whatever the model knows to whoever runs the site.
   managed: { id: 'web/fetch_page', effects: 'external', resources: ({ url }) => [webUrl(url).href] },
-  async execute({ offset }, ctx) {
+  async execute({ offset, encoding }, ctx) {
     const { signal } = ctx;
     const asked = new URL(ctx.resources[0] as string);
-    const reading = continued(asked.href, offset, ctx);
+    const source = `${asked.href} ${encoding}`;
+    const reading = continued(source, offset, ctx);
     if (reading) return excerpt(reading, offset, ctx);
 
     const response = await webOf(ctx).fetch(asked.href, { signal, mayFollow: (to) => isSameSite(asked, to) });
@@ -31,7 +33,10 @@ const fetchPage = tool({
     if (status >= 300) throw new ToolError(`The server answered with HTTP status ${status}.`);
 
     const isNamed = parseMediaType(response.mediaType).subtype !== 'octet-stream';
-    const mediaType = isNamed ? response.mediaType : mediaTypeOf(new URL(url).pathname);
+    const mediaType = withEncoding(
+      isNamed ? response.mediaType : await mediaTypeOf(new URL(url).pathname, data),
+      encoding,
+    );
     const type = parseMediaType(mediaType);
     const format = formatOf(type);
     const cut = `over the limit of ${data.byteLength} bytes`;
@@ -45,7 +50,7 @@ const fetchPage = tool({
     const converter = ctx.deps.documentConverter ?? localConverter();
     const notes = [`URL: ${url}`, ...(truncated ? [`[The page is ${cut}. This is only its start.]`] : [])];
     const { text, title } = await converter.convert({ data, mediaType, url }, { signal });
-    return excerpt({ source: asked.href, resource: asked.href, text, title, notes }, offset, ctx);
+    return excerpt({ source, resource: asked.href, text, title, notes }, offset, ctx);
   },
 });
 

@@ -39,6 +39,12 @@ describe.concurrent('formats', () => {
     expect(await convert(data, mediaType)).toEqual({ text: 'Grüße' });
   });
 
+  test('HTML that names no encoding and is not UTF-8 is refused, and a wrong name is pointed out', async () => {
+    const page = Buffer.from('<p>Caf\xe9 noir</p>', 'latin1');
+    await expect(convert(page, 'text/html')).rejects.toThrow(/not UTF-8 text/);
+    expect((await convert(page, 'text/html; charset=utf-8')).text).toMatch(/^\[.*not UTF-8.*\]\n\nCaf\uFFFD noir$/);
+  });
+
   test('XML is decoded by its declaration, and other text not by a tag that it quotes', async () => {
     const xml = '<?xml version="1.0" encoding="ISO-8859-1"?><a>Grüße</a>';
     expect(await convert(Buffer.from(xml, 'latin1'), 'application/rss+xml')).toEqual({ text: xml });
@@ -131,6 +137,13 @@ test.each([
   ['a formula with no TeX', '<math><msqrt><mn>2</mn></msqrt></math>', '<math><msqrt><mn>2</mn></msqrt></math>'],
   ['controls', '<select><option>1<option>2</select><button>Yes</button><button>No</button>', '1\n\n2\n\nYes No'],
   ['a button in a heading', '<h3><button>Why?</button></h3>', '### Why?'],
+  ['a frame', '<iframe src="/map"></iframe>', '[Embedded page](https://site.test/map)'],
+  ['a video', '<video><source src="v.mp4">No support</video>', '[Video](https://site.test/a/v.mp4)'],
+  ['an object', 'See <object data="/a.pdf"></object>.', 'See [Embedded file](https://site.test/a.pdf) .'],
+  ['a chart', '<svg><text>North</text><text>12</text></svg>', '[Drawing: North; 12]'],
+  ['a picture with no description', '<img src="data:,a"><img src="data:,a" alt="">', '[Image]'],
+  ['a filled form', 'Sum <input value="12"><input type=hidden value=x> <input type=radio checked>', 'Sum [12] [x]'],
+  ['a reading', '<ruby>日<rp>(</rp><rt>ひ</rt><rp>)</rp></ruby>', '日(ひ)'],
   ['details', '<details><summary>Fee</summary>5</details>', 'Fee\n\n5'],
   ['ticked boxes', '<p><input type=checkbox checked> Paid <input type=checkbox> Sent', '[x] Paid [ ] Sent'],
   ['numbers of its own', '<ol><li value=5>a<li><li>c</ol>', '5. a\n\n7. c'],

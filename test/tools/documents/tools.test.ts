@@ -1,6 +1,16 @@
-import { copyFileSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { type Bindings, createAgent } from 'runchart';
 import { type DocumentToolsOptions, documentTools, localConverter } from 'runchart/documents';
 import { localEnvironment } from 'runchart/environment';
@@ -97,4 +107,34 @@ test.each(['environment', 'documentConverter'])('a Run without bindings.%s is re
     code: 'invalid_bindings',
     message: expect.stringContaining(name),
   });
+});
+
+test.each([
+  ['feed.xml', Buffer.from('<?xml version="1.0" encoding="ISO-8859-1"?><a>é</a>', 'latin1'), '<a>é</a>'],
+  ['feed.rss', Buffer.from('<?xml version="1.0" encoding="ISO-8859-1"?><a>é</a>', 'latin1'), '<a>é</a>'],
+  ['stock.tsv', 'é\t1', 'é\t1'],
+  ['app.yaml', 'é: 1', 'é: 1'],
+  ['LICENSE', 'BM is how a bitmap starts.', 'BM is how a bitmap starts.'],
+  ['wide.log', Buffer.from('\uFEFFstarted é', 'utf16le'), 'started é'],
+  ['attachment', readFileSync(join(import.meta.dirname, 'samples/report.pdf')), 'Sales in Zürich rose.'],
+  ['letter', readFileSync(join(import.meta.dirname, 'samples/report.docx')), '# Quarterly report'],
+])('%s is read', async (path, content, text) => {
+  writeFileSync(join(root, path), content);
+  expect(await read({ path })).toEqual({ outcome: 'ok', seen: expect.stringContaining(text) });
+});
+
+test.each([
+  ['windows-1252', Buffer.from('Caf\xe9;5 \x80', 'latin1'), 'Café;5 €'],
+  ['shift_jis', Buffer.from('93fa967b2c31', 'hex'), '日本,1'],
+  ['utf-16le', Buffer.from('a,1', 'utf16le'), 'a,1'],
+])('a CSV in %s is refused with the remedy, and read once that is named', async (encoding, content, seen) => {
+  writeFileSync(join(root, 'legacy.csv'), content);
+  expect(await read({ path: 'legacy.csv' })).toEqual({ outcome: 'failed', seen: expect.stringContaining(encoding) });
+  expect(await read({ path: 'legacy.csv', encoding })).toEqual({ outcome: 'ok', seen });
+});
+
+test('an archive is refused by its type, and an encoding that does not exist by its name', async () => {
+  writeFileSync(join(root, 'logs.gz'), gzipSync('text'));
+  expect((await read({ path: 'logs.gz' })).seen).toContain('application/gzip cannot be read');
+  expect((await read({ path: 'logs.gz', encoding: 'ansi' })).seen).toContain('no known encoding');
 });

@@ -73,9 +73,31 @@ describe('text', () => {
     await fc.assert(property, { seed: 5, numRuns: 15 });
   });
 
-  test('bytes that are not UTF-8 are pointed out', async () => {
-    const { text } = await scratch({ a: Buffer.from('café', 'latin1') }).call('read_file', { path: 'a' });
-    expect(text).toBe('1\tcaf\uFFFD\n[\uFFFD may stand for bytes that are not UTF-8.]');
+  test.each([
+    ['windows-1252', Buffer.from('caf\xe9 5 \x80', 'latin1'), 'café 5 €'],
+    ['shift_jis', Buffer.from('93fa967b8cea', 'hex'), '日本語'],
+    ['utf-16le', Buffer.from('café', 'utf16le'), 'café'],
+  ])('text in %s is refused with the remedy, and read once that is named', async (encoding, a, text) => {
+    const { call } = scratch({ a });
+    expect(await call('read_file', { path: 'a' })).toMatchObject({
+      outcome: 'failed',
+      text: expect.stringMatching(/not UTF-8 text.*call again with the encoding/),
+    });
+    expect((await call('read_file', { path: 'a', encoding })).text).toBe(`1\t${text}`);
+  });
+
+  test('UTF-16 with a BOM is read as it is', async () => {
+    const a = Buffer.from('\uFEFFé\r\nb', 'utf16le');
+    const { call } = scratch({ a, b: Buffer.from(a).swap16() });
+    for (const path of ['a', 'b']) expect((await call('read_file', { path })).text).toBe('1\té\n2\tb');
+  });
+
+  test.each([
+    ['a last character that is cut off', 'café', undefined, 'caf\uFFFD'],
+    ['a stray byte in text that is said to be UTF-8', 'a\xffb', 'utf-8', 'a\uFFFDb'],
+  ])('%s is pointed out', async (_, bytes, encoding, shown) => {
+    const { text } = await scratch({ a: Buffer.from(bytes, 'latin1') }).call('read_file', { path: 'a', encoding });
+    expect(text.split('\n')).toEqual([`1\t${shown}`, expect.stringContaining('bytes that are not UTF-8')]);
   });
 
   test('an empty file is not an error', async () => {
@@ -96,11 +118,11 @@ test.each([
   ['folder', 'folder is a folder, not a file.'],
   ['folder/a/b', 'folder/a/b has a file where a folder should be.'],
   ['fifo', 'fifo is not a regular file.'],
-  ['utf16', 'utf16 is not UTF-8 text'],
+  ['binary', 'not UTF-8 text'],
   ['huge.png', 'over 5 MiB'],
 ])('reading %s fails with the cause', async (path, cause) => {
   const huge = Buffer.concat([PNG, Buffer.alloc(5 * 2 ** 20)]);
-  const { call, at } = scratch({ 'folder/a': '', utf16: Buffer.from('\uFEFFhi', 'utf16le'), 'huge.png': huge });
+  const { call, at } = scratch({ 'folder/a': '', binary: Buffer.from([1, 0, 2]), 'huge.png': huge });
   execFileSync('mkfifo', [at('fifo')]);
   expect(await call('read_file', { path })).toMatchObject({ outcome: 'failed', text: expect.stringContaining(cause) });
 });

@@ -24,8 +24,10 @@ const serving = (type: string, body: string | Buffer) =>
   site((_, response) => response.writeHead(200, { 'content-type': type }).end(body));
 const redirecting = (location: string) => site((_, response) => response.writeHead(302, { location }).end());
 
-async function fetchPage(url: string, bindings: Bindings = {}) {
-  const model = functionModel(({ step }) => (step === 0 ? { calls: [{ tool: 'fetch_page', args: { url } }] } : 'done'));
+async function fetchPage(url: string, bindings: Bindings = {}, encoding?: string) {
+  const model = functionModel(({ step }) =>
+    step === 0 ? { calls: [{ tool: 'fetch_page', args: { url, encoding } }] } : 'done',
+  );
   const result = await createAgent({ model, capabilities: [webTools()] }).run('go', {
     bindings: { web: web(), policy: () => 'allow', ...bindings },
   });
@@ -183,6 +185,20 @@ describe('fetch_page', () => {
       outcomes.push(...result.calls.map(({ outcome }) => outcome));
     }
     expect(outcomes).toEqual(expected);
+  });
+
+  test.each(['text/csv', 'application/csv', 'application/octet-stream'])(
+    'refuses Shift-JIS as %s until that is named',
+    async (type) => {
+      const { url } = await serving(type, Buffer.from('93fa967b', 'hex'));
+      expect(await fetchPage(url)).toMatchObject({ outcome: 'failed', seen: expect.stringContaining('not UTF-8') });
+      expect((await fetchPage(url, {}, 'shift_jis')).seen).toMatch(/\n日本$/);
+    },
+  );
+
+  test('reads a page that is cut inside a character', async () => {
+    const { url } = await serving('text/plain', 'a日本');
+    expect((await fetchPage(url, { web: web({ maxBytes: 5 }) })).seen).toMatch(/\na日\uFFFD$/);
   });
 
   test('marks a cut page, and refuses a cut file', async () => {

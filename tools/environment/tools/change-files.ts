@@ -105,7 +105,9 @@ export const editFile = fileTool({
       const version = versionOf(bytes);
       if (args.replace_all) checkKnown(args.path, target, version, ctx);
       if (!isText(bytes)) {
-        throw new ToolError(`${args.path} is not UTF-8 text, so an edit would damage it. Convert it to UTF-8 first.`);
+        throw new ToolError(
+          `${args.path} is not UTF-8 text, so an edit would damage it. Convert it to UTF-8 first, for example with iconv, and back afterwards if its readers need that.`,
+        );
       }
       // Unlike TextDecoder, a Buffer keeps the BOM in the text.
       const { edited, count, line } = replaceText(bytes.toString(), args, MAX_EDIT_BYTES);

@@ -1,22 +1,21 @@
 import { ToolError } from 'runchart';
+import { decoded, lossNotes } from '../../encoding.ts';
 import { withLineFeeds } from '../text.ts';
 
 export interface Range {
   readonly offset: number;
   readonly limit: number;
   readonly column: number;
+  readonly encoding: string | undefined;
 }
 
 /** A file's text in pieces, without its BOM and with LF for every line end. */
-async function* textOf(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
-  const decoder = new TextDecoder();
+async function* textOf(chunks: AsyncIterable<Uint8Array>, encoding: string | undefined): AsyncGenerator<string> {
   let afterReturn = false;
-  for await (const chunk of chunks) {
-    const text = decoder.decode(chunk, { stream: true });
+  for await (const text of decoded(chunks, encoding)) {
     yield withLineFeeds(afterReturn && text.startsWith('\n') ? text.slice(1) : text);
     if (text !== '') afterReturn = text.endsWith('\r');
   }
-  yield decoder.decode();
 }
 
 /** The text from a line and column on, up to just past `length` characters. What comes before is not kept. */
@@ -44,8 +43,8 @@ async function textFrom(pieces: AsyncIterable<string>, { offset, column }: Range
 
 /** Numbered lines in about `maxBytes`. A line that is longer than that is paged too, so all of a file can be read. */
 export async function pageOf(chunks: AsyncIterable<Uint8Array>, range: Range, maxBytes: number): Promise<string> {
-  const { offset, limit, column } = range;
-  const { text, linesSeen } = await textFrom(textOf(chunks), range, maxBytes);
+  const { offset, limit, column, encoding } = range;
+  const { text, linesSeen } = await textFrom(textOf(chunks, encoding), range, maxBytes);
   if (text === '') {
     if (linesSeen === 0) return '[The file is empty.]';
     throw new ToolError(`That is past the end of the file, whose last line is ${linesSeen}.`);
@@ -69,7 +68,7 @@ export async function pageOf(chunks: AsyncIterable<Uint8Array>, range: Range, ma
     }
     break;
   }
-  if (page.some((line) => line.includes('\uFFFD'))) page.push('[\uFFFD may stand for bytes that are not UTF-8.]');
+  page.push(...lossNotes(page.join(''), encoding));
   if (next) page.push(`[There is more. Go on with ${next}.]`);
   return page.join('\n');
 }

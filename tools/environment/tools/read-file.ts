@@ -1,8 +1,8 @@
-import { ToolError, toolContent } from 'runchart';
+import { toolContent } from 'runchart';
 import { z } from 'zod';
+import { ENCODING, statedEncoding } from '../../encoding.ts';
 import { imageTypeOf } from '../../image-type.ts';
 import { readWhole } from '../../read-whole.ts';
-import { isBinary } from '../text.ts';
 import { fileTool, pathArgument, roomIn } from './file-tool.ts';
 import { takeHead } from './head.ts';
 import { pageOf } from './page.ts';
@@ -26,6 +26,7 @@ export const readFile = fileTool({
     offset: z.int().min(1).default(1).describe('The first line to read, counted from 1.'),
     limit: z.int().min(1).default(2000).describe('The most lines to read.'),
     column: z.int().min(1).default(1).describe('Where to start in the first line, if that is too long for one page.'),
+    encoding: ENCODING,
   }),
   effect: 'read',
   async execute(args, target, ctx) {
@@ -44,10 +45,8 @@ export const readFile = fileTool({
         const data = await readWhole(joined(start, chunks), MAX_IMAGE_BYTES, tooLarge);
         return toolContent([{ type: 'file', mediaType, data }]);
       }
-      if (isBinary(start)) {
-        throw new ToolError(`${args.path} is not UTF-8 text: it is binary, or UTF-16 that needs converting first.`);
-      }
-      return await pageOf(joined(start, chunks), args, roomIn(ctx));
+      const encoding = await statedEncoding(start, { label: args.encoding });
+      return await pageOf(joined(start, chunks), { ...args, encoding }, roomIn(ctx));
     } finally {
       await chunks.return?.();
     }

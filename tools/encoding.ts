@@ -1,0 +1,80 @@
+import { ToolError } from 'runchart';
+import { z } from 'zod';
+import { isBinary } from './environment/text.ts';
+
+const BOM_BYTES = 3;
+
+function isEncoding(label: string): boolean {
+  try {
+    return Boolean(new TextDecoder(label));
+  } catch {
+    return false;
+  }
+}
+
+export const ENCODING = z
+  .string()
+  .trim()
+  .refine(isEncoding, 'It is no known encoding. Write it as in HTML, such as windows-1252, shift_jis or utf-16le')
+  .optional()
+  .describe('Only for text that is not UTF-8, such as windows-1252 or shift_jis.');
+
+/** What names the encoding of a text, apart from its BOM. */
+export interface Labels {
+  readonly label?: string | undefined;
+  /** Whether a `<meta>` tag or an XML declaration counts. Other text may only be quoting one. */
+  readonly isMarkup?: boolean;
+}
+
+/** The encoding that a text is said to have, found as a browser finds it. Nothing is guessed from the content. */
+export async function statedEncoding(start: Uint8Array, { label, isMarkup }: Labels): Promise<string | undefined> {
+  const { getEncoding } = await import('encoding-sniffer/sniffer');
+  const options = { transportLayerEncodingLabel: label, maxBytes: isMarkup ? undefined : BOM_BYTES };
+  const encoding = getEncoding(start, { ...options, defaultEncoding: 'utf-8' });
+  return encoding === getEncoding(start, { ...options, defaultEncoding: 'windows-1252' }) ? encoding : undefined;
+}
+
+const notUtf8 = (): ToolError =>
+  new ToolError(
+    'The file is not UTF-8 text, and does not name its encoding. If it is text, call again with the encoding that suits its origin, such as windows-1252, shift_jis, gbk or utf-16le, and check that the result makes sense. With utf-8, the bytes that do not fit are marked.',
+  );
+
+/**
+ * A text in pieces, without its BOM. With no stated encoding it has to be UTF-8. With one, a stray byte becomes U+FFFD,
+ * and so does a last character that is cut off.
+ */
+export async function* decoded(
+  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+  encoding: string | undefined,
+): AsyncGenerator<string> {
+  if (encoding !== undefined && !isEncoding(encoding)) {
+    throw new ToolError(`The text is in the encoding ${encoding}, which cannot be read.`);
+  }
+  const decoder = new TextDecoder(encoding, { fatal: encoding === undefined });
+  let isFirst = true;
+  for await (const chunk of chunks) {
+    let text: string;
+    try {
+      // Without `stream`, some versions of Node read windows-1252 as Latin-1, which has no euro sign.
+      text = decoder.decode(chunk, { stream: true });
+    } catch {
+      throw notUtf8();
+    }
+    if (isFirst && isBinary(Buffer.from(text.slice(0, 8000)))) throw notUtf8();
+    isFirst = false;
+    yield text;
+  }
+  try {
+    yield decoder.decode();
+  } catch {
+    yield '\uFFFD';
+  }
+}
+
+/** The note that goes with a text which may have lost characters. */
+export const lossNotes = (text: string, encoding = 'UTF-8'): string[] =>
+  text.includes('\uFFFD')
+    ? [
+        `[\uFFFD may stand for bytes that are not ${encoding}. If the text is in another encoding, call again with that.]`,
+      ]
+    : [];
