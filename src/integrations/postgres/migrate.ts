@@ -27,7 +27,8 @@ const BEGIN_LOCKED = `
 
 // This reads the catalog as a table, because `to_regclass` may answer from a cache that is older than the lock.
 const SURVEY = `
-  SELECT current_database() AS database, current_setting('server_encoding') AS encoding, ARRAY(
+  SELECT current_database() AS database, current_setting('server_encoding') AS encoding,
+    current_setting('search_path') AS path, ARRAY(
     SELECT tablename::text FROM pg_tables
     WHERE schemaname = ANY (current_schemas(false))
       AND tablename IN ('runchart_format', 'runchart_threads', 'runchart_parts')
@@ -35,12 +36,28 @@ const SURVEY = `
 
 const UNDEFINED_TABLE_OR_COLUMN = ['42P01', '42703'];
 
+const WITH_A_POOLER =
+  "A pooler such as PgBouncer does not pass on a URL's options. Take them out, and name the schema with: ALTER ROLE your_role SET search_path = your_schema";
+
+/** The first schema in the `search_path` that a URL's `options` set. */
+const schemaIn = (url = ''): string | undefined =>
+  /search_path=([^\s,\\]+)/.exec(new URLSearchParams(url.split('?')[1]).get('options') ?? '')?.[1];
+
+function explainRefusal(error: unknown): never {
+  if (!/^unsupported (options )?startup parameter.*(options|search_path)/.test(messageOf(error))) throw error;
+  throw refuseDatabase('The database', `refused the connection (${messageOf(error)}). ${WITH_A_POOLER}`, error);
+}
+
 /** The version of the tables, or 0 if there are none. It only reads, and throws if this code cannot use them. */
-async function versionOf(client: ClientBase, latest: number): Promise<number> {
-  const [{ database, encoding, tables }] = (await client.query(SURVEY)).rows;
+async function versionOf(client: ClientBase, latest: number, schema: string | undefined): Promise<number> {
+  const [{ database, encoding, path, tables }] = (await client.query(SURVEY)).rows;
   const name = `The database '${database}'`;
   if (encoding !== 'UTF8' && encoding !== 'SQL_ASCII') {
     throw refuseDatabase(name, `has the encoding ${encoding}, which cannot hold all text. Use one in UTF8.`);
+  }
+  // A pooler that drops the option in silence would have the Threads kept in another schema.
+  if (schema !== undefined && !path.includes(schema)) {
+    throw refuseDatabase(name, `has the search_path ${path}, although the URL names ${schema}. ${WITH_A_POOLER}`);
   }
   if (tables.length === 0) return 0;
   if (!tables.includes('runchart_format')) {
@@ -58,11 +75,12 @@ async function versionOf(client: ClientBase, latest: number): Promise<number> {
 
 /** Brings the tables up to date in one transaction. Tables that are current need no lock and no right to create. */
 export async function migrate(pool: Pool, migrations = migrationsFor(POSTGRES)): Promise<void> {
-  const client = await pool.connect();
+  const client = await pool.connect().catch(explainRefusal);
+  const version = (): Promise<number> => versionOf(client, migrations.length, schemaIn(pool.options.connectionString));
   try {
-    if ((await versionOf(client, migrations.length)) < migrations.length) {
+    if ((await version()) < migrations.length) {
       await client.query(BEGIN_LOCKED);
-      await client.query(`${migrationFrom(await versionOf(client, migrations.length), migrations)} COMMIT;`);
+      await client.query(`${migrationFrom(await version(), migrations)} COMMIT;`);
     }
     client.release();
   } catch (error) {
