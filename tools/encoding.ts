@@ -36,7 +36,12 @@ export async function statedEncoding(start: Uint8Array, { label, isMarkup }: Lab
 
 const notUtf8 = (): ToolError =>
   new ToolError(
-    'The file is not UTF-8 text, and does not name its encoding. If it is text, call again with the encoding that suits its origin, such as windows-1252, shift_jis, gbk or utf-16le, and check that the result makes sense. With utf-8, the bytes that do not fit are marked.',
+    'The file is not UTF-8 text, and does not name its encoding. If it is text, call again with the encoding that suits its origin, such as windows-1252, shift_jis or gbk, and check that the result makes sense. With utf-8, the bytes that do not fit are marked.',
+  );
+
+const hasNul = (): ToolError =>
+  new ToolError(
+    'The file has NUL bytes, so it is binary or at least not UTF-8 text. If it is UTF-16, call again with the encoding utf-16le or utf-16be. To read it all the same, give utf-8.',
   );
 
 /**
@@ -60,7 +65,7 @@ export async function* decoded(
     } catch {
       throw notUtf8();
     }
-    if (isFirst && isBinary(Buffer.from(text.slice(0, 8000)))) throw notUtf8();
+    if (isFirst && encoding !== 'UTF-8' && isBinary(Buffer.from(text.slice(0, 8000)))) throw hasNul();
     isFirst = false;
     yield text;
   }

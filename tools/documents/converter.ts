@@ -14,7 +14,12 @@ export interface LocalConverterOptions {
 
 const SHAPE = { timeoutMs: is.wholeNumber(1), maxMemoryBytes: is.wholeNumber(1) };
 
-/** The default `bindings.documentConverter`: PDF to text, DOCX and HTML to Markdown, and text as it is. */
+/**
+ * The default `bindings.documentConverter`: PDF to text, DOCX and HTML to Markdown, and text as it is.
+ *
+ * @example
+ * const { text } = await localConverter().convert({ data: await readFile('a.pdf'), mediaType: 'application/pdf' });
+ */
 export function localConverter(options: LocalConverterOptions = {}): DocumentConverter {
   checkOptions('invalid_definition', 'localConverter()', options, SHAPE);
   const { timeoutMs = 60_000, maxMemoryBytes = 2 ** 30 } = options;

@@ -12,7 +12,14 @@ export interface DocumentToolsOptions {
   readonly maxBytes?: number;
 }
 
-/** `read_document`, which takes files from `bindings.environment` through `bindings.documentConverter`. */
+/**
+ * `read_document`, which takes files from `bindings.environment` through `bindings.documentConverter`.
+ *
+ * @example
+ * const agent = createAgent({ model, capabilities: [documentTools()] });
+ * const bindings = { environment: localEnvironment({ root: './reports' }), documentConverter: localConverter() };
+ * await agent.run('Summarize report.pdf.', { bindings });
+ */
 export function documentTools(options: DocumentToolsOptions = {}): Capability {
   checkOptions('invalid_definition', 'documentTools()', options, { maxBytes: is.wholeNumber(1) });
   const { maxBytes = 50 * 2 ** 20 } = options;

@@ -27,7 +27,13 @@ function instructionsFor(ctx: RunContext): string {
   ].join(' ');
 }
 
-/** File and shell tools that work on each Run's `bindings.environment`. Their ids are `environment/<name>`. */
+/**
+ * File and shell tools that work on each Run's `bindings.environment`. Their ids are `environment/<name>`.
+ *
+ * @example
+ * const agent = createAgent({ model, capabilities: [environmentTools()] });
+ * await agent.run('Tidy the notes.', { bindings: { environment: localEnvironment({ root: './notes' }) } });
+ */
 export function environmentTools(options: EnvironmentToolsOptions = {}): Capability {
   checkOptions('invalid_definition', 'environmentTools()', options, SHAPE);
   const wanted: readonly string[] = options.tools ?? NAMES;

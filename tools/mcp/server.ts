@@ -20,7 +20,14 @@ async function headersFor(config: McpConfig, ctx: RunContext): Promise<Strings |
   return typeof config.headers === 'function' ? checkHeaders(config, await config.headers(ctx)) : config.headers;
 }
 
-/** The tools of an MCP server, as a capability for `capabilities` or `bindings.mcp`. It connects on first use. */
+/**
+ * The tools of an MCP server, as a capability for `capabilities` or `bindings.mcp`. It connects on first use.
+ *
+ * @example
+ * const files = mcp({ id: 'files', command: 'mcp-server-filesystem', args: ['./notes'] });
+ * await createAgent({ model, capabilities: [files] }).run('Summarize todo.md.');
+ * await files.close();
+ */
 export function mcp(given: McpConfig): McpServer {
   checkConfig(given);
   const config = { ...given };

@@ -15,7 +15,12 @@ function destination(address: string): ipaddr.IPv4 | ipaddr.IPv6 {
     : parsed;
 }
 
-/** False for loopback, private, link-local, multicast and reserved addresses, and for anything that is no address. */
+/**
+ * False for loopback, private, link-local, multicast and reserved addresses, and for anything that is no address.
+ *
+ * @example
+ * isPublicAddress('10.0.0.1'); // false
+ */
 export function isPublicAddress(address: string): boolean {
   if (!ipaddr.isValid(address)) return false;
   const target = destination(address);

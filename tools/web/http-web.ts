@@ -53,7 +53,13 @@ function failure(error: unknown): ToolError {
   return new ToolError(`The URL could not be fetched (${cause?.code ?? 'network error'}).`, { cause });
 }
 
-/** The default `bindings.web`: GET requests to public addresses, with no cookies, credentials or proxy. */
+/**
+ * The default `bindings.web`: GET requests to public addresses, with no cookies, credentials or proxy.
+ *
+ * @example
+ * const web = httpWeb({ allowPrivate: ['wiki.internal'], timeoutMs: 10_000 });
+ * await agent.run('Summarize http://wiki.internal/holidays.', { bindings: { web } });
+ */
 export function httpWeb(options: HttpWebOptions = {}): Web {
   checkOptions('invalid_definition', 'httpWeb()', options, SHAPE);
   const { maxBytes = 10 * 2 ** 20, timeoutMs = 30_000, maxRedirects = 5, userAgent = 'runchart' } = options;

@@ -54,7 +54,13 @@ const fetchPage = tool({
   },
 });
 
-/** `fetch_page`, which reaches the web through `bindings.web`. */
+/**
+ * `fetch_page`, which reaches the web through `bindings.web`.
+ *
+ * @example
+ * const agent = createAgent({ model, capabilities: [webTools()] });
+ * await agent.run('Summarize https://example.com.', { bindings: { web: httpWeb() } });
+ */
 export const webTools = (): Capability =>
   capability({
     id: 'web',

@@ -86,6 +86,12 @@ describe('text', () => {
     expect((await call('read_file', { path: 'a', encoding })).text).toBe(`1\t${text}`);
   });
 
+  test('a log with a NUL in it is refused for that, and read once it is said to be UTF-8', async () => {
+    const { call } = scratch({ a: 'a\0b' });
+    expect((await call('read_file', { path: 'a' })).text).toContain('NUL bytes');
+    expect((await call('read_file', { path: 'a', encoding: 'utf-8' })).text).toBe('1\ta\0b');
+  });
+
   test('UTF-16 with a BOM is read as it is', async () => {
     const a = Buffer.from('\uFEFFé\r\nb', 'utf16le');
     const { call } = scratch({ a, b: Buffer.from(a).swap16() });

@@ -16,6 +16,10 @@ const WATCHED = '( (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & ); exec "$0" 
 /**
  * A folder on this machine. The file tools stay inside it, but a command can do whatever the host's user can: use
  * `sandboxEnvironment` to confine those too. For that reason a read-only local environment has no shell.
+ *
+ * @example
+ * const environment = localEnvironment({ root: './notes', readOnly: true });
+ * await agent.run('What is left to do?', { bindings: { environment } });
  */
 export function localEnvironment(options: LocalOptions): Environment {
   checkOptions('invalid_bindings', 'localEnvironment()', options, FOLDER_SHAPE, ['root']);

@@ -68,7 +68,13 @@ function probe(program: string, args: readonly string[]): void {
   working.add(program);
 }
 
-/** A folder on this machine whose commands see only that folder and the system's programs, and have no network. */
+/**
+ * A folder on this machine whose commands see only that folder and the system's programs, and have no network.
+ *
+ * @example
+ * const environment = sandboxEnvironment({ root: './project', env: { CI: '1' } });
+ * await agent.run('Run the tests.', { bindings: { environment } });
+ */
 export function sandboxEnvironment(options: SandboxOptions): Environment {
   checkOptions('invalid_bindings', 'sandboxEnvironment()', options, SHAPE, ['root']);
   const files = onDisk('sandboxEnvironment', options);

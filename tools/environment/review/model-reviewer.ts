@@ -54,6 +54,10 @@ const ask = (code: string, reason: string): PolicyAnswer => ({ decision: 'ask', 
 /**
  * A `reviewer` that has a model judge each call. If the model gives no verdict, a person is asked. Like any reviewer
  * it can only restrict: its `'allow'` leaves the policy's answer as it is.
+ *
+ * @example
+ * const reviewer = modelReviewer({ model, instructions: 'Never allow a package to be installed.' });
+ * await agent.run('Fix the build.', { bindings: { environment, policy: () => 'allow', reviewer } });
  */
 export function modelReviewer(options: ModelReviewerOptions): Policy {
   checkOptions('invalid_definition', 'modelReviewer()', options, SHAPE, ['model']);

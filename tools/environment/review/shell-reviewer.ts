@@ -140,6 +140,10 @@ async function judgePaths(paths: readonly Path[], { resources }: PolicyRequest, 
 /**
  * A `reviewer` that parses each shell command and judges every program and redirection in it. The strictest answer
  * wins. Like any reviewer it can only restrict: its `'allow'` leaves the policy's answer as it is.
+ *
+ * @example
+ * const reviewer = shellReviewer({ allow: ['npm test'], deny: ['curl'] });
+ * await agent.run('Run the tests.', { bindings: { environment, policy: () => 'allow', reviewer } });
  */
 export function shellReviewer(options: ShellReviewerOptions = {}): Policy {
   checkOptions('invalid_definition', 'shellReviewer()', options, SHAPE);

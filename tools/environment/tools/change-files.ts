@@ -106,7 +106,7 @@ export const editFile = fileTool({
       if (args.replace_all) checkKnown(args.path, target, version, ctx);
       if (!isText(bytes)) {
         throw new ToolError(
-          `${args.path} is not UTF-8 text, so an edit would damage it. Convert it to UTF-8 first, for example with iconv, and back afterwards if its readers need that.`,
+          `${args.path} is not UTF-8 text, or has NUL bytes, so an edit could damage it. Convert it to UTF-8 first, for example with iconv, and back afterwards if its readers need that.`,
         );
       }
       // Unlike TextDecoder, a Buffer keeps the BOM in the text.
