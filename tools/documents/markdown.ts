@@ -58,11 +58,13 @@ export function htmlToMarkdown(html: string, url?: string): ConvertedDocument {
     headingStyle: 'atx',
     bulletListMarker: '-',
     // No rule sees an element with nothing in it, but an empty row or item still takes its place.
-    blankReplacement(_, blank) {
+    blankReplacement(content, blank) {
       const node = blank as Element;
       if (node.nodeName === 'TR') tableOf(node)?.endRow();
       if (isNumbered(node)) numberOf(node);
-      if (node.nodeName in EMBEDDED) return ` ${embedded(node)} `;
+      if (node.nodeName in EMBEDDED) return embedded(node);
+      // An empty `<object>` leaves the elements around it empty too, and its mark has to pass through them.
+      if (content.trim()) return node.isBlock ? block(content.trim()) : content;
       return node.isBlock ? '\n\n' : '';
     },
   });

@@ -139,7 +139,7 @@ test.each([
   ['a button in a heading', '<h3><button>Why?</button></h3>', '### Why?'],
   ['a frame', '<iframe src="/map"></iframe>', '[Embedded page](https://site.test/map)'],
   ['a video', '<video><source src="v.mp4">No support</video>', '[Video](https://site.test/a/v.mp4)'],
-  ['an object', '<object data="/a.pdf"></object>', '[Embedded file](https://site.test/a.pdf)'],
+  ['an object', '<div><object data="/a.pdf"></object></div>', '[Embedded file](https://site.test/a.pdf)'],
   ['a chart', '<svg><text>North</text><text>12</text></svg>', '[Drawing: North; 12]'],
   ['a picture with no description', '<img src="data:,a"><img src="data:,a" alt="">', '[Image]'],
   ['a filled form', 'Sum <input value="12"><input type=hidden value=x> <input type=radio checked>', 'Sum [12] [x]'],
