@@ -15,8 +15,8 @@ const options = {
   format: 'esm',
   platform: 'node',
   packages: 'external',
-  // `runchart/machines` stays free of Node, for browsers.
-  external: ['../machines/*'],
+  // `runchart/machines` stays free of Node, for browsers, and `require` works only in a CommonJS file.
+  external: ['../machines/*', './base/on-demand.cjs'],
 } satisfies BuildOptions;
 
 const { metafile } = await build({ ...options, entryPoints: ['./index.js'], metafile: true, write: false });

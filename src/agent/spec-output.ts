@@ -1,5 +1,5 @@
 import { isObject } from '../base/json.ts';
-import { DATA, NAMED_SCHEMAS, SCHEMAS } from '../define/json-schema.ts';
+import { DATA, NAMED_SCHEMAS, SCHEMAS } from '../define/keywords.ts';
 import { refuseAt } from './spec-path.ts';
 
 /** JSON Schema ignores a keyword that it does not know, so a misspelt `required` would check nothing. */

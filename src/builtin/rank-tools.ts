@@ -1,6 +1,7 @@
 // Which tools fit a query best: BM25 over their names, descriptions and arguments.
 import type MiniSearch from 'minisearch';
 import { isObject } from '../base/json.ts';
+import { loadMiniSearch, loadStemmer } from '../base/on-demand.cjs';
 import type { ToolDeclaration } from '../model/spec.ts';
 
 type Tools = readonly ToolDeclaration[];
@@ -39,9 +40,9 @@ function argumentsOf(tool: ToolDeclaration): string {
 
 /** The libraries are loaded only by programs that search. */
 function buildIndex(tools: Tools): MiniSearch {
-  const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);
-  const Index: typeof MiniSearch = require('minisearch');
-  const { stemmer }: typeof import('stemmer') = require('stemmer');
+  // Its CommonJS build exports the class itself, though its types say otherwise.
+  const Index = loadMiniSearch() as unknown as typeof MiniSearch;
+  const { stemmer } = loadStemmer();
   const index = new Index({
     fields: ['name', 'description', 'arguments'],
     tokenize,

@@ -1,58 +1,107 @@
-import type { Ajv, ErrorObject, Options } from 'ajv';
-import { isObject } from '../base/json.ts';
+// Validation by raw JSON Schema. The validator interprets a schema, so it works where `eval` is forbidden.
+import type { OutputUnit, Schema } from '@cfworker/json-schema';
+import { asJson, copyJson, isObject } from '../base/json.ts';
+import { loadValidator } from '../base/on-demand.cjs';
+import { checkKeywordValues, SCHEMAS } from './keywords.ts';
+import { unicodePattern } from './unicode-pattern.ts';
 import type { JsonSchema, SchemaIssue, Validation } from './validation.ts';
 
-const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
+/** Every part of a schema, by its address. */
+type Parts = Readonly<Record<string, Schema | boolean>>;
 
-// The keywords of JSON Schema, draft-07 to 2020-12, by what their values hold.
-export const SCHEMAS =
-  words(`additionalItems additionalProperties allOf anyOf contains contentSchema else if items not oneOf
-  prefixItems propertyNames then unevaluatedItems unevaluatedProperties`);
-export const NAMED_SCHEMAS = words('$defs definitions dependentSchemas patternProperties properties');
-export const DATA =
-  words(`$anchor $comment $dynamicAnchor $dynamicRef $id $recursiveAnchor $recursiveRef $ref $schema const
-  contentEncoding contentMediaType default dependencies dependentRequired deprecated description enum examples
-  exclusiveMaximum exclusiveMinimum format maxContains maximum maxItems maxLength maxProperties minContains minimum
-  minItems minLength minProperties multipleOf nullable pattern readOnly required title type uniqueItems writeOnly`);
+/** Where the validator notes the address that each kind of reference leads to. */
+const ADDRESSES = new Map([
+  ['$ref', '__absolute_ref__'],
+  ['$dynamicRef', '__absolute_dynamic_ref__'],
+  ['$recursiveRef', '__absolute_recursive_ref__'],
+]);
+
+/** Their errors say only that something inside failed, which has an error of its own. */
+const WRAPPERS = new Set([
+  ...ADDRESSES.keys(),
+  ...['properties', 'patternProperties', 'additionalProperties', 'unevaluatedProperties'],
+  ...['items', 'prefixItems', 'additionalItems', 'unevaluatedItems', 'allOf'],
+]);
+
+/** Rewrites what draft-04, OpenAPI and other languages' patterns spell differently. */
+function respell(schema: Schema): void {
+  for (const [flag, bound] of [
+    ['exclusiveMinimum', 'minimum'],
+    ['exclusiveMaximum', 'maximum'],
+  ] as const) {
+    if (schema[flag] === true && bound in schema) schema[flag] = schema[bound];
+    else if (typeof schema[flag] === 'boolean') delete schema[flag];
+  }
+  if (schema.nullable === true && schema.type) schema.type = [schema.type, 'null' as const].flat();
+  if (typeof schema.pattern === 'string') schema.pattern = unicodePattern(schema.pattern);
+  if (isObject(schema.patternProperties)) {
+    const respelt: Record<string, Schema | boolean> = Object.create(null);
+    for (const [pattern, each] of Object.entries(schema.patternProperties)) {
+      const key = unicodePattern(pattern);
+      respelt[key] = key in respelt ? { allOf: [respelt[key], each] as Schema[] } : each;
+    }
+    schema.patternProperties = respelt;
+  }
+}
+
+/** What a keyword holds or, if it is a reference, what it leads to. */
+function under(schema: Schema, keyword: string, parts: Parts): unknown {
+  const address = ADDRESSES.get(keyword);
+  if (address === undefined || typeof schema[keyword] !== 'string') return schema[keyword];
+  const target = parts[schema[address]];
+  if (target === undefined) throw new Error(`the ${keyword} '${schema[keyword]}' leads to nothing in the schema`);
+  return target;
+}
+
+const schemasUsedBy = (schema: Schema, parts: Parts): unknown[] =>
+  Object.keys(schema).flatMap((keyword) => {
+    if (SCHEMAS.has(keyword) || ADDRESSES.has(keyword)) return under(schema, keyword, parts);
+    return /^(properties|patternProperties|dependentSchemas|dependencies)$/.test(keyword)
+      ? Object.values(schema[keyword])
+      : [];
+  });
+
+const stepsOf = (pointer: string): string[] =>
+  pointer
+    .split('/')
+    .slice(1)
+    .map((step) => decodeURIComponent(step).replaceAll('~1', '/').replaceAll('~0', '~'));
+
+function wordsFor({ keyword, keywordLocation, error }: OutputUnit, root: Schema, parts: Parts): string {
+  if (keyword === 'false') return 'is not allowed';
+  if (keyword !== 'pattern') return error.replace(/\.$/, '');
+  const pattern = stepsOf(keywordLocation).reduce<unknown>((at, step) => under(Object(at), step, parts), root);
+  return `must match the pattern ${pattern ?? 'that the schema gives'}`;
+}
 
 /**
- * JSON Schema ignores what it does not know, so another library's schema, or a bare list of fields, would be taken for
- * one that lets everything through.
+ * Throws for a schema that cannot be checked. Every keyword counts whichever draft `$schema` names, because the model is
+ * shown them all and servers often name one draft and write another.
  */
-export function checkKeywordsExist(schema: unknown): asserts schema is JsonSchema {
-  const prototype = isObject(schema) && Object.getPrototypeOf(schema);
-  const isPlain = prototype === null || (prototype && Object.getPrototypeOf(prototype) === null);
-  if (!isPlain || Object.values(schema as object).some((value) => typeof value === 'function'))
-    throw new Error('it is neither JSON Schema nor a Standard Schema');
-  const keys = Object.keys(schema as object).filter((key) => !key.startsWith('x-'));
-  if (keys.length > 0 && !keys.some((key) => SCHEMAS.has(key) || NAMED_SCHEMAS.has(key) || DATA.has(key)))
-    throw new Error(`'${keys[0]}' is not a keyword. Put fields under { type: 'object', properties }`);
-}
+export function compileJsonSchema(given: JsonSchema): (value: unknown) => Validation {
+  const { dereference, Validator } = loadValidator();
+  const root: Schema = copyJson(given);
+  const parts = dereference(root);
+  const all = Object.values(parts).filter((part) => typeof part === 'object');
+  for (const part of all) delete part.$schema;
+  // With no draft it takes the keywords of them all, except for `$dynamicRef`.
+  const draft = all.some((part) => '$dynamicRef' in part) ? '2020-12' : undefined;
+  const validator = new Validator(root, { draft, shortCircuit: false });
 
-const OPTIONS: Options = { strict: false, meta: false, validateSchema: false, allErrors: true, logger: false };
-
-function issueOf({ instancePath, message = 'is invalid', params }: ErrorObject): SchemaIssue {
-  const detail = params.additionalProperty ?? params.allowedValues;
-  return {
-    path: instancePath.split('/').slice(1),
-    message: detail === undefined ? message : `${message}: ${JSON.stringify(detail)}`,
-  };
-}
-
-/** Validates by raw JSON Schema. Ajv is loaded only by programs that have one. */
-export function compileJsonSchema({ $schema, $async: _, ...schema }: JsonSchema): (value: unknown) => Validation {
-  const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);
-
-  function compile(dialect: 'ajv' | 'ajv/dist/2019' | 'ajv/dist/2020') {
-    // An instance for each schema, because one keeps all that it has compiled and refuses a repeated `$id`.
-    const ajv: Ajv = new (require(dialect))(OPTIONS);
-    require('ajv-formats')(ajv);
-    return ajv.compile(schema);
+  // A fault in a definition that nothing refers to does no harm.
+  const used = new Set([root, ...all.filter((part) => '$dynamicAnchor' in part)]);
+  for (const schema of used) {
+    respell(schema);
+    checkKeywordValues(schema);
+    for (const inner of schemasUsedBy(schema, parts)) if (isObject(inner)) used.add(inner);
   }
 
-  // With no dialect named, a list under `items` is the one sign of draft-07 that 2020-12 would refuse.
-  const named = String($schema);
-  const isDraft7 = $schema === undefined ? JSON.stringify(schema).includes('"items":[') : /draft-0\d/.test(named);
-  const validate = compile(isDraft7 ? 'ajv' : named.includes('2019-09') ? 'ajv/dist/2019' : 'ajv/dist/2020');
-  return (value) => (validate(value) ? { value } : { issues: (validate.errors ?? []).map(issueOf) });
+  const issueOf = (unit: OutputUnit): SchemaIssue => ({
+    path: stepsOf(unit.instanceLocation),
+    message: wordsFor(unit, root, parts),
+  });
+  return (value) => {
+    const { valid, errors } = validator.validate(asJson(value));
+    return valid ? { value } : { issues: errors.filter(({ keyword }) => !WRAPPERS.has(keyword)).map(issueOf) };
+  };
 }

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { type Awaitable, isThenable } from '../base/awaitable.ts';
 import { messageOf, RunchartError } from '../base/errors.ts';
 import { copyJson, isObject, type JsonObject } from '../base/json.ts';
-import { checkKeywordsExist, compileJsonSchema } from './json-schema.ts';
+import { compileJsonSchema } from './json-schema.ts';
+import { checkKeywordsExist } from './keywords.ts';
 import type { JsonSchema, Validation } from './validation.ts';
 
 /** The part of https://standardschema.dev that runchart reads. Zod, ArkType and Valibot all implement it. */
