@@ -7,8 +7,7 @@ const digestOf = (key: string): number => 1 + Number.parseInt(hash('sha256', key
  * fixed tables, and forgets the older table when the newer one is half full. A digest that collides can only refuse.
  */
 export class Ledger {
-  /** Saved with a pause, to tell whether the process that resumes it is the one that would remember. */
-  readonly id: string = randomUUID();
+  #id: string | undefined;
   readonly #slots: number;
   #tables: Float64Array[] = [];
   #count = 0;
@@ -17,6 +16,13 @@ export class Ledger {
 
   constructor(slots = 2 ** 19) {
     this.#slots = slots;
+  }
+
+  /** Saved with a pause, to tell whether the process that resumes it is the one that would remember. */
+  get id(): string {
+    // Made at its first use, because workerd gives no random values while a module loads.
+    this.#id ??= randomUUID();
+    return this.#id;
   }
 
   get hasForgotten(): boolean {
