@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import type { Client, ClientOptions } from '@modelcontextprotocol/client';
 import type { Deps } from 'runchart';
 import type { HttpConfig, McpConfig, StdioConfig, Strings } from './config.ts';
@@ -14,18 +13,17 @@ export interface Caller {
 
 type Mode = NonNullable<ClientOptions['versionNegotiation']>['mode'];
 
+/** Written out, because a bundle has no package.json to read. A test keeps the two the same. */
+const CLIENT = { name: 'runchart', version: '0.2.0' };
+
 async function newClient({ onElicit }: StdioConfig | HttpConfig, { deps }: Caller, mode: Mode): Promise<Client> {
   const { Client } = await loadClient();
-  const { name, version } = createRequire(import.meta.url)('runchart/package.json');
-  const client = new Client(
-    { name, version },
-    {
-      versionNegotiation: { mode },
-      capabilities: onElicit ? { elicitation: { form: { applyDefaults: true }, url: {} } } : {},
-      // From 2026-07-28 on, a server tells of changes only when asked to. The Connection is what hears of them.
-      listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged() {} } },
-    },
-  );
+  const client = new Client(CLIENT, {
+    versionNegotiation: { mode },
+    capabilities: onElicit ? { elicitation: { form: { applyDefaults: true }, url: {} } } : {},
+    // From 2026-07-28 on, a server tells of changes only when asked to. The Connection is what hears of them.
+    listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged() {} } },
+  });
   // Or the client would check the whole list itself, and refuse all of it for one bad tool.
   client.acceptResultType('tools/list', 'complete');
   if (onElicit && deps) {

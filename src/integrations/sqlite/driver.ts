@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { optionalPeer } from '../../base/optional.ts';
+import { explainMissing } from '../../base/optional.ts';
 
 type Value = string | number | null;
 
@@ -24,8 +24,13 @@ interface NodeSqlite {
 export async function loadDriver(): Promise<Connect> {
   const builtIn = process.getBuiltinModule('node:sqlite') as NodeSqlite | undefined;
   if (builtIn) return (path, readOnly) => new builtIn.DatabaseSync(path, { readOnly });
-  const peer = await optionalPeer('better-sqlite3@12', 'sqliteStore on Node 20', () => import('better-sqlite3'));
-  return (path, readonly) => new peer.default(path, { readonly });
+  // A bundler lets a package be missing only where it sees the import inside a `try`.
+  try {
+    const peer = await import('better-sqlite3');
+    return (path, readonly) => new peer.default(path, { readonly });
+  } catch (error) {
+    throw explainMissing('better-sqlite3@12', 'sqliteStore on Node 20', error);
+  }
 }
 
 const RESULT_CODES = { ERROR: 1, BUSY: 5, CORRUPT: 11, CANTOPEN: 14, NOTADB: 26 };
