@@ -1,16 +1,13 @@
 import { fork } from 'node:child_process';
 import { availableParallelism } from 'node:os';
-import { extname, join } from 'node:path';
+import { join } from 'node:path';
 import { type ConvertedDocument, optionalPeer, ToolError } from 'runchart';
 import { slots } from '../slots.ts';
+import { checkUnbundled } from '../unbundled.ts';
 import type { Job, Report } from './parser.ts';
 
 // Later versions of unpdf need Node 22.
 const PACKAGES = { html: 'turndown', docx: 'mammoth turndown', pdf: 'unpdf@1.7' };
-
-const EXTENSION = extname(import.meta.filename);
-const PARSER = join(import.meta.dirname, `parser${EXTENSION}`);
-const LOADER = EXTENSION === '.ts' ? ['--import', 'tsx'] : [];
 
 /** More parsers than cores would only add up their memory. */
 const inSlot = slots(availableParallelism());
@@ -18,11 +15,13 @@ const inSlot = slots(availableParallelism());
 /** Settles once the process has gone. */
 function runParser(job: Job, timeoutMs: number, signal: AbortSignal | undefined): Promise<Report> {
   signal?.throwIfAborted();
+  checkUnbundled('Converting a document');
+  const [entry, execArgv] = import.meta.url.endsWith('.ts') ? ['parser.ts', ['--import', 'tsx']] : ['parser.js', []];
   return new Promise((resolve, reject) => {
-    const child = fork(PARSER, {
+    const child = fork(join(import.meta.dirname, entry), {
       cwd: import.meta.dirname,
       env: {},
-      execArgv: LOADER,
+      execArgv,
       serialization: 'advanced',
       stdio: 'ignore',
     });

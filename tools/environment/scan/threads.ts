@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { ToolError } from 'runchart';
 import { slots } from '../../slots.ts';
+import { checkUnbundled } from '../../unbundled.ts';
 import type { Job, Report, Scans } from './thread.ts';
 
 const STUCK_SECONDS = 3;
@@ -20,6 +21,7 @@ let idle: Thread | undefined;
 const inSlot = slots(4);
 
 function startThread(): Thread {
+  checkUnbundled('Listing or searching files');
   const beats = new Int32Array(new SharedArrayBuffer(4));
   // A thread does not inherit the loader with which the tests and examples run this package from its source.
   const [entry, execArgv] = import.meta.url.endsWith('.ts')
