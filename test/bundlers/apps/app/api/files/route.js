@@ -1,0 +1,3 @@
+import { readFiles } from '../../../files.js';
+
+export const POST = async (request) => Response.json(await readFiles(await request.text()));
