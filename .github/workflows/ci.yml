@@ -10,7 +10,7 @@ permissions:
   contents: read
 
 env:
-  DO_NOT_TRACK: '1'
+  DO_NOT_TRACK: "1"
 
 jobs:
   check:
@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        node: ['20', '24']
+        node: ["20", "24"]
     steps:
       - uses: actions/checkout@v5
         with:
