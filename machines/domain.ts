@@ -1,6 +1,8 @@
 // A Thread is one saved conversation, and a Run is one spell of work on it. A step is one reply's calls, from when they
 // are made until their results are in history. An intent is the saved fact that a try of a call is about to start. A
 // lease is a Run's hold on a stored Thread, which runs out unless it is renewed. The host is the user's own program.
+// A body is the `execute` of a durable tool. What it does through `ctx` are that call's own steps, and each of those
+// is an actor of the call chart too.
 
 /** How a Run ends. */
 export type Status = 'completed' | 'suspended' | 'failed' | 'cancelled';
@@ -25,9 +27,9 @@ export type PromptPart =
 
 export type Prompt = string | readonly PromptPart[];
 
-/** `resolve` and `reject` answer a client call, or settle a call whose outcome is unknown. */
+/** `resolve` and `reject` answer a client call or a wait for an event, or settle an unknown outcome. */
 export type Answer = { id: string; by?: string } & (
-  | { type: 'approve'; args?: unknown }
+  | { type: 'approve'; args?: unknown; remember?: boolean }
   | { type: 'deny'; reason?: string }
   | { type: 'resolve'; value: unknown }
   | { type: 'reject'; message: string }
@@ -39,6 +41,7 @@ export type Command =
   | { type: 'cancel' }
   | { type: 'cancelCall'; id: string }
   | { type: 'steer'; prompt: Prompt }
+  | { type: 'signal'; name: string; value?: unknown }
   | { type: 'suspend' };
 
 /** What the machines need to know about a tool. */
@@ -49,16 +52,24 @@ export interface Traits {
   readonly onClient: boolean;
   /** It is a Run of another agent, which can go on from its own transcript instead of starting again. */
   readonly isSubagent: boolean;
+  /** Its body is run again from the top, and all that it does is in steps, which account for themselves. */
+  readonly hasSteps: boolean;
+  /** It is one of those steps. Its call has been checked, so it is not. */
+  readonly isStep: boolean;
   readonly needsCredentials: boolean;
   /** It may change something, so a try that gave no answer may have had an effect. */
   readonly acts: boolean;
   /** 1, unless the tool is safe to dispatch again because it only reads or has an idempotency key. Then 3 by default. */
   readonly maxTries: number;
+  /** It can ask the outside world what became of a lost try. */
+  readonly reconciles: boolean;
+  /** How many tries it may have in all, as long as each is found to have done nothing. */
+  readonly maxReconciledTries: number;
   readonly timeoutMs: number;
 }
 
 /** What a call may wait for. While it waits it holds no slot, and its Run may suspend. */
-export type WaitReason = 'approval' | 'client' | 'subagent';
+export type WaitReason = 'approval' | 'client' | 'subagent' | 'step' | 'event' | 'timer';
 
 /** A call that has not ended, as the Run hands it to a child actor. */
 export interface OpenCall {
@@ -68,13 +79,16 @@ export interface OpenCall {
   readonly waitedFor: WaitReason | undefined;
   /** Tries that an earlier Run started and never heard back from. */
   readonly lostTries: number;
+  /** Its body has failed or been stopped, and all that is left is to undo its finished steps. */
+  readonly isUnwinding: boolean;
   /** A random number from 0 up to 1, which spreads its retries. */
   readonly jitter: number;
 }
 
 /**
  * How a person's approval stands when a call has been checked. It is `stale` if the arguments, the resources or the
- * reason are no longer what the person saw. It stops expiring once a try has begun, so an expired call has never run.
+ * reason are no longer what the person saw, or if it lacks the approvers that a check demands.
+ * It stops expiring once a try has begun, so an expired call has never run.
  */
 export type Approval = 'none' | 'valid' | 'stale' | 'expired';
 
@@ -117,8 +131,8 @@ export const isCallersMistake = ({ code }: Fault): boolean =>
 export type Leaves =
   /** They are ended, and the model is told. */
   | 'closed'
-  /** Sub-agents stay open, so that the next Run goes on inside them. The other calls are ended. */
-  | 'subagentsOpen'
+  /** Sub-agents and bodies stay open, so that the next Run goes on inside them. The other calls are ended. */
+  | 'resumablesOpen'
   /** They all stay open for the next Run. */
   | 'open'
   /** The Thread is not this Run's to change, so nothing is recorded or saved. */

@@ -1,6 +1,11 @@
 import type { AnyActorRef } from 'xstate';
 import type { Command, Ending, Outcome, WaitReason } from './domain.ts';
 
+/** Other processes have left answers, signals or a cancel for the Thread. */
+export interface Mail {
+  readonly type: 'mail';
+}
+
 /**
  * What the Run machine needs done. Each effect does one job and reports what it found with the events named
  * here, and never chooses the next state. Any of them may report `fault` instead, and any that writes reports `lease.taken` if it took the lease.
@@ -17,19 +22,19 @@ export interface RunEffects<Run> {
   admit(run: Run): void;
   /** Takes the Thread for this Run, and records the input: `claimed`. */
   claim(run: Run): void;
-  /** Finds where the Thread stands: `resumed`. */
+  /** Finds where the Thread stands, and reopens the calls that have something left to do: `resumed`. */
   resume(run: Run): void;
   /** Adds a note that asks the model to go on. */
   askToGoOn(run: Run): void;
 
   /** Keeps an answer or a prompt until `takeHeldCommands`. */
-  holdCommand(run: Run, command: Command): void;
+  holdCommand(run: Run, command: Command | Mail): void;
   takeHeldCommands(run: Run): void;
   /**
-   * Checks and saves an answer or a prompt, after those that came before it. If it is accepted, it reports
+   * Checks and saves an answer, a signal, a prompt or the mail, after those that came before it. If it is accepted, it reports
    * `call.ready` or `prompt.taken`; then always `command.handled`.
    */
-  takeCommand(run: Run, command: Command): void;
+  takeCommand(run: Run, command: Command | Mail): void;
 
   /** One try of a model request, counted from 1: `replied` or `request.failed`. */
   request(run: Run, attempt: number): void;
@@ -53,7 +58,7 @@ export interface RunEffects<Run> {
   /** Saves the Thread and gives up its lease: `released`. */
   release(run: Run): void;
   announcePause(run: Run): void;
-  /** Moves the step's results into history and saves it: `saved`. */
+  /** Moves the step's results into history and saves it: `saved`. If a call has more to do first: `calls.reopened`. */
   save(run: Run): void;
 
   /** `output.valid` or `output.invalid`. */
@@ -63,7 +68,7 @@ export interface RunEffects<Run> {
 
   /** Aborts whatever the Run itself has in flight. */
   abort(run: Run, ending: Ending): void;
-  /** Leaves the Thread as the ending says, and saves it: `concluded`. */
+  /** Leaves the Thread as the ending says, and saves it: `concluded`. If steps must be undone first: `calls.reopened`. */
   conclude(run: Run, ending: Ending): void;
   /** Makes the result, closes plugins and waits for credentials to be released: `closed`. */
   close(run: Run, ending: Ending): void;
@@ -80,7 +85,8 @@ export interface CallEffects<Call> {
   check(call: Call): void;
   /**
    * Begins a wait, or looks at it again: `unanswered`, or else what came. That is `approved` or `denied` (also when it
-   * has expired) for an approval, `resolved` or `rejected` for a client, and `subagent.answered`.
+   * has expired) for an approval, `resolved` or `rejected` for a client, an event or a timer, and
+   * `subagent.answered` or `step.answered` when something inside can go on.
    */
   wait(call: Call, reason: WaitReason): void;
   /** Acquires credentials and saves the intent: `started`, `start.failed`, or `expired` if the approval has by then. */
@@ -89,8 +95,18 @@ export interface CallEffects<Call> {
   saveAgain(call: Call): void;
   /** Tells the Run that the store is too slow for its lease, as a `fault`. */
   reportSlowStore(call: Call): void;
-  /** One try of the tool: `returned`, `threw`, `subagent.paused` or `subagent.failed`. */
+  /** One try of the tool: `returned`, `threw`, `subagent.paused`, `subagent.failed` or one of the `body` events. */
   execute(call: Call): void;
+  /** Has a step that waits look again. */
+  wakeStep(call: Call, id: string): void;
+  /** A body that has still not come to the steps which were saved no longer fits them: `body.uncertain`. */
+  judgeFit(call: Call): void;
+  /** Runs the body again to find its undos, and runs those as steps, the last first: `undone`. */
+  undo(call: Call): void;
+  /** `stopped`, once this process no longer runs any try of the call. */
+  awaitStop(call: Call): void;
+  /** Asks what became of the lost tries: `happened`, `did.not.happen` or `cannot.tell`. */
+  reconcile(call: Call): void;
   abort(call: Call, cause: 'cancelled' | 'timeout' | 'parked'): void;
   announceRetry(call: Call, delayMs: number): void;
   /** Brings an oversized result within its limit: `bounded` or `unusable`. In a hurry it reports at once. */

@@ -1,14 +1,26 @@
-import type { Allowance, Approval, Command, Decision, Fault, Finish, OpenCall } from './domain.ts';
+import type { Allowance, Approval, Command, Decision, Fault, Finish, OpenCall, Outcome } from './domain.ts';
+import type { Mail } from './effects.ts';
 
 export type RunMachineEvent =
   // From the host.
   | Command
+  | Mail
   // From effects.
   | { type: 'opened' | 'bound' | 'admissible' | 'compacted' }
   /** `isGuarded` is false if the Run resumes a pause that another process may be resuming too. */
   | { type: 'claimed'; isGuarded: boolean }
-  /** `wasCutShort`: history ends in text that a cancel or a limit interrupted. */
-  | { type: 'resumed'; calls: readonly OpenCall[]; hasOutput: boolean; wasCutShort: boolean; left: Allowance }
+  /**
+   * `wasCutShort`: history ends in text that a cancel or a limit interrupted. `isCancelling`: the Thread was cancelled,
+   * and no Run has yet seen that through.
+   */
+  | {
+      type: 'resumed';
+      calls: readonly OpenCall[];
+      hasOutput: boolean;
+      wasCutShort: boolean;
+      isCancelling: boolean;
+      left: Allowance;
+    }
   | { type: 'replied'; finish: Finish; hasOutputCall: boolean; calls: readonly OpenCall[]; left: Allowance }
   | {
       type: 'request.failed';
@@ -28,7 +40,7 @@ export type RunMachineEvent =
   | { type: 'prompt.taken' }
   | { type: 'lease.taken' | 'lease.due' | 'released' }
   /** `hasOutput`: a tool of the step called `ctx.finish`. */
-  | { type: 'saved'; hasOutput: boolean; left: Allowance }
+  | { type: 'saved'; hasOutput: boolean; isCancelling: boolean; left: Allowance }
   /** `hasNews`: a prompt or a note has come, which the model has not seen. */
   | { type: 'output.valid'; hasNews: boolean }
   | { type: 'output.invalid' }
@@ -42,6 +54,8 @@ export type RunMachineEvent =
   // From and about calls.
   /** A call that waits is `ready` when it has an answer, or when its deadline has passed. */
   | { type: 'call.waiting' | 'call.ready'; id: string }
+  /** Calls that had ended have more to do: steps to undo, or a body whose unknown step has been settled. */
+  | { type: 'calls.reopened'; calls: readonly OpenCall[] }
   | { type: 'call.stalled'; error: Fault }
   | { type: 'xstate.done.actor.*'; actorId: string }
   | { type: 'xstate.error.actor.*'; actorId: string; error: unknown };
@@ -61,11 +75,20 @@ export type CallMachineEvent =
   | { type: 'started'; hasLease: boolean }
   | { type: 'start.failed' | 'expired' }
   /** The value has been turned into JSON, which may be over the call's limit. */
-  | { type: 'returned' | 'resolved'; oversized: boolean }
+  | { type: 'returned' | 'resolved' | 'happened'; oversized: boolean }
   /** `deliberate`: a ToolError or ModelRetry, by which the tool says that this try did nothing. */
   | { type: 'threw'; deliberate: boolean }
   | { type: 'subagent.paused' }
   /** `byPerson`: someone answered a call inside it, as opposed to that call having expired or been cancelled. */
   | { type: 'subagent.answered'; byPerson: boolean }
   | { type: 'subagent.failed'; error: Fault }
-  | { type: 'bounded' | 'unusable' };
+  /**
+   * A body is `blocked` when it only waits, and `uncertain` when one of its steps is unknown. It is `astray` when it has
+   * come to rest without reaching every step that was saved, and `overdue` a little later.
+   */
+  | { type: 'body.blocked' | 'body.uncertain' | 'body.astray' | 'body.overdue' | 'step.answered' }
+  | { type: 'undone'; outcome: Outcome }
+  | { type: 'stopped' | 'did.not.happen' | 'cannot.tell' }
+  | { type: 'bounded' | 'unusable' }
+  // From a step whose deadline has passed.
+  | { type: 'call.ready'; id: string };

@@ -25,6 +25,7 @@ import {
   vacate,
   type Window,
   withCalls,
+  withReopened,
 } from './window.ts';
 
 /** A model that says nothing for this long has failed that try. */
@@ -117,6 +118,7 @@ function changedWindow({ context: { window }, event }: Args): Window {
   if (event.type === 'call.waiting') return beginWaiting(window, event.id);
   if (event.type === 'call.ready') return endWaiting(window, event.id);
   if (event.type === 'call.arrived') return withCalls(window, [event.call]);
+  if (event.type === 'calls.reopened') return withReopened(window, event.calls);
   return 'calls' in event ? withCalls(window, event.calls) : window;
 }
 
@@ -140,6 +142,9 @@ export const runSetup = setup({
 
     hasCalls: ({ event }) => calls(event).length > 0,
     hasOutput: ({ event }) => as<'resumed' | 'saved'>(event).hasOutput,
+    isCancelling: ({ event }) => as<'resumed' | 'saved'>(event).isCancelling,
+    cancelledElsewhere: ({ context, event }) =>
+      context.ending === undefined && as<'thread.lost'>(event).error.code === 'cancelled',
     mayGoOn: ({ event }) => as<'resumed'>(event).wasCutShort && mayRequest(event),
     mayRequest: ({ event }) => mayRequest(event),
 
@@ -184,6 +189,7 @@ export const runSetup = setup({
 
     stoppedWithNothingToSave: ({ context }) =>
       liveCount(context.window) === 0 && endingOf(context).leaves === 'asFound',
+    someCallUndoes: ({ context }) => context.window.active.some(({ call }) => call.isUnwinding),
     noLiveCalls: ({ context }) => liveCount(context.window) === 0,
     // The first failure is the one that explains the others.
     lastWriteFailed: ({ context, event }) =>
@@ -195,7 +201,7 @@ export const runSetup = setup({
   delays: {
     silence: ({ event }) => SILENCE_LIMIT_MS - (event.type === 'request.alive' ? event.silentMs : 0),
     backoff: retryDelay,
-    renewal: ({ context }) => (context.settings.leaseMs ?? 0) / 3,
+    renewal: ({ context }) => (context.settings.leaseMs ?? Infinity) / 3,
     closeLimit: CLOSE_LIMIT_MS,
   },
   actions: {
@@ -270,7 +276,8 @@ export const runSetup = setup({
     stopCalls: ({ context }) => {
       const { leaves } = endingOf(context);
       for (const { actor, call } of seatsOf(context.window)) {
-        const isClosed = leaves === 'closed' || (leaves === 'subagentsOpen' && !call.traits.isSubagent);
+        const isClosed =
+          leaves === 'closed' || (leaves === 'resumablesOpen' && !call.traits.isSubagent && !call.traits.hasSteps);
         if (actor.getSnapshot().status === 'active') actor.send({ type: isClosed ? 'cancel' : 'park' });
       }
     },
@@ -291,6 +298,11 @@ export const runSetup = setup({
     decideEnding: assign(({ event }, ending: Ending) => ({
       ending: 'error' in event ? { ...ending, error: event.error as Fault } : ending,
     })),
+    giveUpUndoing: assign(({ context, event }) => {
+      const { status, failure, error } = endingOf(context);
+      const cause = status === 'failed' ? { failure, error } : { error: as<'fault'>(event).error };
+      return { ending: { status: 'failed', leaves: 'open', ...cause } as const };
+    }),
     failWithStall: assign(({ context }) => ({
       ending: { status: 'failed', leaves: 'open', error: context.stall } as const,
     })),

@@ -12,6 +12,7 @@ const refuse = end('failed', 'asFound', { refused: true });
 
 const hold = { actions: ['countCommand', 'holdCommand'] } as const;
 const take = { guard: 'notEnding', actions: ['countCommand', 'takeCommand'] } as const;
+const giveUpUndoing = { guard: 'someCallUndoes', actions: ['giveUpUndoing', 'clearQueue', 'stopCalls'] } as const;
 const refill = { actions: ['fillWindow', 'wakeCalls'] } as const;
 
 /**
@@ -36,10 +37,13 @@ export const runMachine = runSetup.createMachine({
   on: {
     cancel: { guard: 'notEnding', ...end('cancelled', 'closed') },
     fault: [
-      { guard: 'isResumable', ...end('failed', 'subagentsOpen') },
+      { guard: 'isResumable', ...end('failed', 'resumablesOpen') },
       { guard: 'notEnding', ...end('failed', 'closed') },
     ],
-    'thread.lost': { guard: 'notEnding', ...end('failed', 'asFound') },
+    'thread.lost': [
+      { guard: 'cancelledElsewhere', ...end('cancelled', 'asFound') },
+      { guard: 'notEnding', ...end('failed', 'asFound') },
+    ],
     suspend: { actions: 'requestSuspend' },
     cancelCall: { actions: 'holdCancel' },
     steer: take,
@@ -47,6 +51,8 @@ export const runMachine = runSetup.createMachine({
     deny: take,
     resolve: take,
     reject: take,
+    signal: take,
+    mail: take,
     'xstate.done.actor.*': { actions: ['forgetChild', 'vacateSeat'] },
     'xstate.error.actor.*': {
       target: '#run.ending',
@@ -68,6 +74,8 @@ export const runMachine = runSetup.createMachine({
         deny: hold,
         resolve: hold,
         reject: hold,
+        signal: hold,
+        mail: hold,
       },
       states: {
         opening: {
@@ -117,6 +125,7 @@ export const runMachine = runSetup.createMachine({
       on: {
         resumed: [
           { guard: 'hasCalls', target: 'dispatching' },
+          { guard: 'isCancelling', ...end('cancelled', 'closed') },
           { guard: 'hasOutput', target: 'validatingOutput' },
           { guard: 'mayGoOn', target: 'requesting', actions: 'askToGoOn' },
           { guard: 'mayRequest', target: 'requesting' },
@@ -185,6 +194,7 @@ export const runMachine = runSetup.createMachine({
         ],
         'call.waiting': refill,
         'call.ready': refill,
+        'calls.reopened': refill,
         'call.stalled': { actions: ['noteStall', 'clearQueue'] },
         cancelCall: [
           { guard: 'callIsLive', actions: 'cancelCall' },
@@ -225,7 +235,9 @@ export const runMachine = runSetup.createMachine({
       tags: 'writes',
       ...doing('save'),
       on: {
+        'calls.reopened': 'dispatching',
         saved: [
+          { guard: 'isCancelling', ...end('cancelled', 'closed') },
           { guard: 'hasOutput', target: 'validatingOutput' },
           { guard: 'outOfToolRetries', ...fail('tool_retries_exhausted') },
           { guard: 'outOfOutputRetries', ...fail('output_retries_exhausted') },
@@ -265,21 +277,32 @@ export const runMachine = runSetup.createMachine({
       description: 'Every way out comes through here.',
       entry: 'abort',
       initial: 'stoppingCalls',
+      on: {
+        'xstate.error.actor.*': { actions: 'vacateSeat' },
+        'lease.due': { guard: 'someCallUndoes', actions: ['renewLease', 'scheduleRenewal'] },
+        fault: giveUpUndoing,
+        'thread.lost': giveUpUndoing,
+      },
       states: {
         stoppingCalls: {
-          entry: 'stopCalls',
+          entry: ['clearQueue', 'stopCalls'],
           always: [
             { guard: 'stoppedWithNothingToSave', target: 'closing' },
             { guard: 'noLiveCalls', target: 'saving' },
           ],
-          on: {
-            'xstate.error.actor.*': { actions: 'vacateSeat' },
-          },
+        },
+        undoing: {
+          description: 'The calls that were stopped undo their finished steps.',
+          tags: 'rests',
+          entry: ['cancelRenewal', 'scheduleRenewal', 'fillWindow'],
+          always: { guard: 'noLiveCalls', target: 'saving' },
+          on: { 'xstate.done.actor.*': { actions: ['forgetChild', 'fillWindow'] } },
         },
         saving: {
           tags: 'writes',
           ...doing('conclude'),
           on: {
+            'calls.reopened': 'undoing',
             concluded: [
               { guard: 'lastWriteFailed', target: 'closing', actions: decide({ status: 'failed', leaves: 'open' }) },
               { target: 'closing' },

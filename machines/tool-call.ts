@@ -29,7 +29,17 @@ const waitFor = (reason: WaitReason) =>
     },
   }) as const;
 
-/** One tool call, from the model's arguments to a recorded outcome. Its tags mean what the Run's do. */
+/** While a body runs, its steps are actors of their own, and it hears from them through these. */
+const watchingBody = {
+  'call.ready': { actions: 'wakeStep' },
+  'body.astray': { actions: ['endGrace', 'giveGrace'] },
+  'body.overdue': { actions: 'judgeFit' },
+} as const;
+
+/**
+ * One tool call, from the model's arguments to a recorded outcome, or one step inside a call. Its tags mean what the
+ * Run's do.
+ */
 export const toolCallMachine = callSetup.createMachine({
   id: 'call',
   context: ({ input }) => ({
@@ -37,6 +47,7 @@ export const toolCallMachine = callSetup.createMachine({
     durable: input.durable,
     baseDelayMs: input.baseDelayMs,
     failedTries: input.call.lostTries,
+    clearedTries: 0,
     slowWrites: 0,
     answeredInside: false,
     isEarly: input.isEarly === true,
@@ -52,10 +63,16 @@ export const toolCallMachine = callSetup.createMachine({
     restoring: {
       description: 'A call that an earlier Run left open goes on from where it was saved.',
       always: [
+        { guard: 'isUnwinding', target: 'undoing' },
         { guard: 'waitedForApproval', target: 'awaitingApproval' },
         { guard: 'waitedForClient', target: 'awaitingClient' },
         { guard: 'waitedForSubagent', target: 'awaitingSubagent' },
+        { guard: 'waitedForStep', target: 'awaitingStep' },
+        { guard: 'waitedForEvent', target: 'awaitingEvent' },
+        { guard: 'waitedForTimer', target: 'awaitingTimer' },
+        { guard: 'lostAndReconciles', target: 'reconciling' },
         { guard: 'lostItsLastTry', target: 'unknown' },
+        { guard: 'isStep', target: 'starting' },
         { target: 'validating' },
       ],
     },
@@ -84,7 +101,7 @@ export const toolCallMachine = callSetup.createMachine({
     },
     awaitingApproval: {
       ...waitFor('approval'),
-      on: { approved: 'validating', denied: giveUp('denied') },
+      on: { approved: [{ guard: 'isStep', target: 'ok' }, { target: 'validating' }], denied: giveUp('denied') },
     },
     starting: {
       description:
@@ -117,7 +134,9 @@ export const toolCallMachine = callSetup.createMachine({
       after: {
         timeout: [
           ifEarly,
-          { guard: 'mayRetry', target: 'backingOff', actions: 'abortOnTimeout' },
+          { guard: 'mayRetry', target: 'backingOff', actions: ['abortOnTimeout', 'countFailedTry'] },
+          { guard: 'reconciles', target: 'reconciling', actions: ['abortOnTimeout', 'countFailedTry'] },
+          { guard: 'hasSteps', target: 'failed', actions: 'abortOnTimeout' },
           { target: 'unknown', actions: 'abortOnTimeout' },
         ],
       },
@@ -125,21 +144,72 @@ export const toolCallMachine = callSetup.createMachine({
         returned: [ifEarly, ...finish],
         threw: [
           ifEarly,
-          { guard: 'mayRetry', target: 'backingOff' },
+          { guard: 'mayRetry', target: 'backingOff', actions: 'countFailedTry' },
+          { guard: 'uncertainAndReconciles', target: 'reconciling', actions: 'countFailedTry' },
           { guard: 'isUncertain', target: 'unknown' },
           { target: 'failed' },
         ],
         'subagent.paused': { target: 'awaitingSubagent', actions: 'notePause' },
         'subagent.failed': [{ guard: 'isResumable', target: 'parked', actions: 'stallRun' }, { target: 'failed' }],
-        cancel: { target: 'unknown', actions: 'abortOnCancel' },
+        ...watchingBody,
+        'body.blocked': 'awaitingStep',
+        'body.uncertain': 'unknown',
+        cancel: [
+          { guard: 'hasSteps', target: 'cancelled', actions: 'abortOnCancel' },
+          { target: 'unknown', actions: 'abortOnCancel' },
+        ],
         park: { target: 'parked', actions: 'abortOnPark' },
       },
     },
     backingOff: {
       tags: 'rests',
-      entry: ['countFailedTry', 'announceRetry'],
-      after: { backoff: [{ guard: 'needsStarting', target: 'starting' }, { target: 'executing' }] },
-      on: { cancel: 'unknown' },
+      entry: 'announceRetry',
+      after: {
+        backoff: [
+          { guard: 'clearedCall', target: 'validating' },
+          { guard: 'needsStarting', target: 'starting' },
+          { target: 'executing' },
+        ],
+      },
+      on: { cancel: [{ guard: 'wasCleared', target: 'cancelled' }, { target: 'unknown' }] },
+    },
+    reconciling: {
+      description: 'The outside world is asked what became of a lost try, once this process no longer runs it.',
+      initial: 'lingering',
+      states: {
+        lingering: { ...doing('awaitStop'), after: { grace: '#call.unknown' }, on: { stopped: 'asking' } },
+        asking: { ...doing('reconcile'), after: { reconcileLimit: '#call.unknown' } },
+      },
+      on: {
+        happened: finish,
+        'did.not.happen': [{ guard: 'mayTryAgain', target: 'backingOff', actions: 'clearTries' }, { target: 'failed' }],
+        'cannot.tell': 'unknown',
+      },
+    },
+    awaitingStep: {
+      description:
+        'The body has been dropped. When one of its waits is over, it is checked and run again from the top.',
+      ...waitFor('step'),
+      on: { 'step.answered': 'validating' },
+    },
+    awaitingEvent: { ...waitFor('event'), on: { resolved: finish, rejected: 'failed' } },
+    awaitingTimer: { ...waitFor('timer'), on: { resolved: 'ok', rejected: 'failed' } },
+    undoing: {
+      description:
+        'A call that did not end well is reopened here if it has steps to undo. A cancel does not stop that.',
+      ...doing('undo'),
+      on: {
+        'body.astray': watchingBody['body.astray'],
+        'body.overdue': watchingBody['body.overdue'],
+        undone: [
+          { guard: 'leftUnknown', target: 'unknown' },
+          { guard: 'wasDenied', target: 'denied' },
+          { guard: 'wasCancelled', target: 'cancelled' },
+          { target: 'failed' },
+        ],
+        cancel: {},
+        park: { target: 'parked', actions: 'abortOnPark' },
+      },
     },
     awaitingSubagent: {
       description: 'An answer to a call inside a sub-agent also counts as the approval of the sub-agent itself.',
@@ -149,7 +219,12 @@ export const toolCallMachine = callSetup.createMachine({
     bounding: {
       description: 'The result is cut, spilled or refused. The work is done, so a cancel only hurries this up.',
       ...doing('fitResult'),
-      on: { bounded: 'ok', unusable: 'failed', cancel: { actions: 'fitResultAtOnce' } },
+      on: {
+        bounded: 'ok',
+        // The body cannot go on without the value, which the host may give when it settles the step.
+        unusable: [{ guard: 'isActingStep', target: 'unknown' }, { target: 'failed' }],
+        cancel: { actions: 'fitResultAtOnce' },
+      },
     },
     ok: ending('ok'),
     failed: ending('failed'),
@@ -157,7 +232,7 @@ export const toolCallMachine = callSetup.createMachine({
     cancelled: ending('cancelled'),
     unknown: {
       ...ending('unknown'),
-      description: 'A late result, a repeat under the same key or the host may settle it later.',
+      description: 'A late result, `reconcile`, a repeat under the same key or the host may settle it later.',
     },
     parked: { type: 'final', description: 'The actor has stopped, and the call is still open.', entry: 'park' },
   },

@@ -59,6 +59,12 @@ export function withCalls(window: Window, calls: readonly OpenCall[]): Window {
   return { ...window, queue: window.queue.concat(calls.filter(({ id }) => seatOf(window, id) === undefined)) };
 }
 
+/** The actor that such a call had may still be seated, since the news of its end comes next. */
+export const withReopened = (window: Window, calls: readonly OpenCall[]): Window =>
+  liveCount(window) === 0 && window.next === window.queue.length
+    ? windowOf(calls)
+    : { ...window, queue: window.queue.toSpliced(window.next, 0, ...calls) };
+
 export const seatsOf = ({ active, waiting, ready }: Window): readonly Seat[] => [...active, ...waiting, ...ready];
 
 const seatIn = (seats: readonly Seat[], id: string): Seat | undefined => seats.find(({ call }) => call.id === id);

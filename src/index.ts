@@ -13,7 +13,7 @@ export type { Json, JsonObject } from './base/json.ts';
 export type { Limits } from './base/limits.ts';
 export { optionalPeer } from './base/optional.ts';
 export { type Check, checkOptions, is, type Shape } from './base/options.ts';
-export type { Agent, AnswerOptions, CompactOptions } from './define/agent.ts';
+export type { Agent, AnswerOptions, CancelOptions, CompactOptions } from './define/agent.ts';
 export { askUser, type Question } from './define/ask-user.ts';
 export type { Bindings, Credential } from './define/bindings.ts';
 export {
@@ -53,6 +53,7 @@ export { providerTool } from './define/provider-tool.ts';
 export type { CallResult, RunResult } from './define/result.ts';
 export type { Run, RunInput, RunOptions } from './define/run.ts';
 export type { Infer, Schema, StandardSchema } from './define/schema.ts';
+export type * from './define/steps.ts';
 export { subagent } from './define/subagent.ts';
 export {
   clientTool,
@@ -64,10 +65,20 @@ export {
 } from './define/tool.ts';
 export type { JsonSchema } from './define/validation.ts';
 export type * from './define/web.ts';
+export type * from './define/work.ts';
 export type { PricedRequest } from './model/prices.ts';
 export type { Model, ModelSettings, ToolDeclaration } from './model/spec.ts';
-export type { KeyRange, RowQuery, StoreBackend, ThreadRow, ThreadStatus, ThreadWrite } from './store/contract.ts';
+export type {
+  Glance,
+  KeyRange,
+  RowQuery,
+  StoreBackend,
+  ThreadRow,
+  ThreadStatus,
+  ThreadWrite,
+} from './store/contract.ts';
 export { memoryStore } from './store/memory.ts';
+export type { PruneOptions } from './store/prune.ts';
 export {
   createStore,
   type Store,
@@ -88,4 +99,4 @@ export type {
   Verdict,
 } from './thread/format.ts';
 export type { Message, ToolOutput } from './thread/messages.ts';
-export type { Pending, UnknownCall } from './thread/view.ts';
+export type { Pending, StepView, UnknownCall } from './thread/view.ts';

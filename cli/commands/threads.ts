@@ -42,6 +42,8 @@ export async function threads(options: ListOptions & { status?: ThreadStatus; li
 const NEEDS = {
   approval: 'waits for approve or deny',
   client: 'waits for resolve or reject',
+  event: 'waits for a signal',
+  timer: 'waits for a timer',
   unknown: 'may have taken effect; resolve or reject it',
 };
 

@@ -6,7 +6,8 @@ import type { Infer, Schema } from '../define/schema.ts';
 import type { Mode } from '../runtime/live/live.ts';
 import { REAL_WORLD } from '../runtime/live/real-world.ts';
 import { startCompaction, startRun } from '../runtime/run/launch.ts';
-import { answerStored, cancelStored } from './stored.ts';
+import { answerStored, cancelStored, signalStored } from './stored.ts';
+import { work } from './work.ts';
 
 type OutputOf<OutputSchema> = OutputSchema extends undefined ? string : Infer<OutputSchema>;
 
@@ -24,6 +25,8 @@ export function createAgent<const OutputSchema extends Schema | undefined = unde
     stream: (input, options) => launch('stream', input, options),
     start: (input, options) => launch('start', input, options),
     answer: (threadId, answers, options) => answerStored(blueprint, REAL_WORLD, threadId, answers, options),
+    signal: (threadId, name, value, options) => signalStored(blueprint, REAL_WORLD, threadId, name, value, options),
+    work: (options) => work(blueprint, REAL_WORLD, options),
     cancel: (threadId, options) => cancelStored(blueprint, REAL_WORLD, threadId, options),
     async compact(thread, options) {
       const given = { ...options, ...(typeof thread === 'string' ? { threadId: thread } : { state: thread }) };

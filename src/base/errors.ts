@@ -30,6 +30,7 @@ export type RunErrorCode =
   | 'store_failed'
   | 'lease_lost'
   | 'temporal_failed'
+  | 'keeps_crashing'
   | 'cancelled'
   | 'suspended'
   | 'internal';
@@ -44,6 +45,7 @@ export type CallErrorCode =
   | 'tool_threw'
   | 'credentials_failed'
   | 'result_too_large'
+  | 'steps_changed'
   | 'denied'
   | 'cancelled'
   | 'timeout'

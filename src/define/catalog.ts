@@ -52,16 +52,23 @@ const DEFAULT_REDISPATCHES = 2;
 
 export const mayChangeThings = (effects: readonly Effect[]): boolean => effects.some((effect) => effect !== 'read');
 
-function traitsOf(tool: Tool, effects: readonly Effect[] | undefined): Traits {
+export function traitsOf(tool: Tool, effects?: readonly Effect[], isStep = false): Traits {
   const { idempotency = 'none' } = tool;
+  const hasSteps = idempotency === 'steps';
+  const acts = hasSteps || (idempotency !== 'read-only' && (effects === undefined || mayChangeThings(effects)));
+  const tries = 1 + (tool.retries ?? DEFAULT_REDISPATCHES);
   return {
     exclusive: tool.exclusive ?? false,
     onClient: tool.kind === 'client',
     isSubagent: tool.kind === 'subagent',
+    hasSteps,
+    isStep,
     needsCredentials: Boolean(tool.managed?.credentials?.length),
-    acts: idempotency !== 'read-only' && (effects === undefined || mayChangeThings(effects)),
-    maxTries: idempotency === 'none' ? 1 : 1 + (tool.retries ?? DEFAULT_REDISPATCHES),
-    timeoutMs: tool.timeoutMs ?? (tool.kind === 'subagent' ? Infinity : DEFAULT_TIMEOUT_MS),
+    acts,
+    maxTries: idempotency === 'none' || hasSteps ? 1 : tries,
+    reconciles: acts && tool.reconcile !== undefined,
+    maxReconciledTries: tries,
+    timeoutMs: tool.timeoutMs ?? (tool.kind === 'subagent' || hasSteps ? Infinity : DEFAULT_TIMEOUT_MS),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Decision } from '../../machines/domain.ts';
 import type { Awaitable } from '../base/awaitable.ts';
 import type { ToolContext } from './context.ts';
+import type { Approvers } from './steps.ts';
 
 export type Effect = 'read' | 'write' | 'delete' | 'execute' | 'external';
 
@@ -18,12 +19,12 @@ export interface PolicyRequest {
 
 export type PolicyAnswer =
   | Decision
-  | {
+  | (Approvers & {
       readonly decision: Decision;
       readonly reason?: string | undefined;
       /** An approval holds only while the reason for asking stays the same. If its wording varies, this is compared. */
       readonly code?: string | undefined;
-    };
+    });
 
 /** Decides on each call that runchart dispatches. If it throws, the call is denied. */
 export type Policy = (request: PolicyRequest, ctx: ToolContext) => Awaitable<PolicyAnswer>;

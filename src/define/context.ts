@@ -6,6 +6,7 @@ import type { Usage } from '../thread/format.ts';
 import type { Message } from '../thread/messages.ts';
 import type { DocumentConverter } from './document-converter.ts';
 import type { Environment } from './environment.ts';
+import type { Steps } from './steps.ts';
 import type { Web } from './web.ts';
 
 /**
@@ -80,7 +81,7 @@ export interface Progress {
   readonly value?: unknown;
 }
 
-export interface ToolContext extends RunContext {
+export interface ToolContext extends RunContext, Steps {
   readonly callId: string;
   /** The same for every try of this call, and for a repeat of a call whose outcome is unknown. */
   readonly idempotencyKey: string;

@@ -5,7 +5,7 @@ import type { JsonObject } from '../base/json.ts';
 import type { Source } from '../model/spec.ts';
 import type { Usage, Verdict } from '../thread/format.ts';
 import type { AssistantPart, ProviderOptions, ToolOutput, UserPart } from '../thread/messages.ts';
-import type { Pending } from '../thread/view.ts';
+import type { Pending, StepView } from '../thread/view.ts';
 import type { Progress } from './context.ts';
 import type { CallResult, RunResult } from './result.ts';
 
@@ -57,6 +57,8 @@ export type RunEvent<Output = unknown> =
   | { readonly type: 'call-waiting'; readonly pending: Pending }
   | { readonly type: 'call-executing'; readonly id: string; readonly attempt: number }
   | { readonly type: 'call-progress'; readonly id: string; readonly progress: Progress }
+  /** A step inside the call has begun, begun to wait or ended. */
+  | { readonly type: 'call-step'; readonly id: string; readonly step: StepView }
   | { readonly type: 'call-retry'; readonly id: string; readonly delayMs: number; readonly error: RunchartError }
   /** `output` is what the model is given, and `cutFrom` the result's size in bytes when that is less than all of it. */
   | { readonly type: 'call-end'; readonly call: CallResult; readonly output: ToolOutput; readonly cutFrom?: number }
@@ -72,6 +74,7 @@ export type RunEvent<Output = unknown> =
   /** The output was not valid, and the model is asked to correct it if retries remain. */
   | { readonly type: 'output-rejected'; readonly message: string }
   | { readonly type: 'answer'; readonly answer: Answer }
+  | { readonly type: 'signal'; readonly name: string }
   /** An answer or a prompt that was sent to the live Run has been refused. The Run goes on as before. */
   | { readonly type: 'refused'; readonly error: RunchartError }
   /** Nothing can go on without an answer. */

@@ -10,6 +10,7 @@ import { LEGAL_NAME, type ProviderOptions } from '../thread/messages.ts';
 import type { Effect, PolicyAnswer } from './check.ts';
 import type { ToolContext } from './context.ts';
 import { type Infer, type Schema, type Validator, validateOnly, validatorOf } from './schema.ts';
+import type { Reconciled } from './steps.ts';
 import type { Validation } from './validation.ts';
 
 export interface Managed<Args = unknown> {
@@ -42,7 +43,10 @@ export interface CallOptions<Args = unknown> {
 
 /** What runchart may assume when a call's outcome is unknown. Left out, it assumes the worst. */
 export interface RepeatOptions<Args = unknown> {
-  /** `'read-only'` and `'key'` let runchart dispatch a call again when a try gave no answer. */
+  /**
+   * `'read-only'` and `'key'` let runchart dispatch a call again when a try gave no answer. With `'steps'`, `execute`
+   * does everything through `ctx.step`, may wait, and is run again from the top.
+   */
   readonly idempotency?: Idempotency;
   /** Two calls with one key are the same action. While one of them is unknown, the other asks first. */
   effectKey?(args: Args): string;
@@ -51,6 +55,16 @@ export interface RepeatOptions<Args = unknown> {
 export interface ExecuteOptions<Args = unknown> extends CallOptions<Args>, RepeatOptions<Args> {
   readonly timeoutMs?: number;
   readonly managed?: Managed<Args>;
+  /**
+   * Looks up whether a lost try took effect, before the call is left unknown and on each resume while it is.
+   *
+   * @example
+   * async reconcile(_, ctx) {
+   *   const payment = await bank.findByKey(ctx.idempotencyKey);
+   *   return payment ? { happened: true, value: payment } : { happened: false };
+   * }
+   */
+  reconcile?(args: Args, ctx: ToolContext): Awaitable<Reconciled>;
 }
 
 interface Described<Input> {
@@ -104,6 +118,8 @@ const REPEAT_SHAPE: Shape = { idempotency: is.oneOf('none', 'read-only', 'key'),
 export const EXECUTE_SHAPE: Shape = {
   ...CALL_SHAPE,
   ...REPEAT_SHAPE,
+  idempotency: is.oneOf('none', 'read-only', 'key', 'steps'),
+  reconcile: is.function,
   execute: is.function,
   timeoutMs: is.wholeNumber(1),
   managed: is.object,
@@ -178,6 +194,12 @@ export function tool<const Input extends Schema, Output>(
   config: ToolConfig<Input, Output>,
 ): Tool<ArgsOf<Input>, Output> {
   checkTool('tool', config, TOOL_SHAPE, ['description', 'input', 'execute']);
+  if (config.idempotency === 'steps' && config.reconcile) {
+    throw new RunchartError(
+      'invalid_definition',
+      `The tool '${config.name}' has steps, so it cannot have a \`reconcile\` of its own. Give one to each ctx.step() that needs it.`,
+    );
+  }
   return Object.freeze({ ...config, kind: 'function', ...described(config) });
 }
 

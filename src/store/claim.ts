@@ -1,11 +1,13 @@
 import { type Awaitable, isThenable } from '../base/awaitable.ts';
 import { asError, messageOf, RunchartError } from '../base/errors.ts';
 import { apply } from '../thread/apply.ts';
+import { approvalText, voteText } from '../thread/authority.ts';
+import { liveBodiesIn } from '../thread/body.ts';
 import type { Fact } from '../thread/facts.ts';
 import type { ThreadState } from '../thread/format.ts';
-import { type CallRef, hasOpenStep, recordAt, type Thread, waitOf } from '../thread/thread.ts';
+import { type CallRef, callAt, hasOpenStep, recordAt, type Thread, waitOf } from '../thread/thread.ts';
 import type { Ledger } from './resumed-pauses.ts';
-import { conflict, type Session } from './session.ts';
+import { conflict, type Session, unguarded } from './session.ts';
 
 /** True the first time that anyone claims this key. */
 export type Claim = (key: string) => Awaitable<boolean>;
@@ -47,7 +49,8 @@ export function claimPause({ ledger, claim, now }: Claims, thread: Thread, waits
   const keys = [`${root.calls[root.openFrom]?.id} ${thread.revision}`];
   for (const record of waits.map(recordAt)) {
     const wait = waitOf(record);
-    if (wait) keys.push(`${wait.id ?? record.id} ${wait.for}`);
+    // An event may be waited for again, and what follows it is claimed step by step.
+    if (wait && wait.for !== 'event') keys.push(`${wait.id ?? record.id} ${wait.for}`);
   }
   if (claim) return claimWithHost(claim, thread.id, keys);
 
@@ -61,6 +64,10 @@ export function claimPause({ ledger, claim, now }: Claims, thread: Thread, waits
   if (!ledger.claim(keys, now())) throw conflict(thread.id);
 }
 
+/** Whether a Run could go on with calls that the Thread has already. */
+export const isPaused = (thread: Thread): boolean =>
+  hasOpenStep(thread.root) || (thread.bodies !== undefined && liveBodiesIn(thread).length > 0);
+
 /** In the place of a process's id: the calls are not those of any process's pause. */
 const DIVERGED = 'diverged';
 
@@ -70,14 +77,17 @@ export class ClaimSession implements Session {
   readonly #claims: Claims;
   /** The process that made the pause which this session found, if that is not this one. */
   #stranger: string | undefined;
+  /** The calls whose bodies another process left, and so may be going on with too. */
+  readonly #foreignBodies: readonly string[] | undefined;
   #claiming: Promise<boolean> | undefined;
   #asFound: ThreadState | undefined;
 
   constructor(thread: Thread, claims: Claims, pausedIn: string | undefined) {
     this.thread = thread;
     this.#claims = claims;
-    if (hasOpenStep(thread.root) && !claims.claim && pausedIn !== claims.ledger.id)
-      this.#stranger = pausedIn ?? 'unknown';
+    if (!isPaused(thread) || claims.claim || pausedIn === claims.ledger.id) return;
+    if (hasOpenStep(thread.root)) this.#stranger = pausedIn ?? 'unknown';
+    this.#foreignBodies = liveBodiesIn(thread);
   }
 
   get isHeld(): boolean {
@@ -98,9 +108,29 @@ export class ClaimSession implements Session {
 
   record(fact: Fact): void {
     apply(this.thread, fact);
+    if (fact.type === 'vote' || fact.type === 'intent' || fact.type === 'wait-end') this.#vouch(fact);
     if (fact.type === 'reply' && this.#stranger !== undefined) this.#stranger = DIVERGED;
     // A new turn that takes nothing over from the pause is this process's own.
     if (fact.type === 'prompt' && !fact.steers && this.thread.openCalls().length === 0) this.#stranger = undefined;
+  }
+
+  /** The approvals that have to outlast a later pause: votes, and those of a body. */
+  #vouch(fact: Extract<Fact, { type: 'vote' | 'intent' | 'wait-end' }>): void {
+    const { ledger, now } = this.#claims;
+    const record = recordAt(this.thread.find(fact.id) as CallRef);
+    if (fact.type === 'vote') ledger.vouch(voteText(waitOf(record)?.id ?? record.id, fact.answer), now());
+    else if (record.approval && (record.step || record.started?.idempotency === 'steps'))
+      ledger.vouch(approvalText(record), now());
+  }
+
+  claimStep(step: CallRef): Awaitable<void> {
+    const { ledger, claim, now } = this.#claims;
+    const { id, tool, started } = recordAt(step);
+    if (this.#foreignBodies?.includes(recordAt(callAt(step)).id))
+      throw unguarded(`The next step of '${tool}' acts, so it was not run.`, '');
+    const keys = [`${id} try ${started?.tries ?? 0}`];
+    if (claim) return claimWithHost(claim, this.thread.id, keys);
+    if (!ledger.claim(keys, now())) throw conflict(this.thread.id);
   }
 
   take(waits: readonly CallRef[], change: () => void): Awaitable<void> {
@@ -145,6 +175,8 @@ export class ClaimSession implements Session {
   state(): ThreadState {
     if (this.#asFound) return this.#asFound;
     const state = this.thread.export();
-    return hasOpenStep(state) ? Object.assign(state, { pausedIn: this.#stranger ?? this.#claims.ledger.id }) : state;
+    if (!isPaused(this.thread)) return state;
+    const hasForeign = liveBodiesIn(this.thread).some((id) => this.#foreignBodies?.includes(id));
+    return Object.assign(state, { pausedIn: this.#stranger ?? (hasForeign ? 'unknown' : this.#claims.ledger.id) });
   }
 }

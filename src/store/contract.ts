@@ -1,8 +1,11 @@
 import type { Status } from '../../machines/domain.ts';
 import type { Awaitable } from '../base/awaitable.ts';
 
-/** A Thread is `running` while a Run holds its lease, and `crashed` once that lease has run out. */
-export type ThreadStatus = Status | 'running' | 'crashed';
+/**
+ * A Thread is `running` while a Run holds its lease, and `crashed` once that lease has run out. It is `stuck` if it
+ * kept crashing until a worker gave up on it.
+ */
+export type ThreadStatus = Status | 'running' | 'crashed' | 'stuck';
 
 /** A store keeps a Thread as many JSON texts, each under a key of ASCII letters, digits and `/_-`. */
 export type Part = readonly [key: string, json: string];
@@ -36,6 +39,8 @@ export interface ThreadWrite {
   readonly status: Exclude<ThreadStatus, 'crashed'>;
   /** For how long from now a `running` Thread is held. */
   readonly leaseMs: number;
+  /** How long from now until a Run could go on with it. Left out if it is `running`, or waits for nothing but answers. */
+  readonly dueInMs?: number | undefined;
   readonly summary: string;
   /** Parts to add, or to replace by key. */
   readonly parts: readonly Part[];
@@ -46,9 +51,22 @@ export interface ThreadWrite {
 export interface RowQuery {
   readonly owner: string | undefined;
   readonly status: ThreadStatus | undefined;
+  /**
+   * Only the rows that are due, or with `false` only the others. A row is due if it is `crashed`; or if it is neither
+   * `running` nor `stuck`, and either its `dueInMs` has passed or it has a part whose key starts with `mail/`.
+   */
+  readonly due?: boolean | undefined;
   /** Only rows that come after this one, in descending order of `createdAt` and then `threadId`. */
   readonly after: { readonly createdAt: number; readonly threadId: string } | undefined;
   readonly limit: number;
+}
+
+/** The little that a Run needs to know whether someone has written to its Thread. */
+export interface Glance {
+  readonly threadId: string;
+  readonly version: string;
+  /** It has a part whose key starts with `mail/`. */
+  readonly hasMail: boolean;
 }
 
 /**
@@ -63,6 +81,9 @@ export interface StoreBackend {
   /** Adds a part to a Thread that exists, unless it has that key. This ignores the fence, and leaves the row as it is. */
   post(threadId: string, part: Part): Awaitable<void>;
   list(query: RowQuery): Awaitable<readonly ThreadRow[]>;
-  delete(threadId: string): Awaitable<void>;
+  /** Those of these Threads that exist, in one query. */
+  glance(threadIds: readonly string[]): Awaitable<readonly Glance[]>;
+  /** With `expected`, only if the Thread has that version and no mail. It says whether it deleted one. */
+  delete(threadId: string, expected?: string): Awaitable<boolean>;
   close(): Awaitable<void>;
 }

@@ -7,7 +7,7 @@
 import type { Awaitable } from '../base/awaitable.ts';
 import { asError, type RunchartError } from '../base/errors.ts';
 import type { JournalEntry } from '../thread/facts.ts';
-import type { BoundedResult, FORMAT, ThreadState, Usage } from '../thread/format.ts';
+import type { BoundedResult, FORMAT, SavedAnswer, Signal, ThreadState, Usage } from '../thread/format.ts';
 import { damaged } from '../thread/read-state.ts';
 import type { Pending } from '../thread/view.ts';
 import type { KeyRange, Part, ThreadRow } from './contract.ts';
@@ -45,16 +45,29 @@ export interface LateResult {
 }
 
 /** What the inbox holds. */
-export type Mail = LateResult;
+export type Mail =
+  | LateResult
+  /** It has passed the checks of `agent.answer`. `id` is what the answer named. */
+  | { readonly type: 'answer'; readonly id: string; readonly answer: SavedAnswer }
+  | { readonly type: 'signal'; readonly signal: Signal }
+  | { readonly type: 'cancel' };
+
+export type Inbox = readonly (readonly [key: string, mail: Mail])[];
 
 export interface Summary {
   /** The name of the agent that last wrote the Thread. */
   readonly agent: string;
   readonly usage: Usage;
-  /** What waits for an answer. `list` has it only for Threads that no Run holds. */
+  /** What waits for an answer, an event or a timer. */
   readonly pending: readonly Pending[];
   /** How many calls have an outcome that is still unknown. */
   readonly unknownCount: number;
+}
+
+/** What a sweep needs to know without opening a Thread. */
+export interface Standing {
+  readonly hasOpenCalls?: boolean | undefined;
+  readonly crashes?: number | undefined;
 }
 
 /** Where a journal has got to. */
@@ -74,7 +87,7 @@ export function parsePart<Value>([key, json]: Part): Value {
 }
 
 /** A Thread of format version 1 has no position. */
-export const summaryIn = ({ threadId, summary }: ThreadRow): Summary & Partial<Position> =>
+export const summaryIn = ({ threadId, summary }: ThreadRow): Summary & Standing & Partial<Position> =>
   parsePart([`summary of ${threadId}`, summary]);
 
 /** The entries after number `after` in these parts, in order. */
@@ -84,6 +97,12 @@ export const entriesIn = (parts: readonly Part[], after: number): JournalEntry[]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .flatMap((part) => parsePart<JournalEntry[]>(part))
     .filter((entry) => !(entry?.seq <= after));
+
+export const inboxIn = (parts: readonly Part[]): Inbox =>
+  parts
+    .filter(([key]) => key.startsWith(MAIL))
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map((part) => [part[0], parsePart<Mail>(part)]);
 
 export const storeFailed = (doing: string, error: unknown): RunchartError =>
   asError(error, 'store_failed', `The store could not ${doing}`);

@@ -1,12 +1,13 @@
 import type { Status } from '../../machines/domain.ts';
 import { RunchartError } from '../base/errors.ts';
 import { apply } from '../thread/apply.ts';
-import type { Fact, Origin } from '../thread/facts.ts';
+import { dueAtOf } from '../thread/due.ts';
+import type { Fact, JournalEntry, Origin } from '../thread/facts.ts';
 import type { ThreadState } from '../thread/format.ts';
 import type { CallRef, Thread } from '../thread/thread.ts';
 import { pendingIn, unknownCallsIn } from '../thread/view.ts';
 import type { ThreadStatus, ThreadWrite } from './contract.ts';
-import { type Position, pagesBetween, type Summary, storeFailed } from './layout.ts';
+import { type Inbox, type Position, pagesBetween, type Standing, type Summary, storeFailed } from './layout.ts';
 import { conversionStamp, type Found, remember } from './read.ts';
 import type { Extent } from './recent.ts';
 import { conflict, type Session } from './session.ts';
@@ -58,6 +59,8 @@ export class LeaseSession implements Session {
   // What the next write brings.
   #unwritten: { readonly at: number; readonly runId: string; readonly fact: Fact | Origin }[] = [];
   #drop: readonly string[];
+  /** The keys of all the mail that has been taken, since a read may have begun before a write dropped it. */
+  #taken: Set<string> | undefined;
   #wanted: ThreadStatus = 'running';
 
   #writes = 0;
@@ -67,7 +70,7 @@ export class LeaseSession implements Session {
   #fenced: RunchartError | undefined;
   #asFound: ThreadState | undefined;
 
-  /** Without `found`, the store does not have the Thread yet. Whoever makes a session acts on the mail in `found`. */
+  /** Without `found`, the store does not have the Thread yet. */
   constructor(store: Store, thread: Thread, found: Found | undefined, holder: Holder) {
     this.thread = thread;
     this.#store = store;
@@ -75,7 +78,7 @@ export class LeaseSession implements Session {
     this.#version = found?.row.version;
     this.#position = found?.position ?? { seq: 0, journalId: holder.id };
     this.#extent = { snapshot: found?.snapshot ?? 0, tail: found?.tail ?? 0 };
-    this.#drop = found ? [...found.obsolete, ...found.mail.map(([key]) => key)] : [];
+    this.#drop = found?.obsolete ?? [];
     if (found?.position) return;
     const isNew = thread.revision === 0 && thread.root.messages.length === 0;
     const fact: Origin =
@@ -91,6 +94,45 @@ export class LeaseSession implements Session {
   get isLost(): boolean {
     return this.#asFound !== undefined;
   }
+
+  /** Whether a write has found that someone else wrote first. */
+  get isFenced(): boolean {
+    return this.#fenced !== undefined;
+  }
+
+  get seq(): number {
+    return this.#position.seq;
+  }
+
+  /** Whether a version is one that this session wrote or knows. */
+  knows(row: { readonly version: string }): boolean {
+    return row.version === this.#version || wasWrittenBy(row, this.#holder.id);
+  }
+
+  /** The mail that is new. The caller records what it says, and the write that saves that drops it. */
+  takeMail(inbox: Inbox): Inbox {
+    const fresh = inbox.filter(([key]) => !this.#taken?.has(key));
+    for (const [key] of fresh) this.#taken = (this.#taken ?? new Set()).add(key);
+    if (fresh.length > 0) this.#drop = [...this.#drop, ...fresh.map(([key]) => key)];
+    return fresh;
+  }
+
+  /** Whether it has given up its lease and saved everything, so that others may write the Thread. */
+  get isResting(): boolean {
+    return (
+      this.#written === 'suspended' && this.#wanted === 'suspended' && this.#unwritten.length === 0 && !this.#isEnding
+    );
+  }
+
+  /** Takes in what others have written while it was resting. */
+  follow(entries: readonly JournalEntry[], version: string): void {
+    for (const entry of entries) apply(this.thread, entry as Fact);
+    this.#position = { ...this.#position, seq: this.#position.seq + entries.length };
+    this.#version = version;
+  }
+
+  /** The fence does that. */
+  claimStep(): void {}
 
   record(fact: Fact): void {
     apply(this.thread, fact);
@@ -135,7 +177,7 @@ export class LeaseSession implements Session {
   }
 
   /** `crashed` leaves a Thread that was found so as it was. */
-  end(status: Status | 'crashed'): Promise<void> {
+  end(status: Status | 'crashed' | 'stuck'): Promise<void> {
     this.#isEnding = true;
     return this.#save(status);
   }
@@ -167,17 +209,22 @@ export class LeaseSession implements Session {
     const { backend, leaseMs } = this.#store;
     const status = this.#wanted;
     const facts = this.#unwritten;
-    if (facts.length === 0 && status !== 'running' && status === this.#written) return;
+    const drop = this.#drop;
+    if (facts.length + drop.length === 0 && status !== 'running' && status === this.#written) return;
 
     this.#unwritten = [];
     const { seq: after, journalId } = this.#position;
     const entries = facts.map(({ at, runId, fact }, index) => ({ seq: after + index + 1, at, runId, ...fact }));
     const position = { seq: after + entries.length, journalId };
     const { parts, extent } = partsFor(thread, entries, after, this.#extent, status !== 'running');
-    const summary: Summary & Position = {
+    const isAtRest = status !== 'running' && status !== 'crashed' && status !== 'stuck';
+    const dueAt = isAtRest ? dueAtOf(thread, status) : Infinity;
+    const summary: Summary & Standing & Position = {
       agent: this.#holder.agent,
       usage: thread.usage,
-      pending: status === 'running' ? [] : pendingIn(thread),
+      pending: pendingIn(thread),
+      hasOpenCalls: (isAtRest && thread.openCalls().length > 0) || undefined,
+      crashes: thread.crashes || undefined,
       unknownCount: unknownCallsIn(thread).length,
       ...position,
     };
@@ -189,9 +236,10 @@ export class LeaseSession implements Session {
       owner: thread.owner,
       status: status === 'crashed' ? 'running' : status,
       leaseMs: status === 'crashed' ? 0 : leaseMs,
+      dueInMs: dueAt === Infinity ? undefined : Math.max(0, Math.ceil(dueAt - this.#holder.now())),
       summary: JSON.stringify(summary),
       parts,
-      drop: this.#drop,
+      drop,
     };
     const startedAt = this.#holder.now();
     const wasRunning = this.#written === 'running';
@@ -203,7 +251,7 @@ export class LeaseSession implements Session {
     this.#version = change.version;
     this.#position = position;
     this.#extent = extent;
-    this.#drop = [];
+    this.#drop = this.#drop.slice(drop.length);
     this.#written = status;
     this.#heldUntil = startedAt + leaseMs;
     if (status === 'running' && !wasRunning) this.#holder.onTaken?.();

@@ -1,9 +1,11 @@
 import type { StoreBackend, ThreadRow } from './contract.ts';
+import { MAIL } from './layout.ts';
 import { createStore, type Store, type StoreOptions } from './store.ts';
 
 interface Kept {
   row: ThreadRow;
   leaseUntil: number;
+  dueAt: number;
   readonly parts: Map<string, string>;
 }
 
@@ -16,6 +18,13 @@ export function memoryBackend(now: () => number = Date.now): StoreBackend {
   const threads = new Map<string, Kept>();
   const rowOf = ({ row, leaseUntil }: Kept): ThreadRow =>
     row.status === 'running' && leaseUntil <= now() ? { ...row, status: 'crashed' } : row;
+  const hasMail = ({ parts }: Kept): boolean => [...parts.keys()].some((key) => key.startsWith(MAIL));
+  function isDue(kept: Kept): boolean {
+    const { status } = rowOf(kept);
+    return (
+      status === 'crashed' || (status !== 'running' && status !== 'stuck' && (kept.dueAt <= now() || hasMail(kept)))
+    );
+  }
 
   return {
     read(threadId, range) {
@@ -23,12 +32,17 @@ export function memoryBackend(now: () => number = Date.now): StoreBackend {
       const parts = [...(kept?.parts ?? [])].filter(([key]) => !range || (key >= range.from && key < range.to));
       return kept && { ...rowOf(kept), parts };
     },
-    write({ threadId, expected, version, owner, status, leaseMs, summary, parts, drop = [] }) {
+    write({ threadId, expected, version, owner, status, leaseMs, dueInMs = Infinity, summary, parts, drop = [] }) {
       const old = threads.get(threadId);
       if (old?.row.version !== expected) return false;
       const updatedAt = now();
       const row = { threadId, owner, status, version, summary, updatedAt, createdAt: old?.row.createdAt ?? updatedAt };
-      const kept = { row, leaseUntil: updatedAt + leaseMs, parts: old?.parts ?? new Map<string, string>() };
+      const kept = {
+        row,
+        leaseUntil: updatedAt + leaseMs,
+        dueAt: updatedAt + dueInMs,
+        parts: old?.parts ?? new Map<string, string>(),
+      };
       for (const [key, json] of parts) kept.parts.set(key, json);
       for (const key of drop) kept.parts.delete(key);
       threads.set(threadId, kept);
@@ -38,8 +52,9 @@ export function memoryBackend(now: () => number = Date.now): StoreBackend {
       const parts = threads.get(threadId)?.parts;
       if (!parts?.has(key)) parts?.set(key, json);
     },
-    list: ({ owner, status, after, limit }) =>
+    list: ({ owner, status, due, after, limit }) =>
       [...threads.values()]
+        .filter((kept) => due === undefined || isDue(kept) === due)
         .map(rowOf)
         .filter(
           (row) => (owner === undefined || row.owner === owner) && (status === undefined || row.status === status),
@@ -47,8 +62,15 @@ export function memoryBackend(now: () => number = Date.now): StoreBackend {
         .filter((row) => after === undefined || newestFirst(after, row) < 0)
         .sort(newestFirst)
         .slice(0, limit),
-    delete(threadId) {
-      threads.delete(threadId);
+    glance: (threadIds) =>
+      threadIds.flatMap((threadId) => {
+        const kept = threads.get(threadId);
+        return kept ? { threadId, version: kept.row.version, hasMail: hasMail(kept) } : [];
+      }),
+    delete(threadId, expected) {
+      const kept = threads.get(threadId);
+      const isAllowed = expected === undefined || (kept?.row.version === expected && !hasMail(kept));
+      return isAllowed && threads.delete(threadId);
     },
     close() {},
   };

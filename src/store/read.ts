@@ -7,9 +7,10 @@ import { Thread } from '../thread/thread.ts';
 import type { KeyRange, Part, StoreBackend, ThreadRow } from './contract.ts';
 import {
   entriesIn,
+  type Inbox,
+  inboxIn,
   inStore,
   MAIL,
-  type Mail,
   newsAfter,
   type Position,
   pagesBetween,
@@ -31,11 +32,11 @@ export interface Found extends Extent {
   readonly position: Position | undefined;
   /** The keys of a version 1 Thread's parts, which that write drops. */
   readonly obsolete: readonly string[];
-  readonly mail: readonly (readonly [key: string, mail: Mail])[];
+  readonly mail: Inbox;
   readonly notes: readonly Part[];
 }
 
-const readRange = (backend: StoreBackend, threadId: string, range?: KeyRange): Promise<Read | undefined> =>
+export const readRange = (backend: StoreBackend, threadId: string, range?: KeyRange): Promise<Read | undefined> =>
   inStore(`read Thread '${threadId}'`, () => backend.read(threadId, range));
 
 const isNote = ([key]: Part): boolean => key.startsWith('notes/');
@@ -47,8 +48,7 @@ function foundIn(
   rest: Omit<Found, 'row' | 'thread' | 'mail' | 'notes'>,
 ): Found {
   if (thread.id !== row.threadId) damaged(`it is stored as '${row.threadId}' but belongs to '${thread.id}'`);
-  const mail = parts.filter(isMail).map((part) => [part[0], parsePart<Mail>(part)] as const);
-  return { row, thread, mail, notes: parts.filter(isNote), ...rest };
+  return { row, thread, mail: inboxIn(parts), notes: parts.filter(isNote), ...rest };
 }
 
 function version1(read: Read): Found {

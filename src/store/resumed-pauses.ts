@@ -11,6 +11,7 @@ export class Ledger {
   readonly #slots: number;
   #tables: Float64Array[] = [];
   #count = 0;
+  #secret: string | undefined;
   #rotatedAt = -Infinity;
   #forgottenBefore = -Infinity;
 
@@ -34,10 +35,22 @@ export class Ledger {
     return since <= this.#forgottenBefore;
   }
 
+  /** Remembers a text that a state may later repeat. The secret keeps anyone from working out a text that collides. */
+  vouch(text: string, now: number): void {
+    this.#secret ??= randomUUID();
+    this.claim([this.#secret + text], now);
+  }
+
+  readonly vouches = (text: string): boolean => this.#secret !== undefined && this.#has(digestOf(this.#secret + text));
+
+  #has(digest: number): boolean {
+    return this.#tables.some((table) => table[this.#slotOf(table, digest)] !== 0);
+  }
+
   /** Records all the keys and returns true, or none of them because one was recorded before. */
   claim(keys: readonly string[], now: number): boolean {
     const digests = keys.map(digestOf);
-    if (digests.some((digest) => this.#tables.some((table) => table[this.#slotOf(table, digest)] !== 0))) return false;
+    if (digests.some((digest) => this.#has(digest))) return false;
     for (const digest of digests) {
       if (this.#tables.length === 0 || this.#count === this.#slots / 2) this.#rotate(now);
       const table = this.#tables[0] as Float64Array;

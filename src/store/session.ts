@@ -23,13 +23,15 @@ export interface Session extends Recorder {
   take(waits: readonly CallRef[], change: () => void): Awaitable<void>;
   /** Waits are about to be closed with no answer, so a state that was exported before must not answer them. */
   giveUp(waits: readonly CallRef[]): Awaitable<void>;
+  /** Comes before each try of a step that acts. It throws unless nobody else can make that very try. */
+  claimStep(step: CallRef): Awaitable<void>;
   /**
    * Makes what has been recorded safe, and resolves to whether it could. `suspended` gives the lease up; with no
    * status it stays as it is. It returns nothing if there is nothing to wait for.
    */
   save(status?: 'running' | 'suspended'): Promise<boolean> | undefined;
   /** The last save, which rejects if it fails. */
-  end(status: Status | 'crashed'): Awaitable<void>;
+  end(status: Status | 'crashed' | 'stuck'): Awaitable<void>;
   state(): ThreadState;
   /** Whether `state` is the Thread as it was before a `take` that failed, and so no longer that of `thread`. */
   readonly isLost: boolean;
@@ -44,7 +46,13 @@ export const conflict = (threadId: string): RunchartError =>
 export const busy = (threadId: string): RunchartError =>
   new RunchartError(
     'conflict',
-    `Another Run holds Thread '${threadId}', so nothing was run and no answer was used. Try again when it has paused or ended, or its lease has run out.`,
+    `Another Run holds Thread '${threadId}', so nothing was run and no answer was used. Answer it with agent.answer(), or try again when it has paused or ended, or its lease has run out.`,
+  );
+
+export const unguarded = (what: string, remedy: string): RunchartError =>
+  new RunchartError(
+    'store_required',
+    `${what} This Thread paused in another process, and with no store nothing can tell whether it has been resumed already. Give the agent a \`store\` or a \`claim\`. ${remedy}`.trim(),
   );
 
 export const notFound = (threadId: string): RunchartError =>

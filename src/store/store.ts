@@ -7,6 +7,7 @@ import { pendingIn, type UnknownCall, unknownIn } from '../thread/view.ts';
 import type { RowQuery, StoreBackend, ThreadRow, ThreadStatus } from './contract.ts';
 import { inStore, type Summary, summaryIn } from './layout.ts';
 import { checkCaller } from './owner.ts';
+import { type PruneOptions, prune } from './prune.ts';
 import { readJournal, readThread } from './read.ts';
 import { recentOf } from './recent.ts';
 
@@ -22,6 +23,8 @@ export interface ThreadQuery {
   readonly owner?: string;
   /** `'suspended'` finds what waits for an answer or a resume, and `'crashed'` the Runs that died. */
   readonly status?: ThreadStatus | undefined;
+  /** Only the Threads that a Run could go on with: crashed, answered or signalled, or past a timer or a deadline. */
+  readonly due?: boolean | undefined;
   readonly cursor?: string | undefined;
   /** Default 100. */
   readonly limit?: number | undefined;
@@ -54,6 +57,14 @@ export interface Store {
   journal(threadId: string, options?: Caller & { readonly after?: number | undefined }): AsyncIterable<JournalEntry>;
   /** Removes the Thread and its journal. A Run that is working on it starts nothing more. */
   delete(threadId: string, caller?: Caller): Promise<void>;
+  /**
+   * Deletes the Threads that have ended and were last written before a time, and says how many there were. One that
+   * waits, is due or has an unknown call always stays.
+   *
+   * @example
+   * await store.prune({ before: Date.now() - 90 * 24 * 60 * 60 * 1000 });
+   */
+  prune(options: PruneOptions): Promise<number>;
   close(): Promise<void>;
 }
 
@@ -86,7 +97,8 @@ function afterCursor(cursor: string | undefined): RowQuery['after'] {
 
 const QUERY_SHAPE = {
   owner: is.name,
-  status: is.oneOf('running', 'crashed', 'suspended', 'completed', 'failed', 'cancelled'),
+  status: is.oneOf('running', 'crashed', 'stuck', 'suspended', 'completed', 'failed', 'cancelled'),
+  due: is.boolean,
   cursor: is.string,
   limit: is.wholeNumber(1),
 };
@@ -102,11 +114,16 @@ async function admitCaller(backend: StoreBackend, threadId: string, caller: Call
   if (row) checkCaller(row, threadId, caller);
 }
 
+const BACKEND_METHODS = ['read', 'write', 'post', 'list', 'glance', 'delete', 'close'] as const;
+
 /** Makes a store out of a backend of your own. */
 export function createStore(backend: StoreBackend, options: StoreOptions = {}): Store {
   checkOptions('invalid_definition', 'store options', options, {
     leaseMs: (value) => is.wholeNumber(30)(value === Infinity ? 0 : value),
   });
+  const lacking = BACKEND_METHODS.filter((name) => typeof backend?.[name] !== 'function');
+  if (lacking.length > 0)
+    throw new RunchartError('invalid_definition', `The store's backend lacks ${lacking.join(', ')}. See StoreBackend.`);
   return {
     leaseMs: options.leaseMs ?? 30_000,
     backend,
@@ -128,7 +145,8 @@ export function createStore(backend: StoreBackend, options: StoreOptions = {}): 
         );
       }
       const limit = Math.min(query.limit ?? 100, Number.MAX_SAFE_INTEGER - 1);
-      const rowQuery = { owner: query.owner, status: query.status, after: afterCursor(query.cursor), limit: limit + 1 };
+      const { owner, status, due } = query;
+      const rowQuery = { owner, status, due, after: afterCursor(query.cursor), limit: limit + 1 };
       const rows = await inStore('list Threads', () => backend.list(rowQuery));
       const last = rows.length > limit ? rows[limit - 1] : undefined;
       return { threads: rows.slice(0, limit).map(summaryOf), cursor: last && `${last.createdAt}:${last.threadId}` };
@@ -146,6 +164,7 @@ export function createStore(backend: StoreBackend, options: StoreOptions = {}): 
       await inStore(`delete Thread '${threadId}'`, () => backend.delete(threadId));
       recentOf(backend).forget(threadId);
     },
+    prune: (options) => prune(backend, options),
     close: () => inStore('close', () => backend.close()),
   };
 }

@@ -1,7 +1,9 @@
 import type { CallFact, Repeated } from './facts.ts';
 import type { AnswerRecord, CallCore, CallRecord, EndedCall, SavedAnswer, StepResult } from './format.ts';
 import {
+  adopt,
   type CallRef,
+  hostOf,
   isInDoubt,
   pathTo,
   recordAt,
@@ -12,18 +14,25 @@ import {
   waitOf,
 } from './thread.ts';
 
+type FactOf<Type> = Extract<CallFact, { type: Type }>;
+
 /** More than a record or a result takes, apart from any text of the model's, a tool's or a person's. */
 export const RECORD_BYTES = 1024;
 
 /** A record in another phase, with none of the last phase's own fields. Nothing is `undefined`, as in its JSON. */
 export function inPhase<Phase extends CallRecord['phase']>(record: CallCore, phase: Phase) {
   const { id, tool, toolId, message, part, approvalId, verdict, edit, answers, started } = record;
+  const { step, unwinding, reopened, acknowledged } = record;
   const next: Writable<CallCore> & { phase: Phase } = { id, tool, toolId, message, part, phase };
   if (approvalId !== undefined) next.approvalId = approvalId;
   if (verdict) next.verdict = verdict;
   if (edit) next.edit = edit;
   if (answers) next.answers = answers;
   if (started) next.started = started;
+  if (step) next.step = step;
+  if (unwinding) next.unwinding = unwinding;
+  if (reopened && phase !== 'ended') next.reopened = true;
+  if (acknowledged) next.acknowledged = acknowledged;
   return next as Writable<Extract<CallRecord, { phase: Phase }>>;
 }
 
@@ -36,10 +45,10 @@ export function setCall(thread: Writable<Thread>, ref: CallRef, record: CallReco
 }
 
 /** What is kept of an answer once it has taken effect. */
-const answersWith = ({ answers = [] }: CallCore, { args, value, content, ...kept }: SavedAnswer): AnswerRecord[] => [
-  ...answers,
-  kept,
-];
+const answersWith = (
+  { answers = [] }: CallCore,
+  { args, value, content, remember, ...kept }: SavedAnswer,
+): AnswerRecord[] => [...answers, kept];
 
 function acknowledge(thread: Thread, repeated: Repeated | undefined): void {
   for (const [id, acknowledged] of repeated ?? []) {
@@ -60,11 +69,55 @@ export function markHeard(thread: Thread, transcript: Transcript): void {
 const boundOf = ({ output, bytes, finish }: StepResult): number | undefined =>
   output.type === 'content' || finish ? undefined : RECORD_BYTES + 6 * bytes;
 
+function beginStep(thread: Writable<Thread>, call: CallRef, { stepId, step }: FactOf<'step'>): void {
+  const { id, tool, toolId, message, part } = recordAt(call);
+  let transcript = thread.body(id);
+  if (transcript === undefined) {
+    transcript = transcriptOf(call);
+    thread.bodies = ((thread.bodies as Map<string, Transcript>) ?? new Map()).set(id, transcript);
+    thread.size.addTranscript();
+  }
+  const ref = { transcript, index: transcript.calls.length };
+  (thread.open as Map<string, CallRef>).set(stepId, ref);
+  setCall(thread, ref, inPhase({ id: stepId, tool, toolId, message, part, step }, 'active'));
+}
+
+function endCall(thread: Writable<Thread>, ref: CallRef, fact: FactOf<'result'>): void {
+  const { outcome, result, unfinished } = fact;
+  const record = recordAt(ref);
+  const { transcript, index } = ref;
+  const answer = fact.answer ?? waitOf(record)?.answer;
+  const next = inPhase(record, 'ended');
+  next.outcome = outcome;
+  next.result = result;
+  if (fact.partial) next.partial = true;
+  if (fact.cleared) next.cleared = true;
+  if (unfinished) next.unfinished = unfinished;
+  if (fact.unwinding) next.unwinding = fact.unwinding;
+  if (record.approval && (unfinished || record.step)) next.approval = record.approval;
+  if (answer) next.answers = answersWith(record, answer);
+  if (next.started?.resources && outcome !== 'unknown' && !unfinished && !fact.partial) {
+    const { resources: _, ...started } = next.started;
+    next.started = started;
+  }
+  if (record.step)
+    next.order = transcript.calls.reduce((last, each) => Math.max(last, (each as EndedCall).order ?? -1), -1) + 1;
+  const isAdopted = index < transcript.openFrom;
+  if (isAdopted) {
+    const host: Writable<Transcript> = hostOf(ref);
+    host.adopted = host.adopted.filter((each) => recordAt(each) !== record);
+    if (outcome === 'ok') next.unheard = true;
+  }
+  if (isAdopted || record.step) (thread.open as Map<string, CallRef>).delete(record.id);
+  if (outcome !== 'unknown') thread.crashes = 0;
+  setCall(thread, ref, next, fact.unwinding ? undefined : boundOf(result));
+}
+
 export function applyToCall(thread: Writable<Thread>, fact: CallFact): void {
   const ref = thread.find(fact.id) as CallRef;
   const record = recordAt(ref);
   const waiting = waitOf(record);
-  const approval = record.phase === 'ended' ? undefined : record.approval;
+  const { approval } = record;
 
   switch (fact.type) {
     case 'check': {
@@ -84,7 +137,23 @@ export function applyToCall(thread: Writable<Thread>, fact: CallFact): void {
       setCall(thread, ref, next);
       return;
     }
+    case 'vote':
+      if (record.phase === 'waiting' && waiting?.for === 'approval') {
+        const votes = [...(waiting.votes ?? []), fact.answer];
+        setCall(thread, ref, { ...record, answers: answersWith(record, fact.answer), waiting: { ...waiting, votes } });
+      }
+      return;
+    case 'step':
+      beginStep(thread, ref, fact);
+      return;
+    case 'reopened': {
+      if (ref.index < ref.transcript.openFrom) adopt(ref);
+      (thread.open as Map<string, CallRef>).set(record.id, ref);
+      setCall(thread, ref, { ...inPhase(record, 'active'), ...(approval && { approval }), reopened: true });
+      return;
+    }
     case 'answer':
+      if (fact.signal !== undefined) thread.signals = thread.signals.toSpliced(fact.signal, 1);
       if (record.phase === 'waiting')
         setCall(thread, ref, { ...record, waiting: { ...record.waiting, answer: fact.answer } });
       return;
@@ -114,24 +183,14 @@ export function applyToCall(thread: Writable<Thread>, fact: CallFact): void {
       thread.size.addTranscript();
       acknowledge(thread, fact.acknowledges);
       return;
-    case 'result': {
-      const { outcome, result } = fact;
-      const next = inPhase(record, 'ended');
-      next.outcome = outcome;
-      next.result = result;
-      if (fact.partial) next.partial = true;
-      if (waiting?.answer) next.answers = answersWith(record, waiting.answer);
-      if (next.started?.resources && outcome !== 'unknown') {
-        const { resources: _, ...started } = next.started;
-        next.started = started;
-      }
-      setCall(thread, ref, next, boundOf(result));
+    case 'result':
+      endCall(thread, ref, fact);
       return;
-    }
     case 'settled': {
       const answers = fact.answer && { answers: answersWith(record, fact.answer) };
       const unheard = fact.answer?.type === 'resolve' && { unheard: true };
-      setCall(thread, ref, { ...(record as EndedCall), ...answers, ...unheard, settled: true });
+      const { unfinished: _, ...ended } = record as EndedCall;
+      setCall(thread, ref, { ...ended, ...answers, ...unheard, settled: true });
       return;
     }
     default:

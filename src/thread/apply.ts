@@ -1,8 +1,10 @@
 import { applyToCall, inPhase, markHeard, RECORD_BYTES, setCall } from './apply-call.ts';
+import { unfinishedIn } from './body.ts';
 import { withResultsCleared, withWeightShed } from './compacted.ts';
 import type { Fact, TranscriptFact } from './facts.ts';
 import {
   addUsage,
+  type CallRecord,
   type Compaction,
   type EndedCall,
   type Mark,
@@ -108,7 +110,7 @@ function closeStep(thread: Thread, transcript: Draft, { outputs, finish }: FactO
       if (isLocalCall(part)) content.push({ type: 'tool-result', toolCallId, toolName, output: given as ToolOutput });
       continue;
     }
-    const { approvalId, outcome, partial, settled, unheard, acknowledged } = record;
+    const { approvalId, outcome, partial, settled, unheard, unfinished, cleared, approval } = record;
     const result = record.result as StepResult;
     const output = given ?? result.output;
     if (approvalId === undefined) content.push({ type: 'tool-result', toolCallId, toolName, output });
@@ -121,7 +123,9 @@ function closeStep(thread: Thread, transcript: Draft, { outputs, finish }: FactO
     if (partial) closed.partial = true;
     if (settled) closed.settled = true;
     if (unheard) closed.unheard = true;
-    if (acknowledged) closed.acknowledged = acknowledged;
+    if (unfinished) closed.unfinished = unfinished;
+    if (cleared) closed.cleared = true;
+    if (approval) closed.approval = approval;
     setCall(thread, open.get(record.id) as CallRef, closed, 0);
     open.delete(record.id);
     index++;
@@ -153,6 +157,11 @@ function withhold(thread: Thread, transcript: Draft, { withheld }: FactOf<'withh
   }
 }
 
+function withoutValue(step: CallRecord): CallRecord {
+  const { result: _, ...rest } = step as EndedCall;
+  return rest;
+}
+
 /** The prompts that are still sent stay whole, and so do the arguments that a repeat would be compared with. */
 function shed(
   thread: Thread,
@@ -169,6 +178,10 @@ function shed(
   for (const { id, message } of transcript.calls) {
     const below = message < from && thread.subagent(id);
     if (below) shed(thread, below, { from: Infinity, cleared: Infinity, earlier: [], current: [] });
+    const body = message < from && !thread.find(id) && thread.body(id);
+    if (body)
+      for (const [index, step] of body.calls.entries())
+        setCall(thread, { transcript: body, index }, withoutValue(step));
   }
 }
 
@@ -185,16 +198,32 @@ export function apply(thread: Writable<Thread>, fact: Fact): void {
     case 'run-start':
       thread.underPolicy = fact.underPolicy;
       thread.underReviewer = fact.underReviewer;
+      if (fact.afterCrash) thread.crashes++;
       thread.revision++;
       return;
     case 'resumed':
       thread.revision++;
       return;
+    case 'signal':
+      thread.signals = [...thread.signals, fact.signal];
+      thread.size.add(fact.signal);
+      return;
+    case 'remember':
+      thread.remembered = [...thread.remembered, fact.remembered];
+      thread.size.add(fact.remembered);
+      return;
+    case 'cancel':
+      thread.isCancelling = true;
+      return;
     case 'run-end':
+      thread.crashes = 0;
+      thread.isCancelling &&= fact.status !== 'cancelled' || unfinishedIn(thread).length > 0;
+      return;
     case 'request':
     case 'step-start':
       return;
     case 'prompt':
+      if (fact.in === undefined) thread.isCancelling = false;
       if (!fact.steers) [transcript.turn, transcript.turnFrom] = [NEW_TURN, transcript.messages.length];
       post(thread, transcript, fact.content, fact.id === undefined ? undefined : { promptId: fact.id });
       setOutput(thread, transcript, undefined);
@@ -209,6 +238,7 @@ export function apply(thread: Writable<Thread>, fact: Fact): void {
       deliverInbox(thread, transcript);
       return;
     case 'reply':
+      thread.crashes = 0;
       addReply(thread, transcript, fact);
       return;
     case 'step-end':

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { canonical, type JsonObject } from '../base/json.ts';
-import type { CallCore, Shown } from './format.ts';
+import type { CallCore, Shown, Step } from './format.ts';
 
 const SEAL_LENGTH = 16;
 
@@ -20,6 +20,10 @@ export function sealedId(random: string, threadId: string, subject: Subject, con
 
 export const sealFits = (id: string, threadId: string, subject: Subject, content: JsonObject): boolean =>
   id.slice(-SEAL_LENGTH) === sealOf(id.slice(0, -SEAL_LENGTH), threadId, subject, content);
+
+/** The same in every process, so that a step has one idempotency key wherever it runs. */
+export const stepIdOf = (threadId: string, call: CallCore, { kind, name }: Step): string =>
+  sealedId(call.id.slice(-12), threadId, call, { call: call.id, kind, name });
 
 /** What the id of a second wait is sealed with: the call, and all that the person is shown. */
 export const waitContent = ({ id, edit }: CallCore, { args, resources, objections }: Shown): JsonObject => ({

@@ -9,9 +9,14 @@ import type {
   Likeness,
   Namespace,
   OutputSource,
+  Remarks,
+  Remembered,
   SavedAnswer,
+  Signal,
+  Step,
   StepResult,
   ThreadState,
+  Unwinding,
   Usage,
   Verdict,
   Wait,
@@ -32,9 +37,14 @@ export type ThreadFact =
       readonly agent: string;
       readonly underPolicy: boolean;
       readonly underReviewer: boolean;
+      readonly afterCrash?: true;
     }
   /** A pause was taken up without a new Run: by an answer to a live one, or by closing a call that waited. */
   | { readonly type: 'resumed' }
+  | { readonly type: 'signal'; readonly signal: Signal }
+  | { readonly type: 'remember'; readonly remembered: Remembered }
+  /** The Thread has been cancelled, and a Run has yet to see that through. */
+  | { readonly type: 'cancel' }
   /** An error's text may quote a request or a secret, so only its code is kept. */
   | { readonly type: 'run-end'; readonly status: Status; readonly code?: ErrorCode };
 
@@ -94,14 +104,28 @@ export type Repeated = readonly (readonly [id: string, Likeness])[];
 export type CallFact = { readonly id: string } & (
   | { readonly type: 'check'; readonly verdict: Verdict; readonly resources?: readonly string[] }
   | { readonly type: 'wait'; readonly wait: Wait }
-  | { readonly type: 'answer'; readonly answer: SavedAnswer }
+  /** With `signal`, the answer is the kept signal at that index, which is used up. */
+  | { readonly type: 'answer'; readonly answer: SavedAnswer; readonly signal?: number }
+  /** An approval that is not yet enough. */
+  | { readonly type: 'vote'; readonly answer: AnswerRecord }
+  /** The call's body has begun a step. The facts of a call then happen to `stepId`. */
+  | { readonly type: 'step'; readonly stepId: string; readonly step: Step }
+  /** A call or a step that had ended is open again: to be reconciled, to go on, or to undo its steps. */
+  | { readonly type: 'reopened' }
   /** The call goes on: it was approved, or something inside its sub-agent was answered. */
   | { readonly type: 'wait-end' }
   /** `acknowledges` lists the earlier calls that a person knew this one might repeat. */
   | { readonly type: 'intent'; readonly intent: Intent; readonly acknowledges?: Repeated }
   /** Its sub-agent has a transcript from now on. */
   | { readonly type: 'subagent'; readonly acknowledges?: Repeated }
-  | { readonly type: 'result'; readonly outcome: Outcome; readonly result: StepResult; readonly partial?: true }
+  /** An unknown step gets a second result when it is settled, with the `answer` that did so. */
+  | ({
+      readonly type: 'result';
+      readonly outcome: Outcome;
+      readonly result: StepResult;
+      readonly unwinding?: Unwinding;
+      readonly answer?: AnswerRecord;
+    } & Remarks)
   /** The call's unknown outcome has been cleared up. With no answer, a repeat under the same key did that. */
   | { readonly type: 'settled'; readonly answer?: AnswerRecord }
 );

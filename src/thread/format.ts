@@ -1,4 +1,5 @@
 import type { Answer, Decision, Outcome } from '../../machines/domain.ts';
+import type { CallErrorCode } from '../base/errors.ts';
 import type { Json, JsonObject } from '../base/json.ts';
 import type { Message, ToolOutput, UserPart } from './messages.ts';
 
@@ -45,16 +46,25 @@ export function addUsage(a: Usage, b: Usage, sign: 1 | -1 = 1): Usage {
     : { ...total, cost: (a.cost ?? 0) + sign * (b.cost ?? 0) };
 }
 
-export type Idempotency = 'none' | 'read-only' | 'key';
+export type Idempotency = 'none' | 'read-only' | 'key' | 'steps';
 
 /** The strictest answer of a call's checks, and which check gave it. */
 export interface Verdict {
   readonly decision: Decision;
   /**
    * `permission` is the tool's own, and `rule` is the agent's `permissions`. `repeat` is an earlier call that may have
-   * been the same action, and `default` is what happens when nothing else has a say.
+   * been the same action, `remembered` is an earlier approval that said so, and `default` is what happens when nothing else has a say.
    */
-  readonly by: 'default' | 'permission' | 'rule' | 'resources' | 'policy' | 'reviewer' | 'repeat' | 'provider';
+  readonly by:
+    | 'default'
+    | 'permission'
+    | 'rule'
+    | 'resources'
+    | 'policy'
+    | 'reviewer'
+    | 'repeat'
+    | 'provider'
+    | 'remembered';
   readonly reason?: string | undefined;
 }
 
@@ -70,6 +80,7 @@ export interface AnswerRecord {
 /** An answer that has been accepted and has not yet taken effect. */
 export interface SavedAnswer extends AnswerRecord {
   readonly args?: JsonObject | undefined;
+  readonly remember?: boolean | undefined;
   readonly value?: Json | undefined;
   /** Set instead of `value` when a client answered with `toolContent`. */
   readonly content?: readonly UserPart[] | undefined;
@@ -94,8 +105,19 @@ interface WaitOf<Reason> {
   readonly answer?: SavedAnswer | undefined;
 }
 
+/** What one check demands of an approval: this many people, and if it names any, only those. */
+export interface Quorum {
+  readonly needs: number;
+  readonly approvers?: readonly string[] | undefined;
+}
+
 export interface ApprovalWait extends WaitOf<'approval'> {
   readonly shown: Shown;
+  readonly quorums?: readonly Quorum[] | undefined;
+  /** The approvals so far, while they are too few. */
+  readonly votes?: readonly AnswerRecord[] | undefined;
+  /** What a body gave to `ctx.ask`. */
+  readonly details?: Json | undefined;
   readonly expiresAt?: number | undefined;
   /** It paused while a policy was bound, so it does not resume without one. */
   readonly underPolicy?: boolean | undefined;
@@ -105,7 +127,49 @@ export interface ClientWait extends WaitOf<'client'> {
   readonly shown: Shown;
 }
 
-export type Wait = ApprovalWait | ClientWait | WaitOf<'subagent'>;
+/** A step that waits for a signal, or for its deadline alone. */
+export interface TimedWait extends WaitOf<'event' | 'timer'> {
+  readonly shown: Shown;
+  readonly expiresAt?: number | undefined;
+}
+
+/** A wait that takes an answer of its own. */
+export type OwnWait = ApprovalWait | ClientWait | TimedWait;
+
+/** The others wait for something inside the call. */
+export type Wait = OwnWait | WaitOf<'subagent'> | WaitOf<'step'>;
+
+/** What a body began through `ctx`. An `undo` has the name of the `work` that it undoes. */
+export interface Step {
+  readonly name: string;
+  readonly kind: 'work' | 'undo' | 'ask' | 'event' | 'timer';
+  readonly hasUndo?: boolean | undefined;
+  readonly reconciles?: boolean | undefined;
+}
+
+/** Why a body was stopped, kept until its steps have been undone. */
+export interface Unwinding {
+  readonly outcome: Exclude<Outcome, 'ok' | 'unknown'>;
+  readonly code: CallErrorCode;
+  readonly text: string;
+}
+
+/** A signal that no `ctx.waitFor` has taken yet. */
+export interface Signal {
+  readonly name: string;
+  readonly value: Json;
+  readonly at: number;
+}
+
+/** An approval that also holds for later calls of a tool. */
+export interface Remembered {
+  readonly toolId: string;
+  /** The resources; or with none, a digest of the `effectKey` or of the arguments. */
+  readonly covers: readonly string[];
+  /** The `code`s of the checks that asked. Another code is a new objection. */
+  readonly codes: readonly string[];
+  readonly by?: string | undefined;
+}
 
 /** That a try was about to start. It is written first, so that no crash can hide an effect. */
 export interface Intent {
@@ -116,6 +180,8 @@ export interface Intent {
   readonly key?: string | undefined;
   /** Kept until the outcome is certain. */
   readonly resources?: readonly string[] | undefined;
+  /** For a body: the names of the bindings that it had, and that its undos may need. */
+  readonly bound?: readonly string[] | undefined;
 }
 
 export interface BoundedResult {
@@ -147,6 +213,15 @@ export interface CallCore {
   readonly edit?: JsonObject | undefined;
   readonly answers?: readonly AnswerRecord[] | undefined;
   readonly started?: Intent | undefined;
+  /** Set if this is a step. Its tool, message and part are those of its call. */
+  readonly step?: Step | undefined;
+  readonly unwinding?: Unwinding | undefined;
+  /** The wait that a person ended by approving it. It is kept for as long as the call may go on. */
+  readonly approval?: ApprovalWait | undefined;
+  /** It had ended, and is open again. Until it has ended anew it stays in doubt. */
+  readonly reopened?: boolean | undefined;
+  /** A person has approved a call that may repeat this one, so calls of that likeness no longer ask because of it. */
+  readonly acknowledged?: Likeness | undefined;
 }
 
 /** A call that is queued, being checked or running. */
@@ -154,18 +229,15 @@ export interface ActiveCall extends CallCore {
   readonly phase: 'active';
   readonly outcome?: undefined;
   readonly problem?: Problem | undefined;
-  /** The wait that a person ended by approving it. */
-  readonly approval?: ApprovalWait | undefined;
 }
 
 export interface WaitingCall extends CallCore {
   readonly phase: 'waiting';
   readonly outcome?: undefined;
   readonly waiting: Wait;
-  readonly approval?: ApprovalWait | undefined;
 }
 
-/** What an ended call holds only until its step closes, when the result moves into history. */
+/** What an ended call holds until its result moves into history. A step, or a call that was reopened, keeps it. */
 export interface StepResult extends BoundedResult {
   /** The model's mistake: it counts against `retries`. */
   readonly correctable?: boolean | undefined;
@@ -176,18 +248,26 @@ export interface StepResult extends BoundedResult {
 /** A `same` call has equal arguments or an equal `effectKey`. A `similar` one only cannot be shown to differ. */
 export type Likeness = 'same' | 'similar';
 
-export interface EndedCall extends CallCore {
+/** What else an ending says. */
+export interface Remarks {
+  /** A sub-agent or a body that did not finish, although something inside it acted and was not undone. */
+  readonly partial?: boolean | undefined;
+  /** Its body has more to do, now or once a step is settled. If it is `astray`, it no longer fits its saved steps. */
+  readonly unfinished?: 'yes' | 'astray' | undefined;
+  /** `reconcile` found that it did nothing, so an equal call takes over its key. */
+  readonly cleared?: boolean | undefined;
+}
+
+export interface EndedCall extends CallCore, Remarks {
+  /** For a step: how many of its call's steps ended before it. A body that runs again hears of them in this order. */
+  readonly order?: number | undefined;
   readonly phase: 'ended';
   readonly outcome: Outcome;
   readonly result?: StepResult | undefined;
-  /** A sub-agent that did not finish, although something inside it acted. */
-  readonly partial?: boolean | undefined;
   /** An unknown outcome that has since been cleared up: by the host, a late result, or a repeat under the same key. */
   readonly settled?: boolean | undefined;
   /** It is now known to have taken effect, and no request has told the model yet. Its calls until then may be repeats. */
   readonly unheard?: boolean | undefined;
-  /** A person has approved a call that may repeat this one, so calls of that likeness no longer ask because of it. */
-  readonly acknowledged?: Likeness | undefined;
 }
 
 export type CallRecord = ActiveCall | WaitingCall | EndedCall;
@@ -291,6 +371,14 @@ export interface ThreadState extends TranscriptState {
   readonly usage: Usage;
   /** By the id of the call that started the sub-agent. */
   readonly subagents: { readonly [callId: string]: TranscriptState };
+  /** The steps of each body, in the order that they began, by the id of its call. */
+  readonly bodies?: { readonly [callId: string]: readonly CallRecord[] } | undefined;
+  readonly signals?: readonly Signal[] | undefined;
+  readonly remembered?: readonly Remembered[] | undefined;
+  /** It was cancelled, and a body has yet to finish. A Run without a prompt sees to that, and asks no model. */
+  readonly isCancelling?: boolean | undefined;
+  /** How many Runs in a row have taken it over from a crash without getting any further. */
+  readonly crashes?: number | undefined;
   /** The turn began under a policy, so a Run that goes on with it and binds none must not run whatever it likes. */
   readonly underPolicy?: boolean | undefined;
   /** The same, for a reviewer. */

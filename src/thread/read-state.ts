@@ -2,7 +2,8 @@ import type { z } from 'zod';
 import { isA, messageOf, RunchartError } from '../base/errors.ts';
 import { boundedCopy, isObject, wellFormedJson } from '../base/json.ts';
 import { MAX_STATE_BYTES, MAX_STATE_DEPTH } from '../base/limits.ts';
-import { sealFits, waitContent } from './call-id.ts';
+import { type Vouches, withoutAuthority } from './authority.ts';
+import { sealFits, stepIdOf, waitContent } from './call-id.ts';
 import {
   type CallRecord,
   FORMAT,
@@ -14,7 +15,7 @@ import {
 import { isLocalCall, LEGAL_ID, LEGAL_NAME, type Message, type ToolCallPart } from './messages.ts';
 import { fromVersion1 } from './migrate.ts';
 import { stateSchema } from './schema.ts';
-import { waitOf } from './thread.ts';
+import { ownWaitOf, waitOf } from './thread.ts';
 
 export interface SizedState {
   readonly state: ThreadState;
@@ -60,16 +61,25 @@ function checkHistory({ messages, calls, openFrom }: TranscriptState, at: string
   if (unanswered.length > 0 && openFrom >= calls.length) damaged(`the last of ${at}messages has calls without results`);
 }
 
-function checkSeals(threadId: string, call: CallRecord, { input }: ToolCallPart): void {
-  const wait = waitOf(call);
-  const waitFits =
-    wait?.id === undefined ||
-    (wait.for !== 'subagent' && sealFits(wait.id, threadId, call, waitContent(call, wait.shown)));
-  if (waitFits && sealFits(call.id, threadId, call, input)) return;
+function checkSeals(threadId: string, call: CallRecord, ownFits: boolean): void {
+  const [id, shown] = [waitOf(call)?.id, ownWaitOf(call)?.shown];
+  if (ownFits && (id === undefined || (shown && sealFits(id, threadId, call, waitContent(call, shown))))) return;
   throw new RunchartError(
     'unknown_call',
     `The call ${call.id} to '${call.tool}' was altered after it was saved, so nothing was run. Resume from the state as it was saved.`,
   );
+}
+
+function checkSteps({ threadId }: ThreadState, call: CallRecord, steps: readonly CallRecord[], ids: Set<string>): void {
+  const needsValues = call.phase !== 'ended' || call.unfinished;
+  for (const [index, each] of steps.entries()) {
+    const { id, step, tool, toolId, message, part } = each;
+    const isOfCall = tool === call.tool && toolId === call.toolId && message === call.message && part === call.part;
+    const lacksValue = needsValues && each.phase === 'ended' && !each.result;
+    if (!step || !isOfCall || lacksValue || ids.has(id)) damaged(`bodies.${call.id}.${index} does not fit its call`);
+    ids.add(id);
+    if (needsValues) checkSeals(threadId, each, id === stepIdOf(threadId, call, step));
+  }
 }
 
 function checkCalls(state: ThreadState, transcript: TranscriptState, at: string, ids: Set<string>): void {
@@ -89,14 +99,16 @@ function checkCalls(state: ThreadState, transcript: TranscriptState, at: string,
     ids.add(call.id);
     const consistent =
       index < openFrom
-        ? call.phase === 'ended'
+        ? call.phase === 'ended' || call.reopened
         : call.message === messages.length - 1 &&
           (index === openFrom || call.part > (calls[index - 1] as CallRecord).part) &&
           (call.phase !== 'ended' || call.result !== undefined) &&
           isLocalCall(part) === (call.approvalId === undefined) &&
           (waitOf(call)?.for !== 'subagent' || Object.hasOwn(state.subagents, call.id));
-    if (!consistent) damaged(`${at}calls.${index} does not fit its step`);
-    if (call.phase !== 'ended') checkSeals(state.threadId, call, part);
+    if (!consistent || call.step) damaged(`${at}calls.${index} does not fit its step`);
+    if (call.phase !== 'ended' || call.unfinished)
+      checkSeals(state.threadId, call, sealFits(call.id, state.threadId, call, part.input));
+    if (state.bodies && Object.hasOwn(state.bodies, call.id)) checkSteps(state, call, state.bodies[call.id] ?? [], ids);
   }
 }
 
@@ -157,23 +169,8 @@ export function checkState(value: unknown, bytes: number): SizedState {
     checkHistory(transcript, at);
   }
   for (const id in state.subagents) if (!ids.has(id)) damaged(`subagents.${id} belongs to no call`);
+  for (const id in state.bodies) if (!ids.has(id)) damaged(`bodies.${id} belongs to no call`);
   return { state, bytes };
-}
-
-/**
- * Takes out whatever would let an open call run without a fresh answer. Anyone who held the JSON could have written
- * an approval into it, so only a store is believed about those.
- */
-function withoutAuthority(call: CallRecord): CallRecord {
-  const wait = waitOf(call);
-  if (call.phase === 'ended' || wait?.for === 'client') return call;
-  const { approval: _, edit, ...rest } = call;
-  // The id of a second wait is sealed with the edit that led to it.
-  const kept = edit && wait?.id !== undefined ? { ...rest, edit } : rest;
-  if (edit && call.started && !wait) return { ...rest, edit, started: { ...call.started, idempotency: 'none' } };
-  if (wait?.answer?.type !== 'approve') return kept;
-  const { answer: _answer, ...waiting } = wait;
-  return { ...kept, phase: 'waiting', waiting };
 }
 
 /** A private copy of a value as JSON would give it back, and at least the size of that JSON. */
@@ -193,12 +190,7 @@ function copyOf(given: unknown): [copy: unknown, bytes: number] {
 }
 
 /** A checked, private copy of a state that a host passed in. */
-export function readState(given: unknown): SizedState {
+export function readState(given: unknown, vouches: Vouches = () => false): SizedState {
   const { state, bytes } = checkState(...copyOf(given));
-  for (const { calls, openFrom } of [state, ...Object.values(state.subagents)]) {
-    for (let index = openFrom; index < calls.length; index++) {
-      (calls as CallRecord[])[index] = withoutAuthority(calls[index] as CallRecord);
-    }
-  }
-  return { state, bytes };
+  return { state: withoutAuthority(state, vouches), bytes };
 }

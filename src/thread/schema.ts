@@ -61,6 +61,7 @@ export function stateSchema(): z.ZodType {
     reason: maybeString,
     args: object.optional(),
     content: userParts.optional(),
+    remember: flag,
   });
   const strings = z.array(string);
   const shown = z.object({ args: object.optional(), resources: strings.optional(), objections: strings });
@@ -71,6 +72,8 @@ export function stateSchema(): z.ZodType {
     shown,
     expiresAt: z.number().optional(),
     underPolicy: flag,
+    quorums: z.array(z.object({ needs: count, approvers: strings.optional() })).optional(),
+    votes: z.array(answer).optional(),
   });
   const core = {
     id: string.regex(LEGAL_ID).startsWith('call_'),
@@ -85,13 +88,26 @@ export function stateSchema(): z.ZodType {
     started: z
       .object({
         tries: z.int().positive(),
-        idempotency: z.enum(['none', 'read-only', 'key']),
+        idempotency: z.enum(['none', 'read-only', 'key', 'steps']),
         key: maybeString,
         resources: strings.optional(),
+        bound: strings.optional(),
       })
       .optional(),
+    step: z
+      .object({
+        name: string,
+        kind: z.enum(['work', 'undo', 'ask', 'event', 'timer']),
+        hasUndo: flag,
+        reconciles: flag,
+      })
+      .optional(),
+    unwinding: z.object({ outcome: z.enum(['failed', 'denied', 'cancelled']), code: string, text: string }).optional(),
+    approval: approvalWait.optional(),
+    reopened: flag,
+    acknowledged: z.enum(['same', 'similar']).optional(),
   };
-  const open = { ...core, outcome: z.undefined().optional(), approval: approvalWait.optional() };
+  const open = { ...core, outcome: z.undefined().optional() };
   const value = z.object({ value: json });
   const call = z.discriminatedUnion('phase', [
     z.object({
@@ -107,7 +123,8 @@ export function stateSchema(): z.ZodType {
       waiting: z.discriminatedUnion('for', [
         approvalWait,
         z.object({ for: z.literal('client'), ...wait, shown }),
-        z.object({ for: z.literal('subagent'), ...wait }),
+        z.object({ for: z.enum(['event', 'timer']), ...wait, shown, expiresAt: z.number().optional() }),
+        z.object({ for: z.enum(['subagent', 'step']), ...wait, shown: z.undefined().optional() }),
       ]),
     }),
     z.object({
@@ -120,7 +137,9 @@ export function stateSchema(): z.ZodType {
       partial: flag,
       settled: flag,
       unheard: flag,
-      acknowledged: z.enum(['same', 'similar']).optional(),
+      unfinished: z.enum(['yes', 'astray']).optional(),
+      cleared: flag,
+      order: count.optional(),
     }),
   ]);
 
@@ -167,6 +186,11 @@ export function stateSchema(): z.ZodType {
     revision: count,
     usage,
     subagents: z.record(string, transcript),
+    bodies: z.record(string, z.array(call)).optional(),
+    signals: z.array(z.object({ name: string, value: json, at: z.number() })).optional(),
+    remembered: z.array(z.object({ toolId: string, covers: strings, codes: strings, by: maybeString })).optional(),
+    isCancelling: flag,
+    crashes: count.optional(),
     underPolicy: flag,
     underReviewer: flag,
     stored: flag,

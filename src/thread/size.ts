@@ -12,6 +12,9 @@ const TRANSCRIPT_BYTES = 520;
 
 interface Measured {
   transcripts(): TranscriptState[];
+  readonly bodies: ReadonlyMap<string, TranscriptState> | undefined;
+  readonly signals: readonly object[];
+  readonly remembered: readonly object[];
 }
 
 function estimate(value: unknown): number {
@@ -40,17 +43,12 @@ export class Size {
     if (!this.#isExact) {
       this.#isExact = true;
       this.#bytes = HEAD_BYTES;
-      for (const {
-        turn,
-        output,
-        compaction,
-        inbox,
-        withheld,
-        messages,
-        calls,
-        marks,
-        namespaces,
-      } of this.#thread.transcripts()) {
+      const { bodies, signals, remembered } = this.#thread;
+      for (const item of [...signals, ...remembered]) this.add(item);
+      for (const { turn, output, compaction, inbox, withheld, messages, calls, marks, namespaces } of [
+        ...this.#thread.transcripts(),
+        ...(bodies?.values() ?? []),
+      ]) {
         this.addTranscript();
         for (const item of [
           turn.failingTools,

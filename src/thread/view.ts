@@ -1,17 +1,32 @@
 import type { Outcome } from '../../machines/domain.ts';
-import { copyPlain, type JsonObject } from '../base/json.ts';
-import type { AnswerRecord, CallRecord, Mark, Verdict } from './format.ts';
+import { copyPlain, type Json, type JsonObject } from '../base/json.ts';
+import { stepsOf } from './body.ts';
+import type { AnswerRecord, CallRecord, EndedCall, Mark, Step, Verdict } from './format.ts';
 import type { AssistantPart, ToolCallPart, ToolOutput, ToolResultPart, UserPart } from './messages.ts';
 import { textOf } from './messages.ts';
-import { argsAt, type CallRef, isUnknown, partOf, recordAt, type Thread, type Transcript, waitOf } from './thread.ts';
+import { describeQuorums } from './quorum.ts';
+import {
+  argsAt,
+  type CallRef,
+  callAt,
+  isUnknown,
+  ownWaitOf,
+  partOf,
+  recordAt,
+  type Thread,
+  type Transcript,
+  waitOf,
+} from './thread.ts';
 
-/** A call that waits for an answer. */
+/** A call that waits, or a wait inside one. */
 export interface Pending {
-  /** What an answer must name. It is the call's own id, unless the call has had to wait again. */
+  /** What an answer must name. It is the call's own id, unless the call has had to wait again or the wait is inside it. */
   readonly id: string;
   /** Set when `id` is not the call's own. */
   readonly callId?: string;
-  readonly kind: 'approval' | 'client';
+  readonly kind: 'approval' | 'client' | 'event' | 'timer';
+  /** The name that the tool gave to `ctx.ask`, `ctx.waitFor` or `ctx.sleep`. A signal with this name answers an event. */
+  readonly name?: string;
   readonly tool: string;
   readonly toolId: string;
   /** As validated, and so as the tool will get them. */
@@ -19,20 +34,35 @@ export interface Pending {
   /** What a managed tool's call would touch. */
   readonly resources?: readonly string[];
   readonly reason?: string;
+  readonly details?: Json;
+  /** How many people must approve, which ones may, and who has so far. They are left out if one approval will do. */
+  readonly needs?: number;
+  readonly approvers?: readonly string[];
+  readonly approvedBy?: readonly string[];
   /** For a client tool with `idempotency: 'key'`. */
   readonly idempotencyKey?: string;
-  /** Milliseconds since the epoch, as is `expiresAt`. */
+  /** Milliseconds since the epoch, as is `expiresAt`, when an approval or an event is too late or a timer is due. */
   readonly createdAt: number;
   readonly expiresAt?: number;
 }
 
-/** A call that may or may not have had its effect. */
+/** A call, or a step inside one, that may or may not have had its effect. */
 export interface UnknownCall {
   readonly id: string;
+  /** For a step: its call, and its name. An undo's is `undo <name>`. */
+  readonly callId?: string;
+  readonly step?: string;
   readonly tool: string;
   readonly toolId: string;
   readonly args: JsonObject;
   readonly idempotencyKey: string;
+}
+
+/** Something that a body did or waits for, as it stands. */
+export interface StepView extends Pick<CallView, 'status' | 'pending' | 'answers' | 'tries' | 'output'> {
+  readonly id: string;
+  readonly name: string;
+  readonly kind: Step['kind'];
 }
 
 /** A call of a reply, as it stands. */
@@ -53,6 +83,7 @@ export interface CallView {
   readonly status: 'queued' | 'waiting' | 'answered' | 'started' | Outcome;
   /** Its outcome was unknown, and has since been cleared up. */
   readonly settled: boolean;
+  /** Its own wait, or else the first among its steps. */
   readonly pending: Pending | undefined;
   readonly verdict: Verdict | undefined;
   readonly answers: readonly AnswerRecord[];
@@ -60,6 +91,7 @@ export interface CallView {
   /** What the model is given, once there is a result. */
   readonly output: ToolOutput | undefined;
   readonly subagent: readonly Entry[] | undefined;
+  readonly steps: readonly StepView[];
 }
 
 export type Entry =
@@ -76,9 +108,9 @@ export const keyOf = ({ id, started }: CallRecord): string => started?.key ?? id
 
 export function pendingAt(ref: CallRef): Pending | undefined {
   const record = recordAt(ref);
-  const { id, tool, toolId, started } = record;
-  const wait = waitOf(record);
-  if (wait === undefined || wait.for === 'subagent' || wait.answer) return undefined;
+  const { id, tool, toolId, started, step } = record;
+  const wait = ownWaitOf(record);
+  if (wait === undefined || wait.answer || recordAt(callAt(ref)).phase === 'ended') return undefined;
   const { args = argsAt(ref), resources } = wait.shown;
   const pending = {
     id: wait.id ?? id,
@@ -90,11 +122,14 @@ export function pendingAt(ref: CallRef): Pending | undefined {
   };
   return Object.assign(
     pending,
-    wait.id !== undefined && { callId: id },
+    (wait.id !== undefined || step) && { callId: recordAt(callAt(ref)).id },
+    step && { name: step.name },
+    wait.for === 'approval' && describeQuorums(wait),
+    wait.for === 'approval' && wait.details !== undefined && { details: copyPlain(wait.details, false) },
     resources && { resources: [...resources] },
     wait.reason !== undefined && { reason: wait.reason },
     wait.for === 'client' && started?.idempotency === 'key' && { idempotencyKey: keyOf(record) },
-    wait.for === 'approval' && wait.expiresAt !== undefined && { expiresAt: wait.expiresAt },
+    wait.for !== 'client' && wait.expiresAt !== undefined && { expiresAt: wait.expiresAt },
   );
 }
 
@@ -105,21 +140,30 @@ export const pendingIn = (thread: Thread, transcript: Transcript = thread.root):
     .map(pendingAt)
     .filter((pending) => pending !== undefined);
 
-export const unknownCallsIn = ({ doubts }: Thread): CallRef[] =>
-  doubts ? [...doubts.values()].filter((ref) => isUnknown(recordAt(ref))) : [];
+export const labelOf = ({ name, kind }: Step): string => (kind === 'undo' ? `undo ${name}` : name);
+
+/** A body that is unknown only because of its steps is not listed beside them. */
+export const unknownCallsIn = (thread: Thread): CallRef[] =>
+  thread.doubts
+    ? [...thread.doubts.values()].filter((ref) => {
+        const record = recordAt(ref) as EndedCall;
+        return isUnknown(record) && record.unfinished !== 'yes' && !stepsOf(thread, record.id).some(isUnknown);
+      })
+    : [];
 
 export const unknownIn = (thread: Thread): UnknownCall[] =>
   unknownCallsIn(thread).map((ref) => {
     const record = recordAt(ref);
-    const { id, tool, toolId } = record;
-    return { id, tool, toolId, args: copyPlain(argsAt(ref), false), idempotencyKey: keyOf(record) };
+    const { id, tool, toolId, step } = record;
+    const inside = step && { callId: recordAt(callAt(ref)).id, step: labelOf(step) };
+    return { id, ...inside, tool, toolId, args: copyPlain(argsAt(ref), false), idempotencyKey: keyOf(record) };
   });
 
 /** What the model was given for a call that has ended. */
 export function outputAt(ref: CallRef): ToolOutput | undefined {
   const record = recordAt(ref);
   if (record.phase !== 'ended') return undefined;
-  if (record.result) return record.result.output;
+  if (record.result || record.step) return record.result?.output;
   const { toolCallId } = partOf(ref.transcript, record);
   for (const part of ref.transcript.messages[record.message + 1]?.content ?? []) {
     if (part.type === 'tool-result' && part.toolCallId === toolCallId) return part.output;
@@ -134,15 +178,29 @@ function statusOf(record: CallRecord | undefined, output: ToolOutput | undefined
   return record.started ? 'started' : 'queued';
 }
 
+function answersOf(record: CallRecord | undefined): readonly AnswerRecord[] {
+  const answer = record && waitOf(record)?.answer;
+  const answers = record?.answers ?? [];
+  return answer ? [...answers, { type: answer.type, by: answer.by, at: answer.at, reason: answer.reason }] : answers;
+}
+
+export function viewOfStep(ref: CallRef): StepView {
+  const record = recordAt(ref);
+  const { name, kind } = record.step as Step;
+  const [status, output, tries] = [statusOf(record, undefined), outputAt(ref), record.started?.tries ?? 0];
+  return { id: record.id, name, kind, status, pending: pendingAt(ref), answers: answersOf(record), tries, output };
+}
+
 function viewOfPart(
   part: ToolCallPart,
   ref: CallRef | undefined,
   output: ToolOutput | undefined,
   subagent?: readonly Entry[],
+  body?: Transcript,
 ): CallView {
   const record = ref && recordAt(ref);
   const answer = record && waitOf(record)?.answer;
-  const answers = record?.answers ?? [];
+  const steps = body?.calls.map((_, index) => viewOfStep({ transcript: body, index })) ?? [];
   return {
     type: 'call',
     id: record?.id,
@@ -154,20 +212,19 @@ function viewOfPart(
     edit: answer?.args ?? record?.edit,
     status: statusOf(record, output),
     settled: record?.phase === 'ended' && record.settled === true,
-    pending: ref && pendingAt(ref),
+    pending: (ref && pendingAt(ref)) ?? steps.find(({ pending }) => pending)?.pending,
     verdict: record?.verdict,
-    answers: answer
-      ? [...answers, { type: answer.type, by: answer.by, at: answer.at, reason: answer.reason }]
-      : answers,
+    answers: answersOf(record),
     tries: record?.started?.tries ?? 0,
     output,
     subagent,
+    steps,
   };
 }
 
-/** One call as `viewOf` gives it, without its sub-agent's entries. */
-export const viewOfCall = (ref: CallRef): CallView =>
-  viewOfPart(partOf(ref.transcript, recordAt(ref)), ref, outputAt(ref));
+/** One call as `viewOf` gives it, without its sub-agent's entries. It has its steps if the Thread is given. */
+export const viewOfCall = (ref: CallRef, thread?: Thread): CallView =>
+  viewOfPart(partOf(ref.transcript, recordAt(ref)), ref, outputAt(ref), undefined, thread?.body(recordAt(ref).id));
 
 function userEntries(content: readonly UserPart[], marks: readonly Mark[] = []): Entry[] {
   const entries: Entry[] = [];
@@ -203,8 +260,15 @@ export function viewOf(thread: Thread, transcript: Transcript = thread.root): En
     // An approved call of the provider's own goes on until the provider gives its result.
     const isOwnResult = record.phase === 'ended' && !(part.providerExecuted && record.outcome === 'ok');
     const below = thread.subagent(record.id);
-    const output = inHistory ?? (isOwnResult ? record.result?.output : undefined);
-    return viewOfPart(part, { transcript, index: index++ }, output, below && viewOf(thread, below));
+    // A call that was reopened has a later result than the one in history, or none yet.
+    const output = record.reopened ? undefined : ((isOwnResult ? record.result?.output : undefined) ?? inHistory);
+    return viewOfPart(
+      part,
+      { transcript, index: index++ },
+      output,
+      below && viewOf(thread, below),
+      thread.body(record.id),
+    );
   };
 
   const entries = messages.flatMap(({ role, content }, message): Entry[] => {

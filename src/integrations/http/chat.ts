@@ -44,7 +44,7 @@ export interface Stored {
 /** Whether a Run would get anywhere without a new answer. */
 export function canGoOn({ status, thread }: Stored): boolean {
   if (status !== 'suspended') return status === 'crashed';
-  const open = thread.openCalls().map(viewOfCall);
+  const open = thread.openCalls().map((ref) => viewOfCall(ref));
   const hasExpired = (pending: Pending | undefined): boolean => (pending?.expiresAt ?? Infinity) <= Date.now();
   return open.length === 0 || open.some((call) => call.status !== 'waiting' || hasExpired(call.pending));
 }

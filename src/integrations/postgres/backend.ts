@@ -1,5 +1,15 @@
 import type { Part, StoreBackend } from '../../store/contract.ts';
-import { EVERY_KEY, listRows, rowColumns, type SelectedRow, toThreadRow } from '../sql/tables.ts';
+import {
+  deleteRow,
+  EVERY_KEY,
+  type GlancedRow,
+  glanceAt,
+  listRows,
+  rowColumns,
+  type SelectedRow,
+  toGlance,
+  toThreadRow,
+} from '../sql/tables.ts';
 import { migrate, POSTGRES } from './migrate.ts';
 import { createPool, queryPatiently } from './pool.ts';
 import { writerFor } from './write.ts';
@@ -16,6 +26,8 @@ const READ = `
 const POST = `
   INSERT INTO runchart_parts (thread_id, key, json) SELECT thread_id, $2, $3 FROM runchart_threads WHERE thread_id = $1
   ON CONFLICT DO NOTHING`;
+
+const GLANCE = glanceAt('= ANY ($1::text[])');
 
 export async function openPostgres(url: string): Promise<StoreBackend> {
   const pool = await createPool(url);
@@ -41,8 +53,10 @@ export async function openPostgres(url: string): Promise<StoreBackend> {
       const { text, values } = listRows(POSTGRES, query);
       return (await queryPatiently<SelectedRow>(pool, text, values)).map(toThreadRow);
     },
-    async delete(threadId) {
-      await queryPatiently(pool, 'DELETE FROM runchart_threads WHERE thread_id = $1', [threadId]);
+    glance: async (threadIds) => (await queryPatiently<GlancedRow>(pool, GLANCE, [threadIds], 0)).map(toGlance),
+    async delete(threadId, expected) {
+      const { text, values } = deleteRow(POSTGRES, threadId, expected);
+      return (await queryPatiently(pool, text, values)).length > 0;
     },
     close: () => pool.end(),
   };

@@ -14,15 +14,15 @@ const MOST_TOGETHER = 64;
 // Both fences also accept the write's own version, which nobody else uses. So a write that was committed but never
 // acknowledged succeeds when it is sent again, instead of looking like another Run's.
 const CREATED = `
-  INSERT INTO runchart_threads AS old (thread_id, version, stamp, owner, status, summary, lease_until, created_at, updated_at)
-  SELECT thread_id, version, version, owner, status, summary, ${now} + lease_ms, ${now}, ${now}
+  INSERT INTO runchart_threads AS old (thread_id, version, stamp, owner, status, summary, lease_until, due_at, created_at, updated_at)
+  SELECT thread_id, version, version, owner, status, summary, ${now} + lease_ms, ${now} + due_in_ms, ${now}, ${now}
   FROM change WHERE expected IS NULL
   ON CONFLICT (thread_id) DO UPDATE SET lease_until = excluded.lease_until WHERE old.version = excluded.version`;
 
 const UPDATED = `
   UPDATE runchart_threads AS old
   SET version = change.version, stamp = change.version, owner = change.owner, status = change.status,
-    summary = change.summary, lease_until = ${now} + lease_ms, updated_at = ${now}
+    summary = change.summary, lease_until = ${now} + lease_ms, due_at = ${now} + due_in_ms, updated_at = ${now}
   FROM change
   WHERE old.thread_id = change.thread_id AND expected IS NOT NULL AND old.version IN (expected, change.version)`;
 
@@ -41,8 +41,8 @@ async function send(pool: Pool, changes: readonly ThreadWrite[]): Promise<Set<st
     ...(changes.some(({ expected }) => expected === undefined) ? [CREATED] : []),
     ...(changes.some(({ expected }) => expected !== undefined) ? [UPDATED] : []),
   ];
-  const rows = changes.map(({ threadId, expected, version, owner, status, summary, leaseMs }) => {
-    return { thread_id: threadId, expected, version, owner, status, summary, lease_ms: leaseMs };
+  const rows = changes.map(({ threadId, expected, version, owner, status, summary, leaseMs, dueInMs }) => {
+    return { thread_id: threadId, expected, version, owner, status, summary, lease_ms: leaseMs, due_in_ms: dueInMs };
   });
   const parts = changes.flatMap(({ threadId, parts }) => parts.map((part) => [threadId, ...part]));
   const drops = changes.flatMap(({ threadId, drop = [] }) => drop.map((key) => [threadId, key]));
@@ -51,7 +51,7 @@ async function send(pool: Pool, changes: readonly ThreadWrite[]): Promise<Set<st
   const text = `
     WITH change AS (
       SELECT * FROM json_to_recordset($1) AS change
-        (thread_id text, expected text, version text, owner text, status text, summary text, lease_ms bigint)
+        (thread_id text, expected text, version text, owner text, status text, summary text, lease_ms bigint, due_in_ms bigint)
       ${isShared ? IMPATIENT : ''}
     ), ${fences.map((fence, index) => `fence${index} AS (${fence} RETURNING old.thread_id)`).join()},
     won AS (${fences.map((_, index) => `SELECT thread_id FROM fence${index}`).join(' UNION ALL ')}), put AS (

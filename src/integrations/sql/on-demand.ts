@@ -30,7 +30,8 @@ export function openOnDemand(open: () => Promise<StoreBackend>): StoreBackend {
     write: (change) => use((backend) => backend.write(change)),
     post: (threadId, part) => use((backend) => backend.post(threadId, part)),
     list: (query) => use((backend) => backend.list(query)),
-    delete: (threadId) => use((backend) => backend.delete(threadId)),
+    glance: (threadIds) => use((backend) => backend.glance(threadIds)),
+    delete: (threadId, expected) => use((backend) => backend.delete(threadId, expected)),
     close() {
       closed ??= Promise.allSettled(working).then(async () => (await opened)?.close());
       return closed;

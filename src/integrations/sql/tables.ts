@@ -1,5 +1,5 @@
 import { RunchartError } from '../../base/errors.ts';
-import type { KeyRange, RowQuery, ThreadRow, ThreadStatus } from '../../store/contract.ts';
+import type { Glance, KeyRange, RowQuery, ThreadRow, ThreadStatus } from '../../store/contract.ts';
 
 /** What differs between the SQL of two databases. */
 export interface Dialect {
@@ -11,6 +11,12 @@ export interface Dialect {
   /** SQL that makes every later write to `runchart_threads` fail with this message, unless its `stamp` is its `version`. */
   requireStamp(message: string): string;
 }
+
+/** Queries repeat this word for word, so that they can use the index that has it. */
+const IS_MAIL = "key >= 'mail/' AND key < 'mail0'";
+
+const HAS_MAIL = `EXISTS (
+  SELECT 1 FROM runchart_parts WHERE runchart_parts.thread_id = runchart_threads.thread_id AND ${IS_MAIL})`;
 
 const createTables = ({ key }: Dialect): string => `
 CREATE TABLE runchart_format (version INTEGER NOT NULL);
@@ -38,10 +44,16 @@ CREATE TABLE runchart_parts (
 
 /**
  * Version 2 keeps a journal in the same tables, and converts each Thread with the first write to it. A version 1
- * process that is still running knows nothing of `stamp`, so from this step on its writes fail.
+ * process that is still running knows nothing of `stamp`, so from this step on its writes fail. A pause with nothing
+ * pending or with a deadline is taken to be due, and the first worker to open it writes down when it really is.
  */
 const shutOutVersion1 = (dialect: Dialect): string => `
 ALTER TABLE runchart_threads ADD COLUMN stamp TEXT;
+ALTER TABLE runchart_threads ADD COLUMN due_at BIGINT;
+UPDATE runchart_threads SET due_at = 0
+  WHERE status = 'suspended' AND (summary LIKE '%"pending":[]%' OR summary LIKE '%"expiresAt":%');
+CREATE INDEX runchart_threads_by_due ON runchart_threads (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX runchart_parts_mail ON runchart_parts (thread_id) WHERE ${IS_MAIL};
 ${dialect.requireStamp('These tables are now version 2. Upgrade runchart.')}`;
 
 /**
@@ -54,7 +66,7 @@ export const migrationFrom = (version: number, migrations: readonly string[]): s
   `${migrations.slice(version).join('\n')}\nUPDATE runchart_format SET version = ${migrations.length};`;
 
 /** Fails unless every table and column is there. */
-export const EVERY_COLUMN = `SELECT thread_id, owner, status, version, created_at, updated_at, lease_until, summary, stamp, key, json
+export const EVERY_COLUMN = `SELECT thread_id, owner, status, version, created_at, updated_at, lease_until, summary, stamp, due_at, key, json
   FROM runchart_threads JOIN runchart_parts USING (thread_id) LIMIT 0`;
 
 /** Keys are ASCII, and none starts with a tilde. */
@@ -104,9 +116,38 @@ export const toThreadRow = (row: SelectedRow): ThreadRow => ({
   summary: row.summary,
 });
 
+/** Three short lists, each from an index, however many Threads have ended. */
+const dueIds = ({ now }: Dialect): string => `
+  SELECT thread_id FROM runchart_threads WHERE status = 'running' AND lease_until <= ${now}
+  UNION ALL SELECT thread_id FROM runchart_threads WHERE due_at <= ${now}
+  UNION ALL SELECT thread_id FROM runchart_parts AS mail WHERE ${IS_MAIL}
+    AND (SELECT status FROM runchart_threads WHERE thread_id = mail.thread_id) NOT IN ('running', 'stuck')`;
+
+/** `ids` is a condition on `thread_id`. */
+export const glanceAt = (ids: string): string =>
+  `SELECT thread_id, version, ${HAS_MAIL} AS has_mail FROM runchart_threads WHERE thread_id ${ids}`;
+
+export interface GlancedRow extends Pick<SelectedRow, 'thread_id' | 'version'> {
+  readonly has_mail: boolean | number;
+}
+
+export const toGlance = ({ thread_id, version, has_mail }: GlancedRow): Glance => ({
+  threadId: thread_id,
+  version,
+  hasMail: Boolean(has_mail),
+});
+
+export function deleteRow({ parameter }: Dialect, threadId: string, expected: string | undefined) {
+  const fence = expected === undefined ? '' : `AND version = ${parameter(2)} AND NOT ${HAS_MAIL}`;
+  return {
+    text: `DELETE FROM runchart_threads WHERE thread_id = ${parameter(1)} ${fence} RETURNING thread_id`,
+    values: expected === undefined ? [threadId] : [threadId, expected],
+  };
+}
+
 export function listRows(
   dialect: Dialect,
-  { owner, status, after, limit }: RowQuery,
+  { owner, status, due, after, limit }: RowQuery,
 ): { text: string; values: (string | number)[] } {
   const values: (string | number)[] = [];
   const bind = (value: string | number): string => dialect.parameter(values.push(value));
@@ -115,6 +156,7 @@ export function listRows(
   if (status === 'running' || status === 'crashed') {
     conditions.push(`status = 'running' AND lease_until ${status === 'running' ? '>' : '<='} ${dialect.now}`);
   } else if (status !== undefined) conditions.push(`status = ${bind(status)}`);
+  if (due !== undefined) conditions.push(`thread_id ${due ? '' : 'NOT'} IN (${dueIds(dialect)})`);
   if (after) conditions.push(`(created_at, thread_id) < (${bind(after.createdAt)}, ${bind(after.threadId)})`);
   const text = `SELECT ${rowColumns(dialect)} FROM runchart_threads WHERE ${conditions.join(' AND ')}
     ORDER BY created_at DESC, thread_id DESC LIMIT ${bind(limit)}`;

@@ -1,6 +1,16 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { KeyRange, Part, StoreBackend, ThreadWrite } from '../../store/contract.ts';
-import { EVERY_KEY, listRows, rowColumns, type SelectedRow, toThreadRow } from '../sql/tables.ts';
+import {
+  deleteRow,
+  EVERY_KEY,
+  type GlancedRow,
+  glanceAt,
+  listRows,
+  rowColumns,
+  type SelectedRow,
+  toGlance,
+  toThreadRow,
+} from '../sql/tables.ts';
 import { type Database, loadDriver, transaction, whenUnlocked } from './driver.ts';
 import { explain, openDatabase, SQLITE } from './open.ts';
 
@@ -17,7 +27,8 @@ const prepareStatements = (database: Database) => ({
     WHERE thread_id = ? AND version = ?`),
   // Setting a column rewrites its index even when the value is the same, which would add pages to every commit.
   updateIndexed: database.prepare(`
-    UPDATE runchart_threads SET owner = ?, status = ? WHERE thread_id = ? AND (owner, status) IS NOT (?, ?)`),
+    UPDATE runchart_threads SET owner = ?, status = ?, due_at = ${now} + ?
+    WHERE thread_id = ? AND (owner, status, due_at) IS NOT (?, ?, ${now} + ?)`),
   putPart: database.prepare(`
     INSERT INTO runchart_parts (thread_id, key, json) VALUES (?, ?, ?)
     ON CONFLICT (thread_id, key) DO UPDATE SET json = excluded.json`),
@@ -25,7 +36,7 @@ const prepareStatements = (database: Database) => ({
   post: database.prepare(`
     INSERT INTO runchart_parts (thread_id, key, json) SELECT thread_id, ?, ? FROM runchart_threads WHERE thread_id = ?
     ON CONFLICT DO NOTHING`),
-  delete: database.prepare('DELETE FROM runchart_threads WHERE thread_id = ?'),
+  glance: database.prepare(glanceAt('IN (SELECT value FROM json_each(?))')),
 });
 
 export async function openSqlite(path: string): Promise<StoreBackend> {
@@ -43,13 +54,13 @@ export async function openSqlite(path: string): Promise<StoreBackend> {
   }
 
   function write({ threadId, expected, version, status, leaseMs, summary, parts, ...change }: ThreadWrite): boolean {
-    const owner = change.owner ?? null;
+    const [owner, dueInMs] = [change.owner ?? null, change.dueInMs ?? null];
     const { changes } =
       expected === undefined
         ? statements.insert.run(version, version, summary, leaseMs, owner, status, threadId)
         : statements.update.run(version, version, summary, leaseMs, threadId, expected);
     if (changes === 0) return false;
-    statements.updateIndexed.run(owner, status, threadId, owner, status);
+    statements.updateIndexed.run(owner, status, dueInMs, threadId, owner, status, dueInMs);
     for (const [key, json] of parts) statements.putPart.run(threadId, key, json);
     for (const key of change.drop ?? []) statements.dropPart.run(threadId, key);
     return true;
@@ -78,7 +89,12 @@ export async function openSqlite(path: string): Promise<StoreBackend> {
       const { text, values } = listRows(SQLITE, query);
       return attempt(() => (database.prepare(text).all(...values) as SelectedRow[]).map(toThreadRow));
     },
-    delete: (threadId) => attempt(() => void statements.delete.run(threadId)),
+    glance: (threadIds) =>
+      attempt(() => (statements.glance.all(JSON.stringify(threadIds)) as GlancedRow[]).map(toGlance)),
+    delete(threadId, expected) {
+      const { text, values } = deleteRow(SQLITE, threadId, expected);
+      return attempt(() => database.prepare(text).all(...values).length > 0);
+    },
     close: () => void database.close(),
   };
 }

@@ -72,7 +72,8 @@ export function notingMetadata(store: Store, metadata: JsonObject): Store {
     write: (change) => backend.write({ ...change, parts: [...change.parts, [METADATA, JSON.stringify(metadata)]] }),
     post: (threadId, part) => backend.post(threadId, part),
     list: (query) => backend.list(query),
-    delete: (threadId) => backend.delete(threadId),
+    glance: (threadIds) => backend.glance(threadIds),
+    delete: (threadId, expected) => backend.delete(threadId, expected),
     close() {},
   };
   return { ...store, backend: noting };

@@ -1,48 +1,118 @@
-// Ends calls that no actor is working on: those of a paused or crashed Thread, and those that never got a slot.
+// Records how calls end, and ends those that no actor is working on: those of a paused or crashed Thread, and those that never got a slot.
 import type { Outcome } from '../../../machines/domain.ts';
+import type { CallErrorCode } from '../../base/errors.ts';
 import type { Limits } from '../../base/limits.ts';
 import { unansweredApprovalsIn } from '../../model/withheld.ts';
-import type { StepResult } from '../../thread/format.ts';
-import { textResult } from '../../thread/results.ts';
+import { canGoOn, leavesEffects, owedUndos, stepsOf } from '../../thread/body.ts';
+import type { CallFact } from '../../thread/facts.ts';
+import type { StepResult, Unwinding } from '../../thread/format.ts';
+import { outputText, textResult } from '../../thread/results.ts';
 import { closeStep, type Recorder, recordIn } from '../../thread/step.ts';
-import { type CallRef, openCallsOf, recordAt, type Transcript, waitOf } from '../../thread/thread.ts';
+import {
+  type CallRef,
+  isUnknown,
+  openCallsOf,
+  recordAt,
+  type Thread,
+  type Transcript,
+  transcriptOf,
+  waitOf,
+} from '../../thread/thread.ts';
 import { outcomeOfCancel } from '../xstate/actor.ts';
-import { recordAnswerAsSettled } from './late.ts';
+import { noteAbout, recordAnswerAsSettled } from './late.ts';
 import { hasEnded, openCallOf } from './open-call.ts';
 import { hasActed } from './repeats.ts';
-import { mayHaveRun, notRun } from './wording.ts';
+import { mayHaveRun, notRun, withAccount } from './wording.ts';
 
-/** Records how a call ended, whether or not it had an actor. */
+/** What else is known about how a call ended. */
+export interface Circumstances {
+  readonly code: CallErrorCode;
+  readonly isCleared?: boolean | undefined;
+  /** It was reopened, and has ended as it was. */
+  readonly isNoNews?: boolean | undefined;
+}
+
+type Ended = Omit<Extract<CallFact, { type: 'result' }>, 'type' | 'id'>;
+
+/** A body's steps have the last word: it is unknown if one of them is, and unfinished while any is left to undo. */
+function endOfBody(
+  recorder: Recorder,
+  ref: CallRef,
+  given: Outcome,
+  result: StepResult,
+  code: CallErrorCode,
+  limits: Limits,
+): Ended {
+  const { thread } = recorder;
+  const record = recordAt(ref);
+  const text = outputText(result.output);
+  const unwinding =
+    record.unwinding ?? (given === 'ok' || given === 'unknown' ? undefined : { outcome: given, code, text });
+  const mayGoOn = given === 'unknown' && !unwinding;
+  for (const step of openCallsOf(thread.body(record.id) ?? transcriptOf(undefined)))
+    if (!mayGoOn || !waitOf(recordAt(step))) abandonCall(recorder, step, 'its call has ended', limits);
+  if (given === 'ok') return { outcome: given, result };
+
+  const steps = stepsOf(thread, record.id);
+  const hasUnknown = steps.some(isUnknown);
+  const isAstray = code === 'steps_changed' || (given === 'unknown' && !hasUnknown);
+  const outcome = hasUnknown || isAstray ? 'unknown' : (unwinding as Unwinding).outcome;
+  const isUnfinished = hasUnknown || owedUndos(steps).length > 0;
+  return {
+    outcome,
+    result: { ...result, ...textResult('error-text', withAccount(text, steps)) },
+    ...((isAstray || isUnfinished) && { unfinished: isAstray ? 'astray' : 'yes', ...(unwinding && { unwinding }) }),
+    ...(leavesEffects(steps) && { partial: true }),
+  };
+}
+
+/** Whether a call that has just ended is about to be reopened for its undos, so that its end is not yet worth telling. */
+export const undoesNext = (thread: Thread, ref: CallRef): boolean =>
+  recordAt(ref).unwinding !== undefined && canGoOn(thread, ref);
+
+/** Records how a call or a step ended, whether or not it had an actor. */
 export function recordOutcome(
   recorder: Recorder,
   ref: CallRef,
-  outcome: Outcome,
+  given: Outcome,
   result: StepResult,
+  { code, isCleared, isNoNews }: Circumstances,
   limits: Limits,
 ): void {
   const { thread } = recorder;
   const record = recordAt(ref);
-  const { id } = record;
+  const { id, step, started } = record;
+  // A body can go on without a read, or try it again, so nobody is asked to settle one.
+  const outcome = step && given === 'unknown' && started?.idempotency === 'read-only' ? 'failed' : given;
   const below = outcome === 'ok' ? undefined : thread.subagent(id);
-  const isPartial = below !== undefined && hasActed(thread, below, ['ok']);
-  recorder.record(
-    isPartial ? { type: 'result', id, outcome, result, partial: true } : { type: 'result', id, outcome, result },
-  );
+  let ended: Ended = { outcome, result };
+  if (started?.idempotency === 'steps') ended = endOfBody(recorder, ref, outcome, result, code, limits);
+  else if (below && hasActed(thread, below, ['ok'])) ended = { outcome, result, partial: true };
+  else if (isCleared && !step) ended = { outcome, result, cleared: true };
+  recorder.record({ type: 'result', id, ...ended });
   // A client's answer that no Run got to use still says what happened.
   const wait = waitOf(record);
   if (outcome === 'unknown' && wait?.for === 'client' && wait.answer)
     recordAnswerAsSettled(recorder, ref, wait.answer, limits);
+  if (ref.index >= ref.transcript.openFrom || isNoNews || undoesNext(thread, ref)) return;
+  const text = outputText(ended.result.output);
+  if (ended.outcome === 'unknown') noteAbout(recorder, ref, 'is still unknown', text, limits);
+  else
+    noteAbout(recorder, ref, 'is now known', outcome === 'ok' ? `It took effect. Its result: ${text}` : text, limits);
 }
 
-/** Ends a call, and whatever its sub-agent left open. */
+/** Ends a call, and whatever is open inside it. Steps that it has to undo are left to a Run. */
 export function abandonCall(recorder: Recorder, ref: CallRef, why: string, limits: Limits): void {
   if (hasEnded(ref)) return;
   const { thread } = recorder;
-  const subagent = thread.subagent(recordAt(ref).id);
-  const outcome = outcomeOfCancel(openCallOf(thread, ref, undefined, 0));
+  const { id, unwinding, reopened } = recordAt(ref);
+  const subagent = thread.subagent(id);
+  const outcome = unwinding?.outcome ?? outcomeOfCancel(openCallOf(thread, ref, undefined, 0));
   if (subagent) abandonStep(recorder, subagent, why, limits);
-  const text = outcome === 'unknown' ? mayHaveRun(interruptionOf(ref), subagent) : notRun(why, subagent);
-  recordOutcome(recorder, ref, outcome, textResult('error-text', text), limits);
+  const text =
+    outcome === 'unknown' ? mayHaveRun(interruptionOf(ref), subagent) : (unwinding?.text ?? notRun(why, subagent));
+  const circumstances = { code: 'cancelled', isNoNews: reopened && outcome === 'unknown' } as const;
+  recordOutcome(recorder, ref, outcome, textResult('error-text', text), circumstances, limits);
 }
 
 export const interruptionOf = (ref: CallRef): string | undefined =>

@@ -2,6 +2,7 @@
 import { asJson, isObject, isSameJson, type Json, type JsonObject } from '../../base/json.ts';
 import type { Limits } from '../../base/limits.ts';
 import type { Tool } from '../../define/tool.ts';
+import { expiryOf } from '../../thread/due.ts';
 import type { ApprovalWait, Wait } from '../../thread/format.ts';
 import { argsAt, partOf, recordAt } from '../../thread/thread.ts';
 import type { LiveCall } from '../live/live.ts';
@@ -10,7 +11,11 @@ import { validated } from './validate.ts';
 
 /** The limit in force now counts too, whatever the saved state says. */
 export const deadlineOf = (wait: Wait, { approvalTtlMs }: Limits): number =>
-  wait.for === 'approval' ? Math.min(wait.expiresAt ?? Infinity, wait.since + approvalTtlMs) : Infinity;
+  wait.for === 'approval'
+    ? Math.min(wait.expiresAt ?? Infinity, wait.since + approvalTtlMs)
+    : 'shown' in wait
+      ? expiryOf(wait)
+      : Infinity;
 
 interface Difference {
   readonly path: string;

@@ -5,10 +5,12 @@ import { checkOptions, is } from '../../base/options.ts';
 import { type Entry, mayChangeThings } from '../../define/catalog.ts';
 import type { Effect, PolicyRequest } from '../../define/check.ts';
 import { isDecision, isStricter } from '../../define/permissions.ts';
-import type { ApprovalWait, Verdict } from '../../thread/format.ts';
+import type { ApprovalWait, Quorum, Verdict } from '../../thread/format.ts';
+import { areMet, votesOf } from '../../thread/quorum.ts';
 import { recordAt } from '../../thread/thread.ts';
 import type { Checked, LiveCall } from '../live/live.ts';
 import { argumentChanges, deadlineOf, objectionChanges, resourceChanges, seenArgs } from './approval.ts';
+import { APPROVERS_SHAPE, quorumsOf, remember, rememberedFor } from './approvers.ts';
 import { record } from './open-call.ts';
 import { doubtsAbout, effectKeyOf, type Objection, type Repeats, repeatsOf, twinOf } from './repeats.ts';
 import { CallContext, NO_RESOURCES, resourcesFor } from './tool-context.ts';
@@ -17,6 +19,7 @@ import { deniedText, EXPIRED, notRun, shortReason } from './wording.ts';
 /** What one check said. `key` stands in for a reason whose wording may vary. */
 interface Finding extends Verdict {
   readonly key?: string | undefined;
+  readonly quorums?: readonly Quorum[];
   readonly thrown?: unknown;
 }
 
@@ -53,12 +56,14 @@ const UNCHECKED: Checked = {
   resources: NO_RESOURCES,
   objections: NOTHING,
   reason: undefined,
+  quorums: NOTHING,
+  votes: NOTHING,
   repeats: NOTHING,
   inheritedKey: undefined,
 };
 const READS: readonly Effect[] = Object.freeze(['read']);
 const ACTS: readonly Effect[] = Object.freeze(['write', 'external']);
-const ANSWER_SHAPE = { decision: is.anything, reason: is.string, code: is.string };
+const ANSWER_SHAPE = { decision: is.anything, reason: is.string, code: is.string, ...APPROVERS_SHAPE };
 
 /** A check that throws, or gives anything but a decision, denies. */
 async function consult(by: Verdict['by'], check: () => unknown): Promise<Finding> {
@@ -70,7 +75,8 @@ async function consult(by: Verdict['by'], check: () => unknown): Promise<Finding
       throw new TypeError(`It returned ${messageOf(given)}, which is not 'allow', 'ask' or 'deny'.`);
     checkOptions('callback_failed', 'Its answer', answer, ANSWER_SHAPE);
     const key = code === undefined ? undefined : `code:${shortReason(code as string)}`;
-    return { decision, by, key, reason: reason === undefined ? undefined : shortReason(reason as string) };
+    const quorums = decision === 'ask' ? quorumsOf(answer, 'callback_failed') : NOTHING;
+    return { decision, by, key, quorums, reason: reason === undefined ? undefined : shortReason(reason as string) };
   } catch (thrown) {
     return {
       decision: 'deny',
@@ -185,7 +191,8 @@ function strictest(all: readonly Finding[]): Finding {
   return best;
 }
 
-function checkedOf({ all, resources, repeats, changes }: Findings): Checked {
+function checkedOf({ all, resources, repeats, changes }: Findings, approval: ApprovalWait | undefined): Checked {
+  const quorums = all.flatMap((each) => each.quorums ?? []);
   const { decision, by, reason } = strictest(all);
   const objections = objectionsIn(all);
   const reasons = [...new Set(objections.map((each) => each.reason).filter(Boolean))];
@@ -195,9 +202,21 @@ function checkedOf({ all, resources, repeats, changes }: Findings): Checked {
     resources,
     objections: objections.map(({ key }) => key),
     reason: reasons.length > 0 ? shortReason(reasons.join(' ')) : undefined,
+    quorums,
+    votes: approval && changes.length === 0 ? votesOf(approval) : NOTHING,
     repeats: repeats?.repeated ?? NOTHING,
     inheritedKey: repeats?.inheritedKey,
   };
+}
+
+/** The same, but allowed if a person has said so for such calls. A repeat or a missing check always asks. */
+function withRemembered(call: LiveCall, checked: Checked, { all }: Findings): Checked {
+  const isFixed = ({ decision, by, key }: Finding) => decision === 'ask' && (by === 'repeat' || key?.startsWith('no '));
+  if (checked.verdict.decision !== 'ask' || !call.entry || all.some(isFixed)) return checked;
+  const earlier = rememberedFor(call, call.entry.tool, checked);
+  return earlier
+    ? { ...checked, verdict: { decision: 'allow', by: 'remembered' }, rememberedBy: { by: earlier.by } }
+    : checked;
 }
 
 /** Runs every check on a call, and holds the result against any approval that it has. */
@@ -209,16 +228,27 @@ export function authorize(call: LiveCall): void {
   const approval = known.phase === 'active' ? known.approval : undefined;
 
   const report = (findings: Findings | undefined): void => {
-    call.checked = findings ? checkedOf(findings) : UNCHECKED;
-    const { verdict, resources } = call.checked;
+    call.checked = findings ? checkedOf(findings, approval) : UNCHECKED;
+    if (findings && !approval && session.thread.remembered.length > 0)
+      call.checked = withRemembered(call, call.checked, findings);
+    const { verdict, resources, quorums, votes } = call.checked;
     record(call, resources.length > 0 ? { type: 'check', id, verdict, resources } : { type: 'check', id, verdict });
     run.reporter.emit?.({ type: 'call-checked', id, verdict });
     let standing: Approval = 'none';
     if (approval) {
       call.deadline = hasBegun(call) ? Infinity : deadlineOf(approval, run.setup.limits);
-      standing =
-        run.setup.world.clock.now() >= call.deadline ? 'expired' : findings?.changes.length ? 'stale' : 'valid';
-    }
+      const isStale = findings?.changes.length || !areMet(quorums, votes);
+      standing = run.setup.world.clock.now() >= call.deadline ? 'expired' : isStale ? 'stale' : 'valid';
+      const { remember: isForLater, by } = approval.answer ?? {};
+      if (
+        isForLater &&
+        entry &&
+        standing === 'valid' &&
+        verdict.decision !== 'deny' &&
+        quorums.every(({ needs }) => needs === 1)
+      )
+        remember(call, entry.tool, call.checked, by);
+    } else if (verdict.decision === 'ask' && quorums.length > 0) standing = 'stale';
     if (verdict.decision === 'deny')
       call.trouble = { code: 'denied', text: deniedText('', verdict.reason), thrown: findings?.all.at(-1)?.thrown };
     else if (standing === 'expired') call.trouble = { code: 'denied', text: notRun(EXPIRED) };

@@ -4,6 +4,8 @@ import { copyPlain } from '../../base/json.ts';
 import type { Capability } from '../../define/capability.ts';
 import type { Entry } from '../../define/catalog.ts';
 import type { ToolContext } from '../../define/context.ts';
+import type { Tool } from '../../define/tool.ts';
+import { runBody } from '../body/body.ts';
 import type { LiveCall } from '../live/live.ts';
 import { requestOf } from './authorize.ts';
 import { CallContext, NO_RESOURCES } from './tool-context.ts';
@@ -32,13 +34,18 @@ async function drain(lazy: Lazy, ctx: ToolContext, scope: LiveCall['link']['scop
 }
 
 /** Runs the tool's own function, to its end. */
-function runTool(call: LiveCall, { tool }: Entry): unknown {
+export const runOwn = (call: LiveCall, tool: Tool, ctx: ToolContext, scope: LiveCall['link']['scope']): unknown =>
+  andThen(tool.execute?.(copyPlain(call.args, false), ctx), (value) =>
+    isLazy(value) && !call.step ? drain(value, ctx, scope) : value,
+  );
+
+function runTool(call: LiveCall, { tool, traits }: Entry): unknown {
   const { scope } = call.link;
   return call.run.setup.world.execute(call, () => {
     const ctx = new CallContext(call, true);
-    return andThen(tool.execute?.(copyPlain(call.args, false), ctx), (value) =>
-      isLazy(value) ? drain(value, ctx, scope) : value,
-    );
+    return traits.hasSteps
+      ? runBody(call, (steps) => runOwn(call, tool, Object.assign(ctx, steps), scope))
+      : runOwn(call, tool, ctx, scope);
   });
 }
 
@@ -60,7 +67,7 @@ async function runWrapped(call: LiveCall, entry: Entry, wrappers: readonly Capab
     const next = (...args: unknown[]) => from(index + 1, args);
     if (scope.isOver) return refuse('called next() after the call had ended');
     if (capability) return capability.wrapCall?.(request, next, new CallContext(call, true, undefined, capability));
-    if (started.length > 0 && entry.idempotency === 'none')
+    if (started.length > 0 && (entry.idempotency === 'none' || entry.traits.hasSteps))
       refuse('called next() twice for a tool that is unsafe to repeat. If it is safe, give the tool an `idempotency`');
     const running = (async () => runTool(call, entry))();
     started.push(running);
@@ -89,7 +96,7 @@ async function runWrapped(call: LiveCall, entry: Entry, wrappers: readonly Capab
 /** One try of a tool that this process executes, inside the `wrapCall` hooks of the agent's capabilities. */
 export function invoke(call: LiveCall, entry: Entry): Awaitable<unknown> {
   const { capabilities } = call.run.workspace.bound;
-  if (!capabilities.some(({ wrapCall }) => wrapCall)) return runTool(call, entry);
+  if (call.step || !capabilities.some(({ wrapCall }) => wrapCall)) return runTool(call, entry);
   return runWrapped(
     call,
     entry,

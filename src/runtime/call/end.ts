@@ -8,12 +8,13 @@ import { cut, outputText, textResult } from '../../thread/results.ts';
 import { argsAt, type CallRef, recordAt, type Writable, waitOf } from '../../thread/thread.ts';
 import { keyOf } from '../../thread/view.ts';
 import { type LiveCall, type LiveRun, rootOf, type Trouble } from '../live/live.ts';
-import { abandonStep, interruptionOf, recordOutcome } from './abandon.ts';
+import { abandonStep, interruptionOf, recordOutcome, undoesNext } from './abandon.ts';
 import { discard } from './early.ts';
-import { maxBytesOf } from './fit-result.ts';
+import { maxBytesOf, NO_VALUE } from './fit-result.ts';
 import { settleIfKnown } from './late.ts';
-import { announceStart, hasEnded } from './open-call.ts';
+import { announceStart, announceStep, hasEnded } from './open-call.ts';
 import { redact } from './redact.ts';
+import { offerReopened } from './reopen.ts';
 import { doubtsAbout } from './repeats.ts';
 import { releaseCredential } from './start.ts';
 import { mayHaveRun, notRun, PROMPTED } from './wording.ts';
@@ -48,6 +49,7 @@ function announceEnd(
   if (error) call.error = error;
   if (answers) call.answers = answers;
   run.calls.delete(id);
+  run.tally.undoing?.delete(id);
   run.tally.ended.push([ref.index, call]);
   const { output, cutFrom } = result;
   run.reporter.emit?.(
@@ -60,6 +62,7 @@ export function reportEnded(run: LiveRun, refs: readonly CallRef[]): void {
   for (const ref of refs) {
     const { outcome, result } = recordAt(ref) as EndedCall;
     if (ref.transcript !== run.workspace.transcript || result === undefined) continue;
+    if (undoesNext(run.workspace.thread, ref)) continue;
     const code = outcome === 'unknown' ? 'interrupted' : outcome === 'failed' ? 'tool_error' : 'cancelled';
     const error = outcome === 'ok' ? undefined : new RunchartError(code, outputText(result.output));
     announceStart(run, ref);
@@ -70,7 +73,7 @@ export function reportEnded(run: LiveRun, refs: readonly CallRef[]): void {
 /** A waiting call that a live Run closes cannot then be answered from a state that was exported before. */
 export function giveUpWaits(run: LiveRun, ref: CallRef): void {
   const { thread, session } = run.workspace;
-  const below = thread.subagent(recordAt(ref).id);
+  const below = thread.below(recordAt(ref).id);
   // A wait that has its answer was claimed by that answer.
   const waits = [ref, ...(below ? thread.openCalls(below) : [])].filter((each) => !waitOf(recordAt(each))?.answer);
   if (waits.length === 0) return;
@@ -87,10 +90,14 @@ function explain(call: LiveCall, outcome: Exclude<Outcome, 'ok'>, byPrompt: bool
   const subagent = thread.subagent(call.id);
   const why = byPrompt ? PROMPTED : 'it was cancelled';
   if (subagent) abandonStep(session, subagent, why, run.setup.limits);
+  const { unwinding, started } = recordAt(call);
+  if (unwinding && trouble?.code !== 'steps_changed') return { ...unwinding, thrown: run.tally.undoing?.get(call.id) };
   if (outcome === 'cancelled') return { code: 'cancelled', text: notRun(why, subagent) };
   if (outcome !== 'unknown') return trouble as Trouble;
   // After a lost try, a later refusal says nothing about what that try did.
-  const isAboutTry = trouble && call.tries > 0 && trouble.code !== 'credentials_failed';
+  const hasSteps = started?.idempotency === 'steps';
+  const isAboutTry =
+    trouble && (call.tries > 0 || hasSteps) && !trouble.isCleared && trouble.code !== 'credentials_failed';
   return isAboutTry
     ? { code: trouble.code, text: mayHaveRun(trouble.text, subagent) }
     : { code: 'interrupted', text: mayHaveRun(interruptionOf(call), subagent) };
@@ -105,7 +112,8 @@ function settleEarlier(call: LiveCall, key: string): void {
 
 export function park(call: LiveCall): void {
   if (call.early) discard(call);
-  for (const [audience, credential] of call.credentials ?? []) releaseCredential(call, audience, credential);
+  for (const [audience, credential] of (!call.step && call.credentials) || [])
+    releaseCredential(call, audience, credential);
   call.run.calls.delete(call.id);
 }
 
@@ -116,24 +124,44 @@ export function end(call: LiveCall, outcome: Outcome, byPrompt: boolean): void {
   }
   const { run, finish } = call;
   const { session } = run.workspace;
-  const { started, phase } = recordAt(call);
-  let result = call.result as StepResult;
-  let error: RunchartError | undefined;
+  const { started, phase, reopened } = recordAt(call);
+  let result: StepResult = call.result ?? NO_VALUE;
+  let code: CallErrorCode = 'interrupted';
   if (outcome === 'ok') {
     if (started?.key) settleEarlier(call, started.key);
     if (finish) result = { ...result, finish };
   } else {
     if (phase === 'waiting' && !run.tally.ending) giveUpWaits(run, call);
-    const { code, text } = explain(call, outcome, byPrompt);
-    error = errorOf(call, code, text);
-    result = cut(textResult('error-text', redact(text, call.credentials)), maxBytesOf(call));
+    call.trouble = { ...call.trouble, ...explain(call, outcome, byPrompt) };
+    code = call.trouble.code;
+    result = cut(textResult('error-text', redact(call.trouble.text, call.credentials)), maxBytesOf(call));
     if (outcome === 'failed' && CORRECTABLE.includes(code)) result = { ...result, correctable: true };
     call.link.scope.abort();
   }
-  if (!hasEnded(call)) recordOutcome(session, call, outcome, result, run.setup.limits);
+  const isNoNews = reopened && outcome === 'unknown' && !call.body?.hasMoved;
+  const isCleared = outcome === 'failed' && call.trouble?.isCleared;
+  if (!hasEnded(call)) recordOutcome(session, call, outcome, result, { code, isCleared, isNoNews }, run.setup.limits);
+  const told = started?.idempotency === 'steps' ? ((recordAt(call) as EndedCall).result ?? result) : result;
+  const text = told === result ? call.trouble?.text : outputText(told.output);
   if (outcome === 'unknown') settleIfKnown(call);
   park(call);
   // A result is saved as soon as it is there, or a crash while its siblings run would make it unknown.
   session.save();
-  announceEnd(run, call, result, call.args, call.value, error);
+  if (call.step) {
+    announceStep(call);
+    call.step.onRest();
+    return;
+  }
+  if (undoesNext(session.thread, call))
+    run.tally.undoing = (run.tally.undoing ?? new Map()).set(call.id, call.trouble?.thrown);
+  else
+    announceEnd(
+      run,
+      call,
+      told,
+      call.args,
+      call.value,
+      outcome === 'ok' ? undefined : errorOf(call, code, text as string),
+    );
+  if (!run.tally.ending) offerReopened(run);
 }

@@ -7,7 +7,7 @@ import { invoke, NeverStarted } from './call-hooks.ts';
 import { errorOf } from './end.ts';
 import { takeValue } from './fit-result.ts';
 import { cameLate, giveUpOn } from './late.ts';
-import { hasEnded } from './open-call.ts';
+import { announceStep, hasEnded } from './open-call.ts';
 import { recordIntent } from './start.ts';
 import { runSubagent, Unfinished } from './subagent.ts';
 import { doneBy, notRun } from './wording.ts';
@@ -50,14 +50,15 @@ export function execute(call: LiveCall): void {
   call.deadline = Infinity;
   call.trouble = undefined;
   call.finish = undefined;
-  run.reporter.emit?.({ type: 'call-executing', id, attempt: recordAt(call).started?.tries ?? 1 });
+  if (call.step) announceStep(call);
+  else run.reporter.emit?.({ type: 'call-executing', id, attempt: recordAt(call).started?.tries ?? 1 });
 
   const work = (): unknown => {
     if (entry === undefined) return 'The provider was told that the call is approved.';
     if (!entry.traits.isSubagent) return invoke(call, entry);
     return run.setup.world.execute(call, () => runSubagent(call, entry.tool as SubagentTool));
   };
-  around(run, id, () =>
+  around(run, call.step?.call.id ?? id, () =>
     settle(
       work,
       (value) => {
@@ -78,7 +79,8 @@ export function abortCall(call: LiveCall, cause: 'cancelled' | 'timeout' | 'park
   const timedOut = cause === 'timeout';
   const text = timedOut ? `It did not answer within ${entry?.traits.timeoutMs} ms.` : 'It was cancelled while it ran.';
   call.trouble = { code: timedOut ? 'timeout' : 'cancelled', text };
-  if (entry?.tool.kind === 'function' && !hasEnded(call) && !call.early) giveUpOn(call);
+  call.body?.stop(cause === 'parked' ? 'park' : 'cancel');
+  if (entry?.tool.kind === 'function' && !entry.traits.hasSteps && !hasEnded(call) && !call.early) giveUpOn(call);
   // A sub-agent that is parked fails as this Run does, so that it too can be resumed.
   const error = cause === 'parked' ? run.tally.ending?.error : undefined;
   subagent?.link.send(error ? { type: 'fault', error } : { type: 'cancel' });
@@ -87,5 +89,10 @@ export function abortCall(call: LiveCall, cause: 'cancelled' | 'timeout' | 'park
 
 export function announceCallRetry(call: LiveCall, delayMs: number): void {
   const { code, text } = call.trouble as Trouble;
-  call.run.reporter.emit?.({ type: 'call-retry', id: call.id, delayMs, error: errorOf(call, code, text) });
+  call.run.reporter.emit?.({
+    type: 'call-retry',
+    id: call.step?.call.id ?? call.id,
+    delayMs,
+    error: errorOf(call, code, text),
+  });
 }

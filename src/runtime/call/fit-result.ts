@@ -1,4 +1,4 @@
-import { messageOf } from '../../base/errors.ts';
+import { isA, messageOf } from '../../base/errors.ts';
 import { copyPlain, type Json, jsonBound, nestsDeeperThan, toJsonText } from '../../base/json.ts';
 import { MAX_DEPTH, MAX_MEDIA_BYTES } from '../../base/limits.ts';
 import { ToolContent } from '../../define/content.ts';
@@ -73,7 +73,29 @@ function resultOf(value: unknown, maxBytes: number): BoundedResult {
   };
 }
 
+/** The result of a step that gave `undefined`, which JSON does not have. */
+export const NO_VALUE: BoundedResult = textResult('text', '');
+
+/** A step's value is for its body, which needs all of it. One that is not JSON counts as too large. */
+export function stepResultOf(value: unknown): BoundedResult {
+  if (value === undefined) return NO_VALUE;
+  try {
+    const text = toJsonText(value);
+    const json = JSON.parse(text);
+    const isWhole = typeof value !== 'function' && !isA(value, ToolContent) && !nestsDeeperThan(json, MAX_DEPTH);
+    if (isWhole) return { output: { type: 'json', value: json }, bytes: Buffer.byteLength(text) };
+  } catch {}
+  return { ...NO_VALUE, bytes: Infinity };
+}
+
+function encodeStep(call: LiveCall, given: unknown): Encoded {
+  const result = stepResultOf(given);
+  const isJson = result.output.type === 'json' && call.credentials;
+  return { value: undefined, result: isJson ? stepResultOf(redact(result.output.value, call.credentials)) : result };
+}
+
 export function encodeValue(call: LiveCall, given: unknown): Encoded {
+  if (call.step) return encodeStep(call, given);
   let value: unknown;
   try {
     if (given instanceof ToolContent) return encodeContent(call, given);
@@ -120,7 +142,11 @@ export function fitResult(call: LiveCall, hurry: boolean): void {
   const overflow = call.entry?.tool.result?.overflow;
   const { environment } = run.workspace.bindings;
   if (overflow === 'fail') {
-    const text = `The tool ran, but its result of ${result.bytes} bytes is over the limit of ${maxBytes} and cannot be shown.`;
+    const size =
+      result.bytes === Infinity ? 'is not JSON' : `has ${result.bytes} bytes, which is over the limit of ${maxBytes}`;
+    const text = call.step
+      ? `The step ran, but its value cannot be saved: it ${size}. Have it return less, such as an id.`
+      : `The tool ran, but its result of ${result.bytes} bytes is over the limit of ${maxBytes} and cannot be shown.`;
     call.trouble = { code: 'result_too_large', text };
     scope.report({ type: 'unusable' });
   } else if (overflow === 'spill' && !hurry) {

@@ -9,33 +9,45 @@ import type { AnswerRecord, BoundedResult, SavedAnswer } from '../../thread/form
 import { textOf } from '../../thread/messages.ts';
 import { cut, outputText, textResult } from '../../thread/results.ts';
 import { type Recorder, recordIn } from '../../thread/step.ts';
-import { type CallRef, isUnknown, partOf, pathTo, recordAt } from '../../thread/thread.ts';
+import { type CallRef, hostOf, isUnknown, partOf, recordAt } from '../../thread/thread.ts';
 import { type LiveCall, type LiveRun, rootOf, type Setup } from '../live/live.ts';
 import type { Scope } from '../live/scope.ts';
 import type { Stray } from '../live/strays.ts';
-import { encodeValue, maxBytesOf } from './fit-result.ts';
-import { hasEnded } from './open-call.ts';
+import { encodeValue, maxBytesOf, stepResultOf } from './fit-result.ts';
 import { redact } from './redact.ts';
+import { goOnAfter } from './wake.ts';
 
-/** Records that an unknown outcome is now known, and tells the nearest model that is still at work. */
-function recordSettled(recorder: Recorder, ref: CallRef, answer: AnswerRecord, detail: string, limits: Limits): void {
+/** Tells the nearest model that is still at work about a call whose result it has had already. */
+export function noteAbout(recorder: Recorder, ref: CallRef, news: string, text: string, limits: Limits): void {
   const record = recordAt(ref);
+  const { output } = cut(textResult('text', text), limits.resultBytes);
+  const { toolCallId } = partOf(ref.transcript, record);
+  recordIn(recorder, hostOf(ref), {
+    type: 'note',
+    text: `[The outcome of the call to ${record.tool} (${toolCallId}) ${news}. ${outputText(output)}]`,
+  });
+}
+
+function recordSettled(recorder: Recorder, ref: CallRef, answer: AnswerRecord, detail: string, limits: Limits): void {
   const text =
     answer.type === 'resolve' ? `It took effect. Its result: ${detail}` : `It did not take effect: ${detail}`;
-  const { output } = cut(textResult('text', text), limits.resultBytes);
-  const path = pathTo(ref);
-  const { transcript } = path.find((each) => hasEnded(each)) ?? ref;
-  const { toolCallId } = partOf(ref.transcript, record);
-  recorder.record({ type: 'settled', id: record.id, answer });
-  recordIn(recorder, transcript, {
-    type: 'note',
-    text: `[The outcome of the call to ${record.tool} (${toolCallId}) is now known. ${outputText(output)}]`,
-  });
+  recorder.record({ type: 'settled', id: recordAt(ref).id, answer });
+  noteAbout(recorder, ref, 'is now known', text, limits);
 }
 
 /** Settles an unknown call with a `resolve` or a `reject`. */
 export function recordAnswerAsSettled(recorder: Recorder, ref: CallRef, saved: SavedAnswer, limits: Limits): void {
   const { value, content, args: _, ...answer } = saved;
+  const { id, step } = recordAt(ref);
+  if (step) {
+    // Only its body hears of it, and then tells the model how the call ended.
+    const isDone = saved.type === 'resolve';
+    const result = isDone
+      ? stepResultOf(value)
+      : textResult('error-text', `It did not take effect: ${saved.reason ?? 'no reason was given'}`);
+    recorder.record({ type: 'result', id, outcome: isDone ? 'ok' : 'failed', result, answer });
+    return;
+  }
   const result = content ? textOf(content) : JSON.stringify(value ?? null);
   recordSettled(
     recorder,
@@ -52,7 +64,7 @@ export function recordLate(recorder: Recorder, { id, outcome, result }: LateResu
   const record = ref && recordAt(ref);
   if (!ref || !record?.started || (record.phase === 'ended' && !isUnknown(record))) return false;
   const answer = { type: outcome === 'ok' ? 'resolve' : 'reject', at: world.clock.now() } as const;
-  if (record.phase === 'ended') recordSettled(recorder, ref, answer, outputText(result.output), limits);
+  if (record.phase === 'ended' && !record.step) recordSettled(recorder, ref, answer, outputText(result.output), limits);
   else recorder.record({ type: 'result', id, outcome, result });
   return true;
 }
@@ -62,6 +74,7 @@ export function watchStray(run: LiveRun, stray: Stray | undefined): void {
   const { workspace, tally, setup, reporter } = rootOf(run);
   stray?.takers.add((late) => {
     if (tally.ending) return false;
+    const ref = workspace.thread.find(late.id) as CallRef;
     if (!recordLate(workspace.session, late, setup)) return true;
     const { id, outcome, result } = late;
     const message = outputText(result.output);
@@ -71,11 +84,12 @@ export function watchStray(run: LiveRun, stray: Stray | undefined): void {
         : { type: 'reject' as const, id, message };
     reporter.emit?.({ type: 'answer', answer });
     workspace.session.save();
+    goOnAfter(rootOf(run), ref);
     return true;
   });
 }
 
-/** One write that takes the Thread's mail and this result, and leaves its status as it is. False if a Run holds it. */
+/** One write that takes this result and those in the Thread's inbox, and leaves its status as it is. False if a Run holds it. */
 async function collect(store: Store, late: LateResult, setup: Setup): Promise<boolean> {
   const found = await readThread(store.backend, setup.threadId);
   if (found === undefined) return true;
@@ -83,8 +97,11 @@ async function collect(store: Store, late: LateResult, setup: Setup): Promise<bo
   if (row.status === 'running') return false;
   const holder = { id: setup.world.newId('writer'), agent: setup.blueprint.identity.name, now: setup.world.clock.now };
   const session = new LeaseSession(store, thread, found, { ...holder, amends: row.version });
-  const taken = [...mail.map(([, each]) => each), late].filter((each) => recordLate(session, each, setup));
-  if (taken.length + mail.length > 0) await session.end(row.status);
+  const results = session.takeMail(mail.filter(([, { type }]) => type === 'late-result'));
+  const taken = [...results.map(([, each]) => each as LateResult), late].filter((each) =>
+    recordLate(session, each, setup),
+  );
+  if (taken.length + results.length > 0) await session.end(row.status);
   return true;
 }
 
@@ -102,8 +119,6 @@ async function deliver(store: Store, late: LateResult, setup: Setup): Promise<vo
 
 /** The tries that have been given up on, by their scopes. Only the tool's own promise holds those. */
 const strays = new WeakMap<Scope<never>, Stray>();
-/** Results that came while a later try of their call was under way. */
-const early = new WeakMap<LiveCall, LateResult>();
 
 export function giveUpOn(call: LiveCall): void {
   const stray = call.run.setup.world.strays.add(call.id);
@@ -113,7 +128,7 @@ export function giveUpOn(call: LiveCall): void {
 
 /** For a call that has just ended unknown: an earlier try may have shown what happened. */
 export function settleIfKnown(call: LiveCall): void {
-  const late = early.get(call);
+  const late = call.cameBack && lateResultOf(call, call.link.scope, call.cameBack);
   if (late) recordLate(call.run.workspace.session, late, call.run.setup);
 }
 
@@ -126,7 +141,10 @@ function lateResultOf(call: LiveCall, scope: Scope<never>, given: Given): LateRe
     outcome,
     result: cut(result, maxBytesOf(call)),
   });
-  if ('value' in given) return late('ok', encodeValue(call, given.value).result);
+  if ('value' in given) {
+    const { result } = encodeValue(call, given.value);
+    return call.step && result.bytes > maxBytesOf(call) ? undefined : late('ok', result);
+  }
   // An error shows that nothing happened only if this was the one try, and the abort cannot be what caused it.
   const isProof = isForModel(given.thrown) && recordAt(call).started?.tries === 1 && !scope.isListening;
   return isProof
@@ -140,12 +158,11 @@ export function cameLate(call: LiveCall, scope: Scope<never>, given: Given): voi
   if (stray === undefined) return;
   const { setup, tally } = rootOf(call.run);
   setup.world.strays.remove(call.id, stray);
-  const late = lateResultOf(call, scope, given);
+  const isOpen = call.run.calls.get(call.id) === call;
+  if (isOpen && 'value' in given) call.cameBack = given;
+  if (stray.running === 0) stray.onStop?.();
+  const late = isOpen ? undefined : lateResultOf(call, scope, given);
   if (late === undefined) return;
-  if (call.run.calls.has(call.id)) {
-    if (late.outcome === 'ok') early.set(call, late);
-    return;
-  }
   setup.world.strays.land(late);
   const { store } = setup;
   const isTaken = [...stray.takers].map((take) => take(late)).includes(true);

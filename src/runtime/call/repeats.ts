@@ -17,11 +17,12 @@ export interface Objection {
 
 /** Whether anything in a sub-agent, or below it, acted and ended in one of these ways. */
 export function hasActed(thread: Thread, { calls }: Transcript, outcomes: readonly unknown[]): boolean {
-  return calls.some(({ id, started, outcome }) => {
+  return calls.some((record) => {
+    const { id, started, outcome, partial } = record as EndedCall;
     const below = thread.subagent(id);
     return below
       ? hasActed(thread, below, outcomes)
-      : started && started.idempotency !== 'read-only' && outcomes.includes(outcome);
+      : started && started.idempotency !== 'read-only' && (partial || outcomes.includes(outcome));
   });
 }
 
@@ -29,9 +30,11 @@ export function hasActed(thread: Thread, { calls }: Transcript, outcomes: readon
 export function doubtsAbout(call: LiveCall): CallRef[] {
   const { thread } = call.run.workspace;
   if (thread.doubts === undefined) return [];
-  const { toolId, tool } = recordAt(call);
+  const { id, toolId, tool } = recordAt(call);
   return [...thread.doubts.values()].filter((ref) => {
     const earlier = recordAt(ref);
+    // A step that is in doubt leaves its call so.
+    if (earlier.step || earlier.id === id) return false;
     const below = thread.subagent(earlier.id);
     return (
       (earlier.toolId === toolId || earlier.tool === tool) && (!below || hasActed(thread, below, ['ok', 'unknown']))
@@ -99,6 +102,9 @@ function repeatReason(tool: Tool, earlier: EndedCall): string {
   if (tool.kind === 'subagent') {
     return `The sub-agent acted in an earlier call (${earlier.id}) that did not finish, and may now do the same again. Check what it did before you approve this one. A tool of its own that changes nothing says so with \`idempotency: 'read-only'\`.`;
   }
+  if (earlier.partial && earlier.outcome !== 'unknown') {
+    return `An earlier call to '${earlier.tool}' (${earlier.id}) did not finish, and some of its steps were not undone. This one would do them again. Check before you approve it.`;
+  }
   const tellApart = tool.effectKey ? '' : ', and an `effectKey` tells one action from another';
   return `An earlier call to '${earlier.tool}' (${earlier.id}) may already have taken effect, and this may be the same action. Check before you approve this one. A tool that changes nothing says so with \`idempotency: 'read-only'\`${tellApart}.`;
 }
@@ -123,14 +129,15 @@ export async function repeatsOf(
   for (const ref of doubts) {
     const [earlier, other] = [recordAt(ref) as EndedCall, await identityOf(tool, ref)];
     const isKeyed = tool.idempotency === 'key' && earlier.started?.idempotency === 'key';
-    if (isKeyed && isEqual(own, other)) inheritedKey = keyOf(earlier);
+    if ((isKeyed || earlier.cleared) && isEqual(own, other)) inheritedKey = keyOf(earlier);
+    if (earlier.cleared) continue;
     const likeness = likenessOf(own, resources, other, await touchedBy(call, earlier, other));
     // Whoever approved a call for another order has not said that this very one may be made again.
     const isAcknowledged = earlier.acknowledged === 'same' || earlier.acknowledged === likeness;
     if (likeness && !isAcknowledged) alike.push([earlier, likeness]);
   }
   // The service will recognise the key, so what was sent under it cannot happen twice.
-  const open = alike.filter(([earlier]) => keyOf(earlier) !== inheritedKey);
+  const open = alike.filter(([earlier]) => tool.idempotency !== 'key' || keyOf(earlier) !== inheritedKey);
   const named = open.findLast(([, likeness]) => likeness === 'same') ?? open.at(-1);
   const objections = open.map(([earlier]) => ({
     key: `${earlier.unheard ? 'done' : 'repeat'} ${earlier.id}`,

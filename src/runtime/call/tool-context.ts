@@ -1,6 +1,7 @@
 import { RunchartError } from '../../base/errors.ts';
 import { asJson, copyPlain } from '../../base/json.ts';
 import type { Progress, StateNamespace, ToolContext } from '../../define/context.ts';
+import type { Steps } from '../../define/steps.ts';
 import { recordAt } from '../../thread/thread.ts';
 import { keyOf } from '../../thread/view.ts';
 import { Context, type Keeper, stateValueOf } from '../live/context.ts';
@@ -27,6 +28,13 @@ function finish(call: LiveCall, scope: LiveCall['link']['scope'] | undefined, ou
   if (!scope.isOver) call.finish = { value: copyPlain(asJson(redact(output, call.credentials)), false) };
 }
 
+function noSteps(): never {
+  throw new RunchartError(
+    'invalid_definition',
+    "ctx.step(), ctx.ask(), ctx.waitFor() and ctx.sleep() work only in the execute() of a tool with `idempotency: 'steps'`.",
+  );
+}
+
 /** A tool may note that the model has seen its result, which must not be kept if the model never does. */
 const heldBack = (call: LiveCall, saved: StateNamespace): StateNamespace => ({
   get: <Value>() =>
@@ -44,11 +52,15 @@ export class CallContext extends Context implements ToolContext {
   readonly credentials: ToolContext['credentials'];
   readonly progress: ToolContext['progress'];
   readonly finish: ToolContext['finish'];
+  readonly step: Steps['step'] = noSteps;
+  readonly ask: Steps['ask'] = noSteps;
+  readonly waitFor: Steps['waitFor'] = noSteps;
+  readonly sleep: Steps['sleep'] = noSteps;
 
   constructor(
     call: LiveCall,
     isTry = false,
-    resources = call.checked?.resources,
+    resources = call.checked?.resources ?? recordAt(call).started?.resources,
     keeper: Keeper | undefined = call.entry?.capability,
   ) {
     const { run, id, credentials: held } = call;
@@ -61,7 +73,9 @@ export class CallContext extends Context implements ToolContext {
     this.resources = resources ?? NO_RESOURCES;
     this.idempotencyKey = idempotencyKeyOf(call);
     const isApproved = record.phase !== 'ended' && record.approval !== undefined;
-    this.approval = isApproved ? { by: record.answers?.findLast(({ type }) => type === 'approve')?.by } : undefined;
+    this.approval = isApproved
+      ? { by: record.answers?.findLast(({ type }) => type === 'approve')?.by }
+      : call.checked?.rememberedBy;
     this.credentials = held
       ? Object.fromEntries([...held].map(([audience, { value }]) => [audience, value]))
       : NO_CREDENTIALS;

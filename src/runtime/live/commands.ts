@@ -1,6 +1,9 @@
-import type { Command } from '../../../machines/domain.ts';
+import type { Command as HostCommand } from '../../../machines/domain.ts';
+import type { Mail } from '../../../machines/effects.ts';
 import { type Awaitable, isThenable } from '../../base/awaitable.ts';
 import { RunchartError } from '../../base/errors.ts';
+
+export type Command = HostCommand | Mail;
 
 export const runEnded = (): RunchartError =>
   new RunchartError(
@@ -13,7 +16,7 @@ interface Receipt {
   reject(error: RunchartError): void;
 }
 
-/** The answers and prompts that have been sent to a live Run. They are taken one at a time, in order. */
+/** The answers, signals and prompts that have been sent to a live Run. They are taken one at a time, in order. */
 export class Commands {
   #receipts: Map<Command, Receipt[]> | undefined;
   #held: Command[] | undefined;

@@ -44,7 +44,7 @@ export class Intake {
   arrears: Arrears = NO_ARREARS;
   admission: Admission | undefined;
   /** The status that the store had for the Thread. */
-  foundStatus: Status | 'crashed' | undefined;
+  foundStatus: Status | 'crashed' | 'stuck' | undefined;
 
   constructor(given: RunInput) {
     this.given = given;

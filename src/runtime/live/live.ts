@@ -9,11 +9,13 @@ import type { Blueprint } from '../../define/blueprint.ts';
 import type { Entry } from '../../define/catalog.ts';
 import type { StateNamespace } from '../../define/context.ts';
 import type { CallActor, RunActor, RunInput, RunOptions } from '../../define/run.ts';
+import type { Validator } from '../../define/schema.ts';
 import type { Model } from '../../model/spec.ts';
 import type { Ledger } from '../../store/resumed-pauses.ts';
 import type { Store } from '../../store/store.ts';
+import type { Watcher } from '../../store/watch.ts';
 import type { CallFact, Repeated } from '../../thread/facts.ts';
-import type { BoundedResult, Verdict } from '../../thread/format.ts';
+import type { AnswerRecord, BoundedResult, Quorum, Verdict } from '../../thread/format.ts';
 import type { CallRef, Thread } from '../../thread/thread.ts';
 import type { Commands } from './commands.ts';
 import type { Requests } from './exchange.ts';
@@ -41,6 +43,8 @@ export interface World {
   /** Stands in for the store when there is none. */
   readonly ledger: Ledger;
   readonly strays: Strays;
+  /** Tells of the Thread's row now and then, until the function that it returns is called. */
+  watch(store: Store, threadId: string, watcher: Watcher): () => void;
   readonly clock: Clock;
   newId(kind: 'thread' | 'run' | 'writer' | 'call' | 'wait'): string;
   random(): number;
@@ -60,6 +64,8 @@ export interface Setup {
   readonly runId: string;
   /** It is `agent.compact`'s. */
   readonly onlyCompacts?: boolean;
+  /** It is a worker's, and is refused with `conflict` if the Thread turns out not to be due. */
+  readonly onlyIfDue?: boolean;
 }
 
 /** Enough to check input and to call the host's hooks. `agent.answer` has this much, and no actor. */
@@ -77,7 +83,7 @@ export interface LiveRun extends RunBase {
   readonly intake: Intake;
   readonly commands: Commands;
   readonly requests: Requests;
-  /** The calls that have not ended, by id. */
+  /** The calls that have not ended, and the steps inside them, by id. */
   readonly calls: Map<string, LiveCall>;
   /** The calls of the current request that were offered a start before its reply had finished. */
   early: readonly LiveCall[];
@@ -90,6 +96,8 @@ export interface Trouble {
   readonly code: CallErrorCode;
   readonly text: string;
   readonly thrown?: unknown;
+  /** `reconcile` found that the call did nothing. */
+  readonly isCleared?: boolean;
 }
 
 /** What a call's latest checks found. */
@@ -99,6 +107,11 @@ export interface Checked {
   /** What a person would be asked about, and the reason that they would read. */
   readonly objections: readonly string[];
   readonly reason: string | undefined;
+  readonly quorums: readonly Quorum[];
+  /** The approvals that still count, if it must wait again only because they are too few. */
+  readonly votes: readonly AnswerRecord[];
+  /** Whose earlier approval covers it. */
+  readonly rememberedBy?: { readonly by: string | undefined } | undefined;
   /** The earlier calls that this one may repeat, and the key that it takes over from an equal one. */
   readonly repeats: Repeated;
   readonly inheritedKey: string | undefined;
@@ -114,7 +127,37 @@ export interface Early {
   readonly state: Map<StateNamespace, Json>;
 }
 
-/** One call, from when its step is dispatched until it ends. Only that call's own effects change it. */
+/** What a body asks of a person. `objection` stands for all of it. */
+export interface Question {
+  readonly objection: string;
+  readonly reason: string;
+  readonly details: Json | undefined;
+  readonly quorums: readonly Quorum[];
+}
+
+/** What makes a live call a step. */
+export interface StepOf {
+  readonly call: LiveCall;
+  readonly question?: Question | undefined;
+  readonly schema?: Validator['validate'] | undefined;
+  /** Tells the body that the step has begun to wait, or has ended. */
+  onRest(): void;
+}
+
+/** One run of a body from the top. */
+export interface LiveBody {
+  /** Whether it has something to do at the next tick. */
+  readonly isBusy: boolean;
+  /** Whether any of its steps has got further. */
+  readonly hasMoved: boolean;
+  /** Passes a cancel or a park on to its steps. */
+  stop(how: 'cancel' | 'park'): void;
+  /** A step has been answered or settled, or its deadline has passed. */
+  notice(stepId: string): void;
+  judgeFit(): void;
+}
+
+/** One call or one step, from when its step is dispatched until it ends. Only that call's own effects change it. */
 export interface LiveCall extends CallRef {
   readonly run: LiveRun;
   readonly id: string;
@@ -131,6 +174,8 @@ export interface LiveCall extends CallRef {
   tries: number;
   intents: number;
   subagent: LiveRun | undefined;
+  body: LiveBody | undefined;
+  step: StepOf | undefined;
   /** Set until the reply that it came from is in history. */
   early: Early | undefined;
   /** What the latest try gave: the host's value, the model's, and the turn's output. */
@@ -138,6 +183,8 @@ export interface LiveCall extends CallRef {
   result: BoundedResult | undefined;
   finish: { readonly value: Json } | undefined;
   trouble: Trouble | undefined;
+  /** What a try gave after it had been given up on, while the call was still open. */
+  cameBack: { readonly value: unknown } | undefined;
 }
 
 export const rootOf = (run: LiveRun): LiveRun => (run.parent ? rootOf(run.parent.run) : run);

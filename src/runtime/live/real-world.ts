@@ -1,5 +1,6 @@
 import { nanoid } from 'nanoid';
 import { Ledger } from '../../store/resumed-pauses.ts';
+import { watchOf } from '../../store/watch.ts';
 import type { World } from './live.ts';
 import { Strays } from './strays.ts';
 
@@ -24,6 +25,7 @@ export const REAL_WORLD: World = {
   store: (blueprint) => blueprint.config.store,
   ledger: new Ledger(),
   strays: new Strays(),
+  watch: ({ backend }, threadId, watcher) => watchOf(backend).add(threadId, watcher),
   clock: {
     now: () => Date.now(),
     setTimeout: (callback, ms) => arm({}, callback, ms),

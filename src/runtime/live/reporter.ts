@@ -1,11 +1,11 @@
 import type { RunEvent } from '../../define/events.ts';
-import type { EventQueue } from './event-queue.ts';
+import type { Readers } from './event-queue.ts';
 
 type Emit = (event: RunEvent) => void;
 
 export interface Audience {
   /** Whoever iterates the Run. */
-  readonly queue: EventQueue | undefined;
+  readonly queue: Readers | undefined;
   readonly plugins: Emit | undefined;
   /** For a sub-agent: the Run above it, and the call that started it. */
   readonly above: { readonly reporter: Reporter; readonly callId: string } | undefined;
@@ -15,7 +15,7 @@ export interface Audience {
 export class Reporter {
   /** `undefined` when nobody listens, so that `emit?.(...)` builds no event. */
   readonly emit: Emit | undefined;
-  readonly queue: EventQueue | undefined;
+  readonly queue: Readers | undefined;
   readonly warnings: string[] = [];
   readonly #audience: Audience;
   #lastPause: string | undefined;

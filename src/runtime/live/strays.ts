@@ -3,6 +3,8 @@ import type { LateResult } from '../../store/layout.ts';
 /** The tries of one call that were given up on, and whose tool has not come back. */
 export interface Stray {
   running: number;
+  /** Called when the last of them has come back. */
+  onStop?: () => void;
   /** The Runs that have had the call's Thread since. Each says whether it could take a result. */
   readonly takers: Set<(late: LateResult) => boolean>;
 }

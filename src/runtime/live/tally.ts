@@ -10,6 +10,9 @@ export class Tally {
   usageBefore: Usage | undefined;
   /** The calls that ended in this Run, each with its index in the transcript. */
   readonly ended: [index: number, call: CallResult][] = [];
+  /** The calls whose end has not been told because they have steps to undo first, each with what was thrown. */
+  undoing: Map<string, unknown> | undefined;
+  stopWatching: (() => void) | undefined;
   text = '';
   output: unknown;
   /** Why the last request failed, or the last output was rejected. */

@@ -1,18 +1,20 @@
 // Whether input may enter a Thread: for a Run, a sub-agent and `agent.answer` alike. A live Run's commands get the same checks.
 import { type Awaitable, andThen } from '../../base/awaitable.ts';
 import { isA, RunchartError } from '../../base/errors.ts';
+import { unguarded } from '../../store/session.ts';
 import type { ApprovalWait, ClientWait } from '../../thread/format.ts';
 import type { UserPart } from '../../thread/messages.ts';
 import { recordIn } from '../../thread/step.ts';
-import { type CallRef, hasOpenStep, pathTo, recordAt, waitOf } from '../../thread/thread.ts';
+import { type CallRef, callAt, hasOpenStep, pathTo, recordAt, waitOf } from '../../thread/thread.ts';
 import { unknownCallsIn } from '../../thread/view.ts';
 import { abandonCall } from '../call/abandon.ts';
+import { entryFor } from '../call/entry-for.ts';
 import { recordLate } from '../call/late.ts';
 import { newWaitId } from '../call/wait.ts';
 import { PROMPTED, shortReason } from '../call/wording.ts';
 import type { Accepted, Admission, Arrears, Input } from '../live/intake.ts';
 import type { RunBase } from '../live/live.ts';
-import { checkAnswers, checkResumable, entryFor, recordAnswer } from './answers.ts';
+import { checkAnswers, checkResumable, recordAnswer } from './answers.ts';
 import { callsPending, checkPrompt } from './prompts.ts';
 
 const NONE: readonly never[] = [];
@@ -22,14 +24,9 @@ const idOf = (ref: CallRef): string => recordAt(ref).id;
 export function closedByPrompt(open: readonly CallRef[], accepted: readonly Accepted[]): CallRef[] {
   const answered = [...open.filter((ref) => waitOf(recordAt(ref))?.answer), ...accepted.map(({ ref }) => ref)];
   const kept = new Set(answered.flatMap(pathTo).map(idOf));
-  return open.filter((ref) => !kept.has(idOf(ref)));
+  // A step goes with its call, and a call that is undoing its steps is left to finish that.
+  return open.filter((ref) => !kept.has(idOf(ref)) && !recordAt(ref).step && !recordAt(ref).unwinding);
 }
-
-const unguarded = (what: string, remedy: string): RunchartError =>
-  new RunchartError(
-    'store_required',
-    `${what} This Thread paused in another process, and with no store nothing can tell whether it has been resumed already. Give the agent a \`store\` or a \`claim\`. ${remedy}`,
-  );
 
 export const newCallUnguarded = (): RunchartError =>
   unguarded(
@@ -42,11 +39,13 @@ function checkGuard(run: RunBase, goingOn: readonly CallRef[], accepted: readonl
   const approved = new Set(accepted.filter(({ saved }) => saved.type === 'approve').map(({ ref }) => idOf(ref)));
   for (const ref of goingOn) {
     const record = recordAt(ref);
+    if (record.step) continue;
+    const hasBegun = run.workspace.thread.body(record.id) !== undefined;
     const isFresh =
       record.phase === 'active' && !record.problem && !record.started && !run.workspace.thread.subagent(record.id);
-    const idempotency = (isFresh || approved.has(record.id)) && (entryFor(run, ref)?.idempotency ?? 'none');
+    const idempotency = (isFresh || hasBegun || approved.has(record.id)) && (entryFor(run, ref)?.idempotency ?? 'none');
     if (idempotency === 'key' && run.workspace.session.hasDiverged) throw newCallUnguarded();
-    if (idempotency !== 'none') continue;
+    if (idempotency !== 'none' && idempotency !== 'steps') continue;
     throw unguarded(
       `The call ${record.id} to '${record.tool}' is unsafe to repeat, so nothing was run.`,
       'A tool that is safe to run twice says so with `idempotency`.',
@@ -68,7 +67,7 @@ async function checkOpenCalls(
 
   const isClosed = new Set(closed.map(idOf));
   const isAnswered = new Set(accepted.map(({ ref }) => idOf(ref)));
-  const goingOn = open.filter((ref) => !isClosed.has(idOf(ref)));
+  const goingOn = open.filter((ref) => !isClosed.has(idOf(callAt(ref))));
   const returned: [CallRef, string][] = [];
   for (const ref of goingOn) {
     if (isAnswered.has(idOf(ref))) continue;
@@ -95,7 +94,7 @@ export function admit(run: RunBase, input: Input, arrears: Arrears): Awaitable<A
   return andThen<readonly UserPart[] | undefined, Admission>(
     input.prompt && checkPrompt(run, input.prompt),
     (prompt) =>
-      hasOpenStep(transcript) || input.answers.length > 0
+      hasOpenStep(transcript) || transcript.adopted.length > 0 || input.answers.length > 0
         ? checkOpenCalls(run, input, arrears, prompt)
         : { accepted: NONE, arrears, returned: NONE, closed: NONE, prompt },
   );

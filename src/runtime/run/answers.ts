@@ -3,33 +3,31 @@ import type { Awaitable } from '../../base/awaitable.ts';
 import { messageOf, RunchartError } from '../../base/errors.ts';
 import { copyPlain, isObject, isSameJson, type Json, toJsonText } from '../../base/json.ts';
 import { checkOptions, is, type Shape } from '../../base/options.ts';
-import { SEARCH_TOOL } from '../../builtin/tool-search.ts';
-import { blueprintFor } from '../../define/blueprint.ts';
-import type { Entry } from '../../define/catalog.ts';
 import { ToolContent } from '../../define/content.ts';
-import type { SubagentTool } from '../../define/subagent.ts';
 import { describeIssues, type Validation } from '../../define/validation.ts';
 import { parseArguments } from '../../model/reply.ts';
 import type { LateResult } from '../../store/layout.ts';
-import type { CallRecord, SavedAnswer } from '../../thread/format.ts';
-import { argsAt, type CallRef, isUnknown, pathTo, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
+import { stepsOf } from '../../thread/body.ts';
+import type { ApprovalWait, CallRecord, EndedCall, SavedAnswer } from '../../thread/format.ts';
+import { areMet, mayAnswer } from '../../thread/quorum.ts';
+import { argsAt, type CallRef, isUnknown, ownWaitOf, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
+import { pendingAt } from '../../thread/view.ts';
 import { deadlineOf } from '../call/approval.ts';
+import { entryFor } from '../call/entry-for.ts';
 import { contentParts } from '../call/fit-result.ts';
 import { recordAnswerAsSettled } from '../call/late.ts';
-import { EXPIRED, shortReason } from '../call/wording.ts';
+import { EXPIRED, nameOf, shortReason } from '../call/wording.ts';
 import type { Accepted } from '../live/intake.ts';
 import type { RunBase } from '../live/live.ts';
 import { checkFits } from './input.ts';
 
 const COMMON = { type: is.oneOf('approve', 'deny', 'resolve', 'reject'), id: is.string, by: is.name };
 const SHAPES: Record<string, Shape> = {
-  approve: { ...COMMON, args: is.object },
+  approve: { ...COMMON, args: is.object, remember: is.boolean },
   deny: { ...COMMON, reason: is.string },
   resolve: { ...COMMON, value: is.anything },
   reject: { ...COMMON, message: is.string },
 };
-
-const nameOf = ({ id, tool }: CallRecord): string => `The call ${id} to '${tool}'`;
 
 function invalid(record: CallRecord, problem: string): never {
   throw new RunchartError(
@@ -44,9 +42,14 @@ export function callFor(thread: Thread, { id, type }: Pick<Answer, 'id' | 'type'
   const ref = thread.find(id);
   const record = ref && recordAt(ref);
   const settles = type === 'resolve' || type === 'reject';
-  if (ref && record && settles && isUnknown(record)) return ref;
-  const wait = record && waitOf(record);
-  if (!ref || !record || !wait || wait.answer || wait.for === 'subagent' || (wait.id ?? record.id) !== id) {
+  if (ref && record && settles && isUnknown(record)) {
+    const steps = stepsOf(thread, id).filter(isUnknown);
+    if (steps.length === 1) return thread.find(steps[0]?.id as string) as CallRef;
+    if (steps.length > 0) invalid(record, 'has several unknown steps. Settle each by its own id, from `unknown`');
+    if ((record as EndedCall).unfinished !== 'yes') return ref;
+  }
+  const wait = record && ownWaitOf(record);
+  if (!ref || !record || !wait || !pendingAt(ref) || (wait.id ?? record.id) !== id) {
     throw new RunchartError(
       'unknown_call',
       `No call with the id '${id.slice(0, 100)}' waits for an answer in this Thread. It may have been answered or closed already, or wait again under a new id; read the Thread's pending calls again.`,
@@ -55,31 +58,6 @@ export function callFor(thread: Thread, { id, type }: Pick<Answer, 'id' | 'type'
   if (settles === (wait.for === 'approval'))
     invalid(record, `waits for ${settles ? "'approve' or 'deny'" : "'resolve' or 'reject'"}, not '${type}'`);
   return ref;
-}
-
-/** The tool of a call, through any sub-agents. `undefined` if only a later Run can know it, or if the provider runs it. */
-export function entryFor({ workspace }: RunBase, ref: CallRef): Entry | undefined {
-  let { catalog, isPartial } = workspace.bound;
-  let entry: Entry | undefined;
-  const path = pathTo(ref);
-  const from = path.findIndex(({ transcript }) => transcript === workspace.transcript);
-  for (const record of path.slice(Math.max(0, from)).map(recordAt)) {
-    if (record.approvalId !== undefined) return undefined;
-    entry = catalog.entries.get(record.tool);
-    if (entry === undefined && (isPartial || (record.tool === SEARCH_TOOL && catalog.deferred.length > 0)))
-      return undefined;
-    if (entry?.id !== record.toolId) {
-      throw new RunchartError(
-        'unknown_call',
-        `${nameOf(record)} is open, but this agent has no such tool with the id '${record.toolId}'. Resume with an agent that has it, or send a new prompt.`,
-      );
-    }
-    if (entry.tool.kind !== 'subagent') continue;
-    const blueprint = blueprintFor((entry.tool as SubagentTool).agent);
-    catalog = blueprint.fixedCatalog;
-    isPartial = blueprint.computesTools;
-  }
-  return entry;
 }
 
 async function valid(record: CallRecord, what: string, validate: () => Awaitable<Validation>): Promise<unknown> {
@@ -108,7 +86,9 @@ export async function checkResumable(
   }
   if (answer?.args && record.approvalId !== undefined)
     invalid(record, 'is run by the provider, so its arguments cannot be edited');
-  if (answer === undefined || tool === undefined) return;
+  if (record.step && (answer?.args || answer?.remember))
+    invalid(record, 'asks inside its tool, so it can be neither edited nor remembered');
+  if (answer === undefined || tool === undefined || record.step) return;
 
   const argsOf = (what: string) =>
     valid(record, what, () => tool.validate(copyPlain(answer.args ?? argsAt(ref), false)));
@@ -124,6 +104,7 @@ function payloadOf(ref: CallRef, answer: Answer): Partial<SavedAnswer> | undefin
   if (answer.type === 'reject')
     return answer.message === undefined ? undefined : { reason: shortReason(answer.message) };
   if (answer.type === 'resolve') {
+    if (answer.value instanceof ToolContent && recordAt(ref).step) throw new Error("A step's value must be JSON.");
     if (answer.value instanceof ToolContent) return { content: contentParts(answer.value.parts) };
     const { input, problem } = parseArguments(`{"value":${toJsonText(answer.value)}}`, Infinity);
     if (problem) throw new Error(problem);
@@ -140,12 +121,21 @@ function payloadOf(ref: CallRef, answer: Answer): Partial<SavedAnswer> | undefin
 function savedAnswer({ setup }: RunBase, ref: CallRef, answer: Answer): SavedAnswer {
   const at = setup.world.clock.now();
   const wait = waitOf(recordAt(ref));
+  const quorums = (wait?.for === 'approval' && wait.quorums) || [];
+  if (!mayAnswer(quorums, answer)) {
+    const who =
+      answer.by === undefined
+        ? 'An answer to it must say who gives it, in `by`'
+        : `'${answer.by}' is not one of its approvers`;
+    throw new RunchartError('forbidden', `${nameOf(recordAt(ref))} still waits. ${who}.`);
+  }
   if (answer.type === 'approve' && wait && at >= deadlineOf(wait, setup.limits))
     return { type: 'deny', at, reason: EXPIRED };
   try {
     return Object.assign(
       { type: answer.type, at },
       answer.by !== undefined && { by: answer.by },
+      answer.type === 'approve' && answer.remember && { remember: true },
       payloadOf(ref, answer),
     );
   } catch (error) {
@@ -172,14 +162,17 @@ export async function checkAnswers(
   late: readonly LateResult[] = [],
 ): Promise<Accepted[]> {
   const { thread } = run.workspace;
-  const seen = new Set<string>();
+  /** By call: whether each answer so far is a plain approval toward a quorum, of which a list may have several. */
+  const seen = new Map<string, boolean>();
   const accepted = answers.map((answer, index): Accepted => {
     const shape = (isObject(answer) && Object.hasOwn(SHAPES, answer.type) && SHAPES[answer.type]) || COMMON;
     checkOptions('invalid_answer', `answers[${index}]`, answer, shape, ['type', 'id']);
     const ref = callFor(thread, answer);
     const record = recordAt(ref);
-    if (seen.has(record.id)) invalid(record, 'has two answers in one list');
-    seen.add(record.id);
+    const wait = waitOf(record);
+    const isVote = answer.type === 'approve' && !answer.args && wait?.for === 'approval' && wait.quorums !== undefined;
+    if (seen.has(record.id) && !(isVote && seen.get(record.id))) invalid(record, 'has two answers in one list');
+    seen.set(record.id, isVote);
     if (answer.type === 'reject') checkReject(run, record, late);
     return { ref, answer, saved: savedAnswer(run, ref, answer) };
   });
@@ -191,8 +184,31 @@ export async function checkAnswers(
   return accepted;
 }
 
-export function recordAnswer({ workspace, setup }: RunBase, { ref, saved }: Accepted): void {
-  const { id, phase } = recordAt(ref);
-  if (phase === 'waiting') workspace.session.record({ type: 'answer', id, answer: saved });
-  else recordAnswerAsSettled(workspace.session, ref, saved, setup.limits);
+/** Whether these answers to a wait only add to its votes. An edit always ends the wait, and is checked afresh. */
+function areTooFew(ref: CallRef, answers: readonly SavedAnswer[]): boolean {
+  const wait = waitOf(recordAt(ref));
+  if (wait?.for !== 'approval' || answers.some(({ type, args }) => type !== 'approve' || args)) return false;
+  return !areMet(wait.quorums ?? [], [...(wait.votes ?? []), ...answers]);
+}
+
+/** The calls whose wait these answers end, or whose outcome they settle. */
+export function decidedBy(accepted: readonly Pick<Accepted, 'ref' | 'saved'>[]): CallRef[] {
+  const byCall = new Map<CallRecord, [CallRef, SavedAnswer[]]>();
+  for (const { ref, saved } of accepted)
+    byCall.set(recordAt(ref), [ref, [...(byCall.get(recordAt(ref))?.[1] ?? []), saved]]);
+  return [...byCall.values()].filter(([ref, answers]) => !areTooFew(ref, answers)).map(([ref]) => ref);
+}
+
+export function recordAnswer(
+  { workspace: { session }, setup }: RunBase,
+  { ref, saved }: Pick<Accepted, 'ref' | 'saved'>,
+): void {
+  const record = recordAt(ref);
+  const { id } = record;
+  const wait = waitOf(record);
+  if (wait === undefined) recordAnswerAsSettled(session, ref, saved, setup.limits);
+  else if (wait.answer) return;
+  else if (!areTooFew(ref, [saved])) session.record({ type: 'answer', id, answer: saved });
+  else if (!(wait as ApprovalWait).votes?.some(({ by }) => by === saved.by))
+    session.record({ type: 'vote', id, answer: { type: 'approve', by: saved.by, at: saved.at } });
 }

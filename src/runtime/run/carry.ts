@@ -63,6 +63,7 @@ function actionsIn(thread: Thread, transcript: Transcript, end = Infinity): Call
 function outcomeOf(ref: CallRef): string {
   const record = recordAt(ref) as EndedCall;
   if (isUnknown(record)) return 'unknown, may have taken effect';
+  if (record.partial && !record.settled) return `${record.outcome}, after some of its steps had taken effect`;
   if (!record.settled) return record.outcome;
   return record.answers?.at(-1)?.type === 'reject'
     ? 'did not take effect'

@@ -1,11 +1,13 @@
 import type { AnyActorRef } from 'xstate';
 import type { Wiring } from '../../../machines/effects.ts';
 import type { CallActor } from '../../define/run.ts';
+import { undo } from '../body/undo.ts';
 import { authorize } from '../call/authorize.ts';
 import { end, park } from '../call/end.ts';
 import { abortCall, announceCallRetry, execute } from '../call/execute.ts';
 import { fitResult } from '../call/fit-result.ts';
 import { announceStart } from '../call/open-call.ts';
+import { awaitStop, reconcile } from '../call/reconcile.ts';
 import { reportSlowStore, saveAgain, start } from '../call/start.ts';
 import { validate } from '../call/validate.ts';
 import { wait } from '../call/wait.ts';
@@ -24,8 +26,8 @@ function callOf(run: LiveRun, id: string, actor: AnyActorRef): LiveCall {
   if (call.link.actor) return call;
   call.link.actor = actor as CallActor;
   const { emit } = run.reporter;
-  if (emit) {
-    announceStart(run, call);
+  if (emit && !call.step) {
+    if (!run.tally.undoing?.has(id)) announceStart(run, call);
     watchStates(actor, (state) => emit({ type: 'state', state, callId: id }));
   }
   return call;
@@ -74,6 +76,11 @@ export const WIRING: Wiring<LiveRun, LiveCall> = {
     saveAgain,
     reportSlowStore,
     execute,
+    wakeStep: (call, id) => call.body?.notice(id),
+    judgeFit: (call) => call.body?.judgeFit(),
+    undo,
+    awaitStop,
+    reconcile,
     abort: abortCall,
     announceRetry: announceCallRetry,
     fitResult,

@@ -1,9 +1,12 @@
-import type { Ending } from '../../../machines/domain.ts';
+import type { Ending, OpenCall } from '../../../machines/domain.ts';
+import type { Awaitable } from '../../base/awaitable.ts';
 import { unexpected } from '../../base/errors.ts';
+import { unfinishedIn } from '../../thread/body.ts';
 import { textOf, textPart } from '../../thread/messages.ts';
 import { openCallsOf, recordAt } from '../../thread/thread.ts';
 import { abandonCall, stopTurn } from '../call/abandon.ts';
 import { reportEnded } from '../call/end.ts';
+import { reopenedCalls, reopenToCancel } from '../call/reopen.ts';
 import type { LiveRun } from '../live/live.ts';
 import { capabilitiesOf } from './bind.ts';
 import { errorCodeOf, resultOf } from './result.ts';
@@ -25,6 +28,7 @@ function keepPartialText(run: LiveRun): void {
 
 export function abort(run: LiveRun, ending: Ending): void {
   run.tally.ending = ending;
+  run.tally.stopWatching?.();
   keepPartialText(run);
   closeExchanges(run);
   run.resources.stop();
@@ -33,22 +37,31 @@ export function abort(run: LiveRun, ending: Ending): void {
 const whyStopped = ({ status, failure }: Ending): string =>
   status === 'cancelled' ? 'the Run was cancelled' : `the Run failed${failure ? ` (${failure})` : ''}`;
 
-function closeCalls(run: LiveRun, ending: Ending): void {
+/** Ends the calls that the ending does not leave open. It gives those that must first be reopened to undo their steps. */
+function closeCalls(run: LiveRun, ending: Ending): OpenCall[] {
   const { session, thread, transcript } = run.workspace;
   const { limits } = run.setup;
+  const isCancel = ending.status === 'cancelled' && !run.parent;
+  if (isCancel) reopenToCancel(session);
   const open = openCallsOf(transcript);
-  const closed = open.filter((ref) => ending.leaves === 'closed' || !thread.subagent(recordAt(ref).id));
+  const closed = open.filter((ref) => ending.leaves === 'closed' || !thread.below(recordAt(ref).id));
   for (const ref of closed) abandonCall(session, ref, whyStopped(ending), limits);
   reportEnded(run, closed);
-  if (closed.length === open.length) stopTurn(session, transcript, whyStopped(ending), limits);
+  // The Run above a sub-agent may not wait for it, so that one does the undoing.
+  const undos = run.parent || ending.leaves !== 'closed' ? [] : reopenedCalls(run, 'undos');
+  if (isCancel && !thread.isCancelling && (undos.length > 0 || unfinishedIn(thread).length > 0))
+    session.record({ type: 'cancel' });
+  if (closed.length === open.length && undos.length === 0) stopTurn(session, transcript, whyStopped(ending), limits);
+  return undos;
 }
 
 export function conclude(run: LiveRun, ending: Ending): void {
   const { session } = run.workspace;
   const { status, leaves } = ending;
   const scope = run.link.beginScope();
-  const work = () => {
-    if (leaves !== 'open') closeCalls(run, ending);
+  const work = (): Awaitable<void> => {
+    const calls = leaves === 'open' ? [] : closeCalls(run, ending);
+    if (calls.length > 0) return scope.report({ type: 'calls.reopened', calls });
     if (run.parent) return;
     const code = errorCodeOf(ending);
     session.record(code ? { type: 'run-end', status, code } : { type: 'run-end', status });

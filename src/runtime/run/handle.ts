@@ -11,7 +11,7 @@ import { runEnded } from '../live/commands.ts';
 import { type LiveRun, liveCallIn, rootOf } from '../live/live.ts';
 import { expose } from '../xstate/watch.ts';
 
-const ANSWERS = ['approve', 'deny', 'resolve', 'reject'];
+const ANSWERS = ['approve', 'deny', 'resolve', 'reject', 'signal'];
 const CONTROLS = ['cancel', 'cancelCall', 'suspend'];
 
 function deliver(run: LiveRun, command: Command): Promise<void> {
@@ -47,7 +47,13 @@ function exportLive(run: LiveRun): ThreadState {
   const copy = new Thread(state.threadId, state);
   for (const record of copy.openCalls().map(recordAt)) {
     const { id, started } = record;
-    if (started || (record.phase === 'active' && record.problem) || copy.subagent(id) || isUnanswered(waitOf(record)))
+    if (
+      started ||
+      record.step ||
+      (record.phase === 'active' && record.problem) ||
+      copy.subagent(id) ||
+      isUnanswered(waitOf(record))
+    )
       continue;
     apply(copy, { type: 'intent', id, intent: { tries: 1, idempotency: 'none' } });
   }
@@ -94,7 +100,7 @@ export class Handle<Output> implements Run<Output> {
 
   [Symbol.asyncIterator](): AsyncIterator<RunEvent<Output>> {
     const { queue } = this.#run.reporter;
-    if (queue) return queue as AsyncIterator<RunEvent<Output>>;
+    if (queue) return queue.open() as AsyncIterator<RunEvent<Output>>;
     throw new RunchartError(
       'invalid_input',
       "Only a Run from stream() or start() can be iterated. A plugin's events come to its onEvent.",

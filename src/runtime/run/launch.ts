@@ -6,7 +6,7 @@ import type { Blueprint } from '../../define/blueprint.ts';
 import type { RunResult } from '../../define/result.ts';
 import type { RunActor, RunInput, RunOptions } from '../../define/run.ts';
 import { Commands } from '../live/commands.ts';
-import { EventQueue } from '../live/event-queue.ts';
+import { Readers } from '../live/event-queue.ts';
 import { Requests } from '../live/exchange.ts';
 import { Intake } from '../live/intake.ts';
 import { type LiveCall, type LiveRun, type Mode, type RunBase, rootOf, type Setup, type World } from '../live/live.ts';
@@ -25,7 +25,7 @@ const NO_OPTIONS: RunOptions = {};
 export function createRunBase(setup: Setup, parent?: LiveCall): RunBase {
   const resources = new Resources((message) => reporter.warn(message));
   const reporter: Reporter = new Reporter({
-    queue: setup.mode === 'run' ? undefined : new EventQueue(),
+    queue: setup.mode === 'run' ? undefined : new Readers(),
     plugins: setup.blueprint.plugins.some(({ onEvent }) => onEvent)
       ? (event) => resources.tellPlugins(event)
       : undefined,
@@ -95,6 +95,7 @@ function resultFrom(run: LiveRun, actor: RunActor): Promise<RunResult<unknown>> 
         const error = unexpected(thrown);
         tally.ending = { status: 'failed', leaves: 'asFound', error };
         run.link.scope.end();
+        tally.stopWatching?.();
         for (const exchange of run.requests.exchanges) exchange.abort();
         for (const call of run.calls.values()) call.link.send({ type: 'park' });
         run.resources.stop();
@@ -167,3 +168,7 @@ export const startRun = (
 
 export const startCompaction = (blueprint: Blueprint, world: World, options: RunOptions): LiveRun =>
   launch(createRun({ ...setupOf(blueprint, world, 'run', options), onlyCompacts: true }, { answers: [] }, undefined));
+
+/** Goes on with a stored Thread if it is due, and is refused with `conflict` if it is not. */
+export const startIfDue = (blueprint: Blueprint, world: World, options: RunOptions): LiveRun =>
+  launch(createRun({ ...setupOf(blueprint, world, 'run', options), onlyIfDue: true }, { answers: [] }, undefined));

@@ -1,19 +1,22 @@
 import type { Awaitable } from '../../base/awaitable.ts';
 import { RunchartError } from '../../base/errors.ts';
 import { isSameJson } from '../../base/json.ts';
-import { ClaimSession, type Claims, claimPause } from '../../store/claim.ts';
+import { ClaimSession, type Claims, claimPause, isPaused } from '../../store/claim.ts';
 import type { LateResult } from '../../store/layout.ts';
 import { LeaseSession, wasWrittenBy } from '../../store/lease.ts';
 import { checkOwner } from '../../store/owner.ts';
 import { type Found, readThread } from '../../store/read.ts';
 import { busy, conflict } from '../../store/session.ts';
 import type { Store } from '../../store/store.ts';
+import { dueAtOf } from '../../thread/due.ts';
 import { readState, type SizedState } from '../../thread/read-state.ts';
 import { outputText } from '../../thread/results.ts';
-import { hasOpenStep, recordAt, Thread } from '../../thread/thread.ts';
+import { recordAt, Thread } from '../../thread/thread.ts';
 import { outputAt, unknownCallsIn } from '../../thread/view.ts';
 import { type Arrears, NO_ARREARS } from '../live/intake.ts';
-import type { LiveRun, Setup } from '../live/live.ts';
+import type { LiveRun, RunBase, Setup } from '../live/live.ts';
+import { recordArrears } from './admit.ts';
+import { isCancellable, recordCancel, recordMail } from './mail.ts';
 
 const claimsOf = ({ world, blueprint }: Setup): Claims => ({
   ledger: world.ledger,
@@ -21,9 +24,9 @@ const claimsOf = ({ world, blueprint }: Setup): Claims => ({
   now: world.clock.now,
 });
 
-function givenState({ options, threadId }: Setup): SizedState | undefined {
+function givenState({ options, threadId, world }: Setup): SizedState | undefined {
   if (options.state === undefined) return undefined;
-  const given = readState(options.state);
+  const given = readState(options.state, world.ledger.vouches);
   if (given.state.threadId !== threadId) {
     throw new RunchartError(
       'invalid_input',
@@ -36,13 +39,14 @@ function givenState({ options, threadId }: Setup): SizedState | undefined {
 
 /** A Thread that no store has. A pause that a store has had must not be resumed behind that store's back. */
 function unstored({ threadId, store }: Setup, given: SizedState | undefined): Thread {
-  if (given?.state.stored && hasOpenStep(given.state)) {
+  const thread = new Thread(threadId, given?.state, given?.bytes);
+  if (given?.state.stored && isPaused(thread)) {
     throw new RunchartError(
       store ? 'not_found' : 'store_required',
       `Thread '${threadId}' paused in a store, and ${store ? 'this store does not have it' : 'this agent has none'}. Use that store, or go on from forkState().`,
     );
   }
-  return new Thread(threadId, given?.state, given?.bytes);
+  return thread;
 }
 
 /** The results in a state that could not be saved, for calls that the store knows only to have started. */
@@ -51,7 +55,7 @@ function unsavedResults(stored: Thread, held: Thread): LateResult[] {
   return lacking.flatMap((ref) => {
     const { id } = recordAt(ref);
     const { parent } = ref.transcript;
-    const transcript = parent ? held.subagent(recordAt(parent).id) : held.root;
+    const transcript = parent ? held.below(recordAt(parent).id) : held.root;
     const record = transcript?.calls[ref.index];
     if (!transcript || record?.id !== id || (record.outcome !== 'ok' && record.outcome !== 'failed')) return [];
     const output = outputAt({ transcript, index: ref.index });
@@ -68,8 +72,31 @@ const unsavedNamespaces = (stored: Thread, held: Thread): Arrears['namespaces'] 
     return unsaved.map((namespace) => [transcript, namespace] as const);
   });
 
-export const mailIn = (found: Found | undefined): Arrears =>
-  found?.mail.length ? { results: found.mail.map(([, mail]) => mail), namespaces: [] } : NO_ARREARS;
+/**
+ * Records the commands in the inbox of a Thread that has just been opened, since they came before any new input. Late
+ * results are given back, to be recorded with that input.
+ */
+export function openMail(run: RunBase, { mail, row }: Found): LateResult[] {
+  const inbox = (run.workspace.session as LeaseSession).takeMail(mail).map(([, each]) => each);
+  for (const each of inbox) if (each.type === 'answer' || each.type === 'signal') recordMail(run, each);
+  const isCancel = inbox.some(({ type }) => type === 'cancel');
+  if (isCancel && row.status !== 'running' && isCancellable(run.workspace.thread, row.status)) recordCancel(run);
+  return inbox.filter((each) => each.type === 'late-result');
+}
+
+/** A worker leaves alone a Thread that is no longer due, or that was listed only for mail which changes nothing. */
+async function checkDue(run: LiveRun, found: Found | undefined): Promise<void> {
+  const { workspace, setup, intake } = run;
+  const status = found?.row.status;
+  if (status === 'crashed') return;
+  if (status && status !== 'stuck' && status !== 'running') {
+    recordArrears(run, intake.arrears);
+    intake.arrears = NO_ARREARS;
+    if (dueAtOf(workspace.thread, status) <= setup.world.clock.now()) return;
+    if (found?.mail.length || !found?.position) await workspace.session.end(status);
+  }
+  throw conflict(setup.threadId);
+}
 
 /** The store's copy is the one that is used. A given state has to be of the same revision, or hold what it lacks. */
 function checkFound(found: Found, given: SizedState | undefined, { threadId, options }: Setup): Arrears {
@@ -83,7 +110,7 @@ function checkFound(found: Found, given: SizedState | undefined, { threadId, opt
   const isLatest = given === undefined || given.state.revision === thread.revision;
   if (!isLatest && !isOwnLease && results.length === 0) throw conflict(threadId);
   const namespaces = held && isOwnLease ? unsavedNamespaces(thread, held) : [];
-  return { results: [...mailIn(found).results, ...results], namespaces };
+  return { results, namespaces };
 }
 
 async function openStored(run: LiveRun, store: Store, given: SizedState | undefined): Promise<void> {
@@ -104,6 +131,11 @@ async function openStored(run: LiveRun, store: Store, given: SizedState | undefi
     beforeImport: (waits) => claimPause(claimsOf(setup), thread, waits),
   });
   run.workspace.open(session);
+  if (found?.mail.length) {
+    const { results, namespaces } = run.intake.arrears;
+    run.intake.arrears = { results: [...openMail(run, found), ...results], namespaces };
+  }
+  if (setup.onlyIfDue) await checkDue(run, found);
 }
 
 /** Gives a Run its Thread: at once from a state or a new one, and by a promise from a store. */

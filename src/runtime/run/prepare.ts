@@ -11,16 +11,19 @@ import { withholdApprovals } from '../call/abandon.ts';
 import { reportEnded } from '../call/end.ts';
 import { watchStray } from '../call/late.ts';
 import { openCallsFor } from '../call/open-call.ts';
+import { reopen } from '../call/reopen.ts';
 import { depsOf, keeperOf, migrateState } from '../live/context.ts';
 import type { Admission, Input } from '../live/intake.ts';
 import type { LiveRun } from '../live/live.ts';
 import { admit as checkInput, recordAdmission } from './admit.ts';
 import { allowanceOf } from './allowance.ts';
+import { decidedBy } from './answers.ts';
 import { capabilitiesOf, checkServerRules, checkStrict, computeBound } from './bind.ts';
 import { readInput } from './input.ts';
+import { watchMail } from './mail.ts';
 import { openThread } from './open-thread.ts';
 import { bindPrices } from './pricing.ts';
-import { endStep } from './step.ts';
+import { endStep, isCancelling } from './step.ts';
 
 export function open(run: LiveRun): void {
   const { intake, setup, workspace, parent } = run;
@@ -90,21 +93,17 @@ export function claim(run: LiveRun): void {
   const start = (): void => {
     const underPolicy = workspace.bindings.policy !== undefined || (thread.underPolicy && prompt === undefined);
     const underReviewer = workspace.bindings.reviewer !== undefined || (thread.underReviewer && prompt === undefined);
-    session.record({ type: 'run-start', agent: setup.blueprint.identity.name, underPolicy, underReviewer });
+    const fact = { type: 'run-start', agent: setup.blueprint.identity.name, underPolicy, underReviewer } as const;
+    session.record(intake.foundStatus === 'crashed' && !setup.onlyCompacts ? { ...fact, afterCrash: true } : fact);
     recordAdmission(run, admission);
   };
   // A sub-agent works under the hold of the Run above it.
-  const take = () =>
-    parent
-      ? recordAdmission(run, admission)
-      : session.take(
-          accepted.map(({ ref }) => ref),
-          start,
-        );
+  const take = () => (parent ? recordAdmission(run, admission) : session.take(decidedBy(accepted), start));
   scope.run(take, () => {
     run.tally.usageBefore ??= transcript.turn.usage;
     if (!parent)
       for (const ref of unknownCallsIn(thread)) watchStray(run, setup.world.strays.running(recordAt(ref).id));
+    if (!parent) watchMail(run);
     for (const { answer } of accepted) reporter.emit?.({ type: 'answer', answer });
     if (prompt) reporter.emit?.({ type: 'prompt', content: prompt });
     reportEnded(run, wasOpen);
@@ -116,13 +115,21 @@ export function resume(run: LiveRun): void {
   const { session, transcript } = run.workspace;
   const scope = run.link.beginScope();
   withholdApprovals(session, transcript);
+  reopen(run, 'all');
   const calls = openCallsFor(run);
   if (calls.length === 0) endStep(run);
   const { messages, output, inbox } = transcript;
   const last = messages.at(-1);
   const endsInText = last?.role === 'assistant' && !last.content.some((part) => part.type === 'tool-call');
   const wasCutShort = endsInText && inbox.length === 0;
-  scope.report({ type: 'resumed', calls, hasOutput: output !== undefined, wasCutShort, left: allowanceOf(run) });
+  scope.report({
+    type: 'resumed',
+    calls,
+    hasOutput: output !== undefined,
+    wasCutShort,
+    isCancelling: isCancelling(run),
+    left: allowanceOf(run),
+  });
 }
 
 /** Text that was cut short would be taken as the start of the next reply, which some models refuse. */

@@ -3,6 +3,7 @@ import { closeStep } from '../../thread/step.ts';
 import { pendingIn } from '../../thread/view.ts';
 import { abandonCall } from '../call/abandon.ts';
 import { reportEnded } from '../call/end.ts';
+import { offerReopened, reopenedCalls } from '../call/reopen.ts';
 import { PROMPTED } from '../call/wording.ts';
 import type { LiveCall, LiveRun } from '../live/live.ts';
 import { allowanceOf } from './allowance.ts';
@@ -19,15 +20,28 @@ export function endStep({ workspace, setup, reporter }: LiveRun): void {
   });
 }
 
+export const isCancelling = ({ parent, workspace }: LiveRun): boolean => !parent && workspace.thread.isCancelling;
+
 export function save(run: LiveRun): void {
   const { session, transcript } = run.workspace;
   const scope = run.link.beginScope();
+  const calls = reopenedCalls(run, 'ready');
+  if (calls.length > 0) {
+    scope.report({ type: 'calls.reopened', calls });
+    return;
+  }
   endStep(run);
   run.reporter.emit?.({ type: 'step-end', usage: run.tally.usageSince(transcript.turn.usage) });
   scope.run(
     () => session.save('running') ?? true,
     (isSaved) =>
-      isSaved && scope.report({ type: 'saved', hasOutput: transcript.output !== undefined, left: allowanceOf(run) }),
+      isSaved &&
+      scope.report({
+        type: 'saved',
+        hasOutput: transcript.output !== undefined,
+        isCancelling: isCancelling(run),
+        left: allowanceOf(run),
+      }),
   );
 }
 
@@ -40,6 +54,7 @@ export function dropCall(run: LiveRun, id: string, byPrompt: boolean): void {
     run.setup.limits,
   );
   reportEnded(run, [call]);
+  offerReopened(run);
 }
 
 export function release(run: LiveRun): void {

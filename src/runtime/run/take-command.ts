@@ -1,17 +1,21 @@
-import type { Answer, Command, Prompt } from '../../../machines/domain.ts';
+import type { Answer, Prompt } from '../../../machines/domain.ts';
 import { type Awaitable, andThen, isThenable } from '../../base/awaitable.ts';
 import { asError, unexpected } from '../../base/errors.ts';
-import { pathTo, recordAt, waitOf } from '../../thread/thread.ts';
+import { type CallRef, callAt, recordAt, waitOf } from '../../thread/thread.ts';
 import { pendingIn } from '../../thread/view.ts';
 import { abandonCall } from '../call/abandon.ts';
 import { giveUpWaits, reportEnded } from '../call/end.ts';
+import { goOnAfter } from '../call/wake.ts';
 import { PROMPTED } from '../call/wording.ts';
-import { runEnded } from '../live/commands.ts';
+import { type Command, runEnded } from '../live/commands.ts';
+import type { Accepted } from '../live/intake.ts';
 import { type LiveRun, liveCallIn } from '../live/live.ts';
 import { closedByPrompt } from './admit.ts';
-import { callFor, checkAnswers, recordAnswer } from './answers.ts';
+import { callFor, checkAnswers, decidedBy, recordAnswer } from './answers.ts';
 import { readPrompt } from './input.ts';
+import { takeMail } from './mail.ts';
 import { callsPending, checkPrompt } from './prompts.ts';
+import { checkSignal, recordSignal, waitingFor } from './signals.ts';
 
 function refuse({ reporter, commands }: LiveRun, command: Command, thrown: unknown): void {
   const error = asError(thrown, 'invalid_input', 'The command was refused');
@@ -19,38 +23,48 @@ function refuse({ reporter, commands }: LiveRun, command: Command, thrown: unkno
   commands.acknowledge(command, error);
 }
 
-/** Tells each live Run on the way to a call, from the innermost out, that the call no longer waits. */
-function wake(run: LiveRun, path: readonly string[]): void {
-  const id = path.find((each) => run.calls.has(each));
-  if (id === undefined) return;
-  const subagent = run.calls.get(id)?.subagent;
-  if (subagent) wake(subagent, path);
-  run.link.send({ type: 'call.ready', id });
+/** Takes the Thread back for a command, and records that. If it cannot, the Run ends. */
+async function takeFor(
+  run: LiveRun,
+  command: Command,
+  waits: readonly CallRef[],
+  change: () => void,
+): Promise<boolean> {
+  const { session } = run.workspace;
+  try {
+    await session.take(waits, () => {
+      session.record({ type: 'resumed' });
+      change();
+    });
+    return true;
+  } catch (thrown) {
+    // First, or the command would only be told that the Run has ended.
+    refuse(run, command, thrown);
+    run.link.send({ type: session.isLost ? 'thread.lost' : 'fault', error: unexpected(thrown) });
+    return false;
+  }
 }
 
 async function takeAnswer(run: LiveRun, answer: Answer): Promise<void> {
-  const { session, thread } = run.workspace;
-  const accepted = await checkAnswers(run, [answer]);
+  const [{ saved }] = (await checkAnswers(run, [answer])) as [Accepted];
   if (run.tally.ending) throw runEnded();
   // The call may have ended while the answer was being validated.
-  const ref = callFor(thread, answer);
-  try {
-    await session.take([ref], () => {
-      session.record({ type: 'resumed' });
-      for (const each of accepted) recordAnswer(run, each);
-    });
-  } catch (thrown) {
-    // First, or the answer would only be told that the Run has ended.
-    refuse(run, answer, thrown);
-    run.link.send({ type: session.isLost ? 'thread.lost' : 'fault', error: unexpected(thrown) });
-    return;
-  }
+  const ref = callFor(run.workspace.thread, answer);
+  const decided = decidedBy([{ ref, saved }]);
+  if (!(await takeFor(run, answer, decided, () => recordAnswer(run, { ref, saved })))) return;
   run.reporter.emit?.({ type: 'answer', answer });
   run.commands.acknowledge(answer);
-  wake(
-    run,
-    pathTo(ref).map((each) => recordAt(each).id),
-  );
+  if (decided.length > 0) goOnAfter(run, ref);
+}
+
+async function takeSignal(run: LiveRun, command: Extract<Command, { type: 'signal' }>): Promise<void> {
+  const { session, thread } = run.workspace;
+  const signal = checkSignal(run, command.name, command.value);
+  const ref = waitingFor(thread, signal.name);
+  if (!(await takeFor(run, command, ref ? [ref] : [], () => recordSignal(session, signal)))) return;
+  run.reporter.emit?.({ type: 'signal', name: signal.name });
+  run.commands.acknowledge(command);
+  if (ref) goOnAfter(run, ref);
 }
 
 function takePrompt(run: LiveRun, command: Command, given: Prompt): Awaitable<void> {
@@ -73,6 +87,13 @@ function takePrompt(run: LiveRun, command: Command, given: Prompt): Awaitable<vo
   });
 }
 
+function take(run: LiveRun, command: Command): Awaitable<void> {
+  if (command.type === 'mail') return takeMail(run);
+  if (run.tally.ending) throw runEnded();
+  if (command.type === 'signal') return takeSignal(run, command);
+  return command.type === 'steer' ? takePrompt(run, command, command.prompt) : takeAnswer(run, command as Answer);
+}
+
 export function takeCommand(run: LiveRun, command: Command): void {
   const handled = (): void => run.link.send({ type: 'command.handled' });
   const refused = (thrown: unknown): void => {
@@ -81,9 +102,7 @@ export function takeCommand(run: LiveRun, command: Command): void {
   };
   run.commands.inTurn(() => {
     try {
-      if (run.tally.ending) throw runEnded();
-      const taken =
-        command.type === 'steer' ? takePrompt(run, command, command.prompt) : takeAnswer(run, command as Answer);
+      const taken = take(run, command);
       return isThenable(taken) ? taken.then(handled, refused) : handled();
     } catch (thrown) {
       return refused(thrown);
@@ -91,11 +110,15 @@ export function takeCommand(run: LiveRun, command: Command): void {
   });
 }
 
-/** For an id that is not in the window: a sub-agent's call, a second wait, or a call that a stall has set aside. */
+/**
+ * For an id that is not in the window: a sub-agent's call, a second wait, a call that a stall has set aside, or a step,
+ * which stands for its call.
+ */
 export function cancelInside(run: LiveRun, id: string): void {
   const { thread, session } = run.workspace;
-  const live = liveCallIn(run, id);
-  const ref = thread.open.get(id);
+  const named = thread.open.get(id);
+  const ref = named && callAt(named);
+  const live = liveCallIn(run, ref ? recordAt(ref).id : id);
   if (live && (live.run !== run || live.id !== id)) live.run.link.send({ type: 'cancelCall', id: live.id });
   else if (ref?.transcript === run.workspace.transcript) {
     abandonCall(session, ref, 'it was cancelled', run.setup.limits);
@@ -105,9 +128,6 @@ export function cancelInside(run: LiveRun, id: string): void {
     giveUpWaits(run, ref);
     abandonCall(session, ref, 'it was cancelled', run.setup.limits);
     session.save();
-    wake(
-      run,
-      pathTo(ref).map((each) => recordAt(each).id),
-    );
+    goOnAfter(run, ref);
   }
 }

@@ -3,7 +3,8 @@ import type { OpenCall, Outcome } from '../../../machines/domain.ts';
 import { runMachine } from '../../../machines/run.ts';
 import type { RunMachineInput } from '../../../machines/run-setup.ts';
 import { toolCallMachine } from '../../../machines/tool-call.ts';
-import type { RunActor } from '../../define/run.ts';
+import type { CallInput } from '../../../machines/tool-call-setup.ts';
+import type { CallActor, RunActor } from '../../define/run.ts';
 import { markUnwatched, tabled } from './table.ts';
 import { armTimersLazily } from './timers.ts';
 
@@ -16,6 +17,10 @@ export function createRunActor(options: ActorOptions<typeof runMachine> & { inpu
   if (!options.inspect) markUnwatched(actor);
   return actor;
 }
+
+/** A step is in its Run's actor system, so inspectors see it. Its call ends it, and keeps no list of such children. */
+export const createStepActor = (parent: CallActor, input: CallInput): CallActor =>
+  createActor(callLogic, { id: 'step', parent, input });
 
 const ignore = (): void => {};
 /** In the place of an actor: no action runs, and nobody is told. */

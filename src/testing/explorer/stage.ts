@@ -104,6 +104,10 @@ export class Stage implements World {
     return { value: `placeholder for ${audience}` as Credential['value'], release: () => this.heldCredentials-- };
   };
 
+  watch(): () => void {
+    return () => {};
+  }
+
   random(): number {
     return 0;
   }
