@@ -82,6 +82,8 @@ export interface Progress {
 
 export interface ToolContext extends RunContext {
   readonly callId: string;
+  /** The provider's id for the call, as in `messages`. It is unique only within one conversation. */
+  readonly toolCallId: string;
   /** The same for every try of this call, and for a repeat of a call whose outcome is unknown. */
   readonly idempotencyKey: string;
   /** Set when a person approved this call. */

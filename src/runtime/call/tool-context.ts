@@ -1,7 +1,7 @@
 import { RunchartError } from '../../base/errors.ts';
 import { asJson, copyPlain } from '../../base/json.ts';
 import type { Progress, StateNamespace, ToolContext } from '../../define/context.ts';
-import { recordAt } from '../../thread/thread.ts';
+import { partOf, recordAt } from '../../thread/thread.ts';
 import { keyOf } from '../../thread/view.ts';
 import { Context, type Keeper, stateValueOf } from '../live/context.ts';
 import type { LiveCall } from '../live/live.ts';
@@ -38,6 +38,7 @@ const heldBack = (call: LiveCall, saved: StateNamespace): StateNamespace => ({
 /** The context of one check or one try. Its signal stays with that one, whatever the call does next. */
 export class CallContext extends Context implements ToolContext {
   readonly callId: string;
+  readonly toolCallId: string;
   readonly resources: readonly string[];
   readonly idempotencyKey: string;
   readonly approval: ToolContext['approval'];
@@ -58,6 +59,7 @@ export class CallContext extends Context implements ToolContext {
     if (call.early)
       Object.assign(this, { deps: Object.freeze({ ...this.deps, state: heldBack(call, this.deps.state) }) });
     this.callId = id;
+    this.toolCallId = (call.early?.part ?? partOf(call.transcript, record)).toolCallId;
     this.resources = resources ?? NO_RESOURCES;
     this.idempotencyKey = idempotencyKeyOf(call);
     const isApproved = record.phase !== 'ended' && record.approval !== undefined;

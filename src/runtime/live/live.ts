@@ -107,7 +107,7 @@ export interface Checked {
 /** What a call keeps to itself while its reply still streams. */
 export interface Early {
   /** The provider's part of the reply. */
-  readonly part: object;
+  readonly part: { readonly toolCallId: string };
   readonly scratch: Thread;
   readonly facts: CallFact[];
   /** What the reply's early calls have set in `ctx.deps.state`. They share it. */
