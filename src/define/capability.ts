@@ -140,7 +140,15 @@ export const madeBy =
 export const isId: Check = (id) =>
   typeof id === 'string' && /^[\w.:@-]{1,128}$/.test(id) ? undefined : 'up to 128 letters, digits and . : @ _ -';
 
-export const isToolList = is.listOf((value) => (isTool(value) ? undefined : 'made by tool()'));
+const isAiTool = (value: unknown): boolean => isObject(value) && 'inputSchema' in value;
+const areTools = is.listOf((value) => (isTool(value) ? undefined : 'made by tool()'));
+
+export const isToolList: Check = (tools) => {
+  const wanted = areTools(tools);
+  return wanted && [tools, ...Object.values(tools ?? {})].some(isAiTool)
+    ? "an array of runchart's tools, which fromAiTools() of 'runchart/ai-sdk' makes from those of the AI SDK"
+    : wanted;
+};
 
 export const CONTRIBUTION_SHAPE = { tools: isToolList, toolsets: is.listOf(madeBy('toolset')), instructions: is.text };
 

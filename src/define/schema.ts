@@ -37,6 +37,13 @@ export type Infer<S, Fallback = unknown> = S extends { readonly '~standard': { r
       : Output
     : Fallback;
 
+/** The type that a schema takes, which differs from `Infer` where it has defaults or transforms. */
+export type InferInput<S, Fallback = unknown> = S extends { readonly '~standard': { readonly types?: infer Types } }
+  ? NonNullable<Types> extends { readonly input: infer Input }
+    ? Input
+    : Fallback
+  : Infer<S, Fallback>;
+
 export interface Validator {
   readonly jsonSchema: JsonObject;
   validate(value: unknown): Awaitable<Validation>;

@@ -78,10 +78,14 @@ export interface ClientToolConfig<Input extends Schema>
   readonly output?: Schema;
 }
 
-export interface Tool<Args = unknown, Output = unknown> extends ExecuteOptions<Args> {
+/** `Written` is the arguments as the model or an approver writes them, before defaults and transforms. */
+export interface Tool<Args = unknown, Output = unknown, Name extends string = string, Written = unknown>
+  extends ExecuteOptions<Args> {
+  /** For the type checker. It is never set. */
+  readonly '~types'?: { readonly args: Args; readonly output: Output; readonly written: Written };
   /** Who executes it: this process, the host's client, the provider, or a Run of another agent. */
   readonly kind: 'function' | 'client' | 'provider' | 'subagent';
-  readonly name: string;
+  readonly name: Name;
   /** What the model is shown. */
   readonly declaration: ToolDeclaration;
   readonly validate: Validator['validate'];

@@ -18,7 +18,10 @@ const TEXT_SHAPE = { type: is.oneOf('text', 'file'), text: is.string };
 const FILE_SHAPE = { type: is.string, mediaType: is.name, data: is.anything, filename: is.name };
 const NOT_BASE64 = /[^A-Za-z0-9+/_=\s-]/;
 
-function fileData(data: Extract<PromptPart, { type: 'file' }>['data'], path: string): Pick<FilePart, 'data' | 'url'> {
+export function fileData(
+  data: Extract<PromptPart, { type: 'file' }>['data'],
+  path: string,
+): Pick<FilePart, 'data' | 'url'> {
   if (data instanceof Uint8Array || data instanceof ArrayBuffer) {
     if (data.byteLength > MAX_STATE_BYTES) throw tooLarge();
     return data.byteLength > 0 ? { data: toBase64(data) } : refuse(`${path} is empty.`);
