@@ -53,6 +53,7 @@ export { providerTool } from './define/provider-tool.ts';
 export type { CallResult, RunResult } from './define/result.ts';
 export type { Run, RunInput, RunOptions } from './define/run.ts';
 export type { Infer, Schema, StandardSchema } from './define/schema.ts';
+export type { Signature } from './define/signature.ts';
 export { subagent } from './define/subagent.ts';
 export {
   clientTool,
@@ -60,8 +61,24 @@ export {
   type ResultOptions,
   type Tool,
   type ToolConfig,
+  type TypedTool,
   tool,
 } from './define/tool.ts';
+export type {
+  BindingsFor,
+  CallFor,
+  CallId,
+  EventFor,
+  PendingFor,
+  PolicyFor,
+  ResultFor,
+  TypedAgent,
+  TypedCall,
+  TypedEvent,
+  TypedPending,
+  TypedResult,
+  TypedRun,
+} from './define/typed.ts';
 export type { JsonSchema } from './define/validation.ts';
 export type * from './define/web.ts';
 export type { PricedRequest } from './model/prices.ts';

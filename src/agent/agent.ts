@@ -1,8 +1,14 @@
+import type { Awaitable } from '../base/awaitable.ts';
 import type { Agent } from '../define/agent.ts';
 import { buildBlueprint, register } from '../define/blueprint.ts';
+import type { Capability } from '../define/capability.ts';
 import type { AgentConfig } from '../define/config.ts';
-import type { Run, RunInput, RunOptions } from '../define/run.ts';
+import type { Identity, Needed, RunContext } from '../define/context.ts';
+import type { Plugin } from '../define/plugin.ts';
+import type { RunInput, RunOptions } from '../define/run.ts';
 import type { Infer, Schema } from '../define/schema.ts';
+import type { SignaturesIn } from '../define/signature.ts';
+import type { AgentWith } from '../define/typed.ts';
 import type { Mode } from '../runtime/live/live.ts';
 import { REAL_WORLD } from '../runtime/live/real-world.ts';
 import { startCompaction, startRun } from '../runtime/run/launch.ts';
@@ -10,14 +16,28 @@ import { answerStored, cancelStored } from './stored.ts';
 
 type OutputOf<OutputSchema> = OutputSchema extends undefined ? string : Infer<OutputSchema>;
 
-export function createAgent<const OutputSchema extends Schema | undefined = undefined>(
-  config: AgentConfig<OutputOf<OutputSchema>, OutputSchema>,
-): Agent<OutputOf<OutputSchema>> {
-  type Output = OutputOf<OutputSchema>;
+/** The parts of a configuration from which an agent's tools and identity are inferred. */
+interface Inferred<Capabilities, Plugins, Id> {
+  readonly capabilities?: Capabilities;
+  readonly plugins?: Plugins;
+  /** A function that takes a `RunContext<Id>` makes every Run bind an identity of that type. */
+  readonly instructions?: string | ((ctx: RunContext<Id>) => Awaitable<string | undefined>);
+}
+
+export function createAgent<
+  const OutputSchema extends Schema | undefined = undefined,
+  const Capabilities extends readonly Capability[] = [],
+  const Plugins extends readonly Plugin[] = [],
+  Id = Identity,
+>(
+  config: Omit<AgentConfig<OutputOf<OutputSchema>, OutputSchema>, 'capabilities' | 'plugins' | 'instructions'> &
+    Inferred<Capabilities, Plugins, Id>,
+): NoInfer<AgentWith<OutputOf<OutputSchema>, SignaturesIn<Capabilities> | SignaturesIn<Plugins>, Needed<Id>>>;
+export function createAgent(config: AgentConfig): Agent<unknown> {
   const blueprint = buildBlueprint(config);
   const launch = (mode: Mode, input: RunInput, options?: RunOptions) =>
-    startRun(blueprint, REAL_WORLD, mode, input, options).tally.handle as Run<Output>;
-  const agent: Agent<Output> = Object.freeze({
+    startRun(blueprint, REAL_WORLD, mode, input, options).tally.handle;
+  const agent: Agent<unknown> = Object.freeze({
     name: blueprint.identity.name,
     config: blueprint.config,
     run: (input, options) => launch('run', input, options).result,
@@ -31,8 +51,8 @@ export function createAgent<const OutputSchema extends Schema | undefined = unde
       if (error) throw error;
       return { state, usage, warnings };
     },
-    with: (changes) => createAgent<OutputSchema>({ ...(blueprint.config as typeof config), ...changes }),
-  } satisfies Agent<Output>);
+    with: (changes) => createAgent({ ...blueprint.config, ...changes }),
+  } satisfies Agent<unknown>);
   register(agent, blueprint);
   return agent;
 }

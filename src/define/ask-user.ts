@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { ASK_USER } from '../thread/messages.ts';
-import { clientTool, type Tool } from './tool.ts';
+import type { Signature } from './signature.ts';
+import { clientTool, type TypedTool } from './tool.ts';
 
 export interface Question {
   readonly question: string;
@@ -23,11 +24,12 @@ const base = clientTool({
  * A client tool for questions. Answer with `resolve`: one of the choices, a list of them if the question is
  * `multiple`, or any text if it has no choices.
  */
-export const askUser: Tool<Question> = Object.freeze({
-  ...base,
-  validateResult(value: unknown, { choices, multiple }: Question) {
-    const one = choices ? z.enum(choices) : z.string();
-    const result = (choices && multiple ? z.array(one) : one).safeParse(value);
-    return result.success ? { value: result.data } : result.error;
-  },
-});
+export const askUser: TypedTool<Signature<typeof ASK_USER, Question, string | string[], Question, unknown, never>> =
+  Object.freeze({
+    ...(base as Omit<typeof base, '~tools'>),
+    validateResult(value: unknown, { choices, multiple }: Question) {
+      const one = choices ? z.enum(choices) : z.string();
+      const result = (choices && multiple ? z.array(one) : one).safeParse(value);
+      return result.success ? { value: result.data } : result.error;
+    },
+  });

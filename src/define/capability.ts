@@ -6,6 +6,7 @@ import type { Generation, Model, ModelSettings, ToolDeclaration } from '../model
 import type { Message } from '../thread/messages.ts';
 import type { PolicyRequest } from './check.ts';
 import type { RunContext, ToolContext } from './context.ts';
+import type { OnlyKeysOf, Signature, SignaturesOf, Signed } from './signature.ts';
 import { isTool, type Tool } from './tool.ts';
 
 export type Instructions = string | ((ctx: RunContext) => Awaitable<string | undefined>);
@@ -21,7 +22,7 @@ export interface ToolsetConfig {
   readonly deferred?: boolean;
 }
 
-export interface Toolset extends ToolsetConfig {
+export interface Toolset<Tools extends Signature = Signature> extends ToolsetConfig, Signed<Tools> {
   readonly kind: 'toolset';
 }
 
@@ -128,7 +129,7 @@ export interface CapabilityConfig extends Contribution {
   readonly state?: { readonly version: number; migrate?(value: Json, savedVersion: number): Awaitable<unknown> };
 }
 
-export interface Capability extends CapabilityConfig {
+export interface Capability<Tools extends Signature = Signature> extends CapabilityConfig, Signed<Tools> {
   readonly kind: 'capability';
 }
 
@@ -175,12 +176,18 @@ const CAPABILITY_SHAPE = {
 };
 
 /** A named group of tools. Their ids are `tool/<toolset id>/<name>`. */
+export function toolset<const Config extends ToolsetConfig>(
+  config: Config & OnlyKeysOf<Config, ToolsetConfig>,
+): Toolset<SignaturesOf<Config>>;
 export function toolset(config: ToolsetConfig): Toolset {
   checkOptions('invalid_definition', `toolset('${config?.id}')`, config, TOOLSET_SHAPE, ['id', 'tools']);
   return Object.freeze({ ...config, kind: 'toolset' });
 }
 
 /** Tools, instructions and hooks that belong together. Tools reach an agent only inside one. */
+export function capability<const Config extends CapabilityConfig>(
+  config: Config & OnlyKeysOf<Config, CapabilityConfig>,
+): Capability<SignaturesOf<Config>>;
 export function capability(config: CapabilityConfig): Capability {
   checkOptions('invalid_definition', `capability('${config?.id}')`, config, CAPABILITY_SHAPE, ['id']);
   return Object.freeze({ ...config, kind: 'capability' });

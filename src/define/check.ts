@@ -26,4 +26,4 @@ export type PolicyAnswer =
     };
 
 /** Decides on each call that runchart dispatches. If it throws, the call is denied. */
-export type Policy = (request: PolicyRequest, ctx: ToolContext) => Awaitable<PolicyAnswer>;
+export type Policy = { check(request: PolicyRequest, ctx: ToolContext): Awaitable<PolicyAnswer> }['check'];

@@ -22,6 +22,9 @@ export interface Register {}
 
 export type Identity = Register extends { identity: infer Given } ? Given : unknown;
 
+/** What a function that takes a context with this identity asks of a Run: nothing, if it is the program's own. */
+export type Needed<Id> = [Identity] extends [Id] ? unknown : Id;
+
 /** A string, unless `Register` has a `credential` type. */
 export type CredentialValue = Register extends { credential: infer Given } ? Given : string;
 
@@ -39,8 +42,8 @@ export interface Plugins {
 }
 
 /** What one Run depends on. The model never sees any of it. */
-export interface Deps {
-  readonly identity: Identity;
+export interface Deps<Id = Identity> {
+  readonly identity: Id;
   readonly agent: { readonly name: string };
   readonly threadId: string;
   /** The Thread's owner, if it has one. */
@@ -57,7 +60,7 @@ export interface Deps {
   readonly documentConverter: DocumentConverter | undefined;
 }
 
-export interface RunContext {
+export interface RunContext<Id = Identity> {
   /** The history so far. */
   readonly messages: readonly Message[];
   /** What has counted against `limits` since the prompt. */
@@ -65,7 +68,7 @@ export interface RunContext {
   readonly limits: Limits;
   /** Aborts when the work that was given this context is no longer wanted. */
   readonly signal: AbortSignal;
-  readonly deps: Deps;
+  readonly deps: Deps<Id>;
   /** Tells the host, in `result.warnings` and a `warning` event. The model does not see it. */
   warn(message: string): void;
   /** Runs `cleanup` once when the Run ends, after its calls have stopped; at once if it has ended already. */
@@ -80,7 +83,8 @@ export interface Progress {
   readonly value?: unknown;
 }
 
-export interface ToolContext extends RunContext {
+/** A tool whose `execute` takes a `ToolContext<Id>` makes every Run of its agent bind an identity of that type. */
+export interface ToolContext<Id = Identity> extends RunContext<Id> {
   readonly callId: string;
   /** The provider's id for the call, as in `messages`. It is unique only within one conversation. */
   readonly toolCallId: string;

@@ -6,7 +6,8 @@ import { hasFixedResult } from '../model/native-results.ts';
 import { ToolContent } from './content.ts';
 import type { ToolContext } from './context.ts';
 import { type Validator, validateOnly, validateWithSdk } from './schema.ts';
-import { checkTool, EXECUTE_SHAPE, type ExecuteOptions, type Tool } from './tool.ts';
+import type { Signature } from './signature.ts';
+import { checkTool, EXECUTE_SHAPE, type ExecuteOptions, type Tool, type TypedTool } from './tool.ts';
 
 /** What a provider package's tool factory returns, such as `anthropic.tools.webSearch_20250305()`. */
 export interface ProviderToolDefinition {
@@ -106,10 +107,11 @@ function withCheckedResult<Args>(config: ProviderToolConfig<Args>, outputSchema:
 const SHAPE = { ...EXECUTE_SHAPE, name: is.string };
 
 /** A tool that a provider defines. */
-export function providerTool<Definition extends ProviderToolDefinition>(
+export function providerTool<Definition extends ProviderToolDefinition, Name extends string = string>(
   definition: Definition,
-  config: ProviderToolConfig<InputOf<Definition>, OutputOf<Definition>>,
-): Tool<InputOf<Definition>> {
+  config: ProviderToolConfig<InputOf<Definition>, OutputOf<Definition>> & { readonly name: Name },
+): NoInfer<TypedTool<Signature<Name, InputOf<Definition>, unknown, InputOf<Definition>, unknown, never>>>;
+export function providerTool(definition: ProviderToolDefinition, config: ProviderToolConfig<unknown>): Tool {
   checkTool('providerTool', config, SHAPE, []);
   const { name } = config;
   const problem = problemOf(definition, config);

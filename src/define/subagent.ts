@@ -1,12 +1,15 @@
 import { z } from 'zod';
 import { is } from '../base/options.ts';
 import type { Agent } from './agent.ts';
-import { CALL_SHAPE, type CallOptions, checkTool, described, type Tool } from './tool.ts';
+import type { Deep, Signature } from './signature.ts';
+import { CALL_SHAPE, type CallOptions, checkTool, described, type Tool, type TypedTool } from './tool.ts';
+import type { TypesOf } from './typed.ts';
 
-export interface SubagentConfig extends CallOptions<{ prompt: string }> {
-  readonly name: string;
+export interface SubagentConfig<Name extends string = string, Given extends Agent<unknown> = Agent<unknown>>
+  extends CallOptions<{ prompt: string }> {
+  readonly name: Name;
   readonly description: string;
-  readonly agent: Agent<unknown>;
+  readonly agent: Given;
   /** There is none by default. */
   readonly timeoutMs?: number;
 }
@@ -14,6 +17,15 @@ export interface SubagentConfig extends CallOptions<{ prompt: string }> {
 export interface SubagentTool extends Tool<{ prompt: string }> {
   readonly agent: Agent<unknown>;
 }
+
+type SignatureFor<Name extends string, Given> = Signature<
+  Name,
+  { prompt: string },
+  TypesOf<Given>['output'],
+  { prompt: string },
+  TypesOf<Given>['identity'],
+  Deep<TypesOf<Given>['tools']>
+>;
 
 const SHAPE = {
   ...CALL_SHAPE,
@@ -26,6 +38,9 @@ const SHAPE = {
 let input: z.ZodType | undefined;
 
 /** A tool that starts a Run of another agent, with the prompt that the model writes, and returns its output. */
+export function subagent<Name extends string, Given extends Agent<unknown>>(
+  config: SubagentConfig<Name, Given>,
+): NoInfer<TypedTool<SignatureFor<Name, Given>>> & Pick<SubagentTool, 'agent'>;
 export function subagent(config: SubagentConfig): SubagentTool {
   checkTool('subagent', config, SHAPE, ['description', 'agent']);
   input ??= z.object({

@@ -8,8 +8,9 @@ import type { ToolDeclaration } from '../model/spec.ts';
 import type { Idempotency } from '../thread/format.ts';
 import { LEGAL_NAME, type ProviderOptions } from '../thread/messages.ts';
 import type { Effect, PolicyAnswer } from './check.ts';
-import type { ToolContext } from './context.ts';
-import { type Infer, type Schema, type Validator, validateOnly, validatorOf } from './schema.ts';
+import type { Identity, Needed, ToolContext } from './context.ts';
+import { type Infer, type InferInput, type Schema, type Validator, validateOnly, validatorOf } from './schema.ts';
+import type { Signature, Signed, ValueOf } from './signature.ts';
 import type { Validation } from './validation.ts';
 
 export interface Managed<Args = unknown> {
@@ -53,8 +54,8 @@ export interface ExecuteOptions<Args = unknown> extends CallOptions<Args>, Repea
   readonly managed?: Managed<Args>;
 }
 
-interface Described<Input> {
-  readonly name: string;
+interface Described<Input, Name = string> {
+  readonly name: Name;
   readonly description: string;
   readonly input: Input;
   /** Sent with the tool's declaration, for example Anthropic's `cacheControl`. */
@@ -65,27 +66,25 @@ interface Described<Input> {
 
 type ArgsOf<Input> = Infer<Input, Record<string, unknown>>;
 
-export interface ToolConfig<Input extends Schema, Output> extends Described<Input>, ExecuteOptions<ArgsOf<Input>> {
+export interface ToolConfig<Input extends Schema, Output, Name extends string = string, Id = Identity>
+  extends Described<Input, Name>,
+    ExecuteOptions<ArgsOf<Input>> {
   /** It may be a generator: what it yields is progress, and the last value is the result. */
-  execute(args: ArgsOf<Input>, ctx: ToolContext): Awaitable<Output>;
+  execute(args: ArgsOf<Input>, ctx: ToolContext<Id>): Awaitable<Output>;
 }
 
-export interface ClientToolConfig<Input extends Schema>
-  extends Described<Input>,
+export interface ClientToolConfig<Input extends Schema, Name extends string = string, Output extends Schema = Schema>
+  extends Described<Input, Name>,
     CallOptions<ArgsOf<Input>>,
     RepeatOptions<ArgsOf<Input>> {
   /** What a `resolve` answer must look like. */
-  readonly output?: Schema;
+  readonly output?: Output;
 }
 
-/** `Written` is the arguments as the model or an approver writes them, before defaults and transforms. */
-export interface Tool<Args = unknown, Output = unknown, Name extends string = string, Written = unknown>
-  extends ExecuteOptions<Args> {
-  /** For the type checker. It is never set. */
-  readonly '~types'?: { readonly args: Args; readonly output: Output; readonly written: Written };
+export interface Tool<Args = unknown, Output = unknown> extends ExecuteOptions<Args>, Signed {
   /** Who executes it: this process, the host's client, the provider, or a Run of another agent. */
   readonly kind: 'function' | 'client' | 'provider' | 'subagent';
-  readonly name: Name;
+  readonly name: string;
   /** What the model is shown. */
   readonly declaration: ToolDeclaration;
   readonly validate: Validator['validate'];
@@ -93,6 +92,21 @@ export interface Tool<Args = unknown, Output = unknown, Name extends string = st
   validateResult?(value: unknown, args: Args): Awaitable<Validation>;
   execute?(args: Args, ctx: ToolContext): Awaitable<Output>;
 }
+
+/** A tool whose name and types an agent can infer. */
+export interface TypedTool<Types extends Signature, Output = unknown> extends Tool<Types['args'], Output> {
+  readonly '~tools'?: Types;
+  readonly name: Types['tool'];
+}
+
+type SignatureFor<Name extends string, Input, Value, Id = unknown> = Signature<
+  Name,
+  ArgsOf<Input>,
+  Value,
+  InferInput<Input, Record<string, unknown>>,
+  Id,
+  never
+>;
 
 export const CALL_SHAPE: Shape = {
   permission: is.orFunction(is.oneOf('allow', 'ask', 'deny')),
@@ -178,15 +192,19 @@ export function described({ name, description, input, providerOptions, strict }:
 }
 
 /** A function that the model may call. */
-export function tool<const Input extends Schema, Output>(
-  config: ToolConfig<Input, Output>,
-): Tool<ArgsOf<Input>, Output> {
+export function tool<const Input extends Schema, Output, Name extends string = string, Id = Identity>(
+  config: ToolConfig<Input, Output, Name, Id>,
+): NoInfer<TypedTool<SignatureFor<Name, Input, ValueOf<Output>, Needed<Id>>, Output>>;
+export function tool(config: ToolConfig<Schema, unknown>): Tool {
   checkTool('tool', config, TOOL_SHAPE, ['description', 'input', 'execute']);
   return Object.freeze({ ...config, kind: 'function', ...described(config) });
 }
 
 /** A tool that the host or a browser executes. Its calls are pending until a `resolve` or `reject` answers them. */
-export function clientTool<const Input extends Schema>(config: ClientToolConfig<Input>): Tool<ArgsOf<Input>> {
+export function clientTool<const Input extends Schema, Name extends string = string, Output extends Schema = Schema>(
+  config: ClientToolConfig<Input, Name, Output>,
+): NoInfer<TypedTool<SignatureFor<Name, Input, Infer<Output>>>>;
+export function clientTool(config: ClientToolConfig<Schema>): Tool {
   checkTool('clientTool', config, CLIENT_SHAPE, ['description', 'input']);
   const validateResult = config.output && validateOnly(config.output, `The output of tool '${config.name}'`);
   return Object.freeze({ ...config, kind: 'client', ...described(config), validateResult });

@@ -32,7 +32,7 @@ export interface InspectorOptions {
   onAnswer?(threadId: string): unknown;
 }
 
-export interface Inspector extends Plugin {
+export interface Inspector extends Plugin<unknown, never> {
   /** Starts the server, as the first Run would, and gives the address of the page, open on a Thread if one is named. */
   listen(threadId?: string): Promise<string>;
   /** Lists a report of `explore` or `walk` in the page. */

@@ -1,6 +1,7 @@
 // The types here are structural, so that runchart depends on no version of `ai`.
 import type { ToolContext } from '../../define/context.ts';
-import type { ExecuteOptions, Tool } from '../../define/tool.ts';
+import type { Signature } from '../../define/signature.ts';
+import type { ExecuteOptions, TypedTool } from '../../define/tool.ts';
 import type { ProviderOptions } from '../../thread/messages.ts';
 
 /** What `tool()`, `dynamicTool()` or a provider's tool factory of `ai` 6 or 7 returns. */
@@ -29,11 +30,15 @@ type ArgsOf<Given> = Known<Declared<Given, 'input'>, Record<string, unknown>>;
 
 /** Its type does not say which arguments have defaults, so any may be left out. */
 export type ToolsFrom<Tools> = {
-  [Name in keyof Tools & string]: Tool<
-    ArgsOf<Tools[Name]>,
-    Known<Declared<Tools[Name], 'output'>, unknown>,
-    Name,
-    Partial<ArgsOf<Tools[Name]>>
+  [Name in keyof Tools & string]: TypedTool<
+    Signature<
+      Name,
+      ArgsOf<Tools[Name]>,
+      Known<Declared<Tools[Name], 'output'>, unknown>,
+      Partial<ArgsOf<Tools[Name]>>,
+      unknown,
+      never
+    >
   >;
 }[keyof Tools & string];
 

@@ -14,7 +14,7 @@ export interface TracingOptions {
 const SHAPE = { tracerProvider: is.object, captureContent: is.boolean };
 
 /** A plugin that emits OpenTelemetry spans for Runs, requests and calls, under the GenAI semantic conventions. */
-export function tracing(options: TracingOptions = {}): Plugin {
+export function tracing(options: TracingOptions = {}): Plugin<unknown, never> {
   checkOptions('invalid_definition', 'tracing()', options, SHAPE);
   const { tracerProvider, captureContent = false } = options;
   let loading: Promise<Tracing['api']> | undefined;
