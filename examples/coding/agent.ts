@@ -1,4 +1,4 @@
-import { type Bindings, createAgent, type Model, ModelRetry, type Policy } from 'runchart';
+import { type Bindings, createAgent, type Model, ModelRetry, type PolicyFor } from 'runchart';
 import { environmentTools, sandboxEnvironment, shellReviewer } from 'runchart/environment';
 
 export const TEST_COMMAND = 'node --test';
@@ -19,10 +19,12 @@ export const codingAgent = (model: Model, shellTimeoutMs = 60_000) =>
   });
 
 /** `resources` holds canonical paths, so no other spelling of a test's path gets past this. */
-const policy: Policy = ({ effects, resources }) =>
-  !effects.includes('read') && resources.some((path) => path.endsWith('.test.js'))
-    ? { decision: 'deny', reason: 'Fix the code, not the tests.' }
-    : 'allow';
+const policy: PolicyFor<ReturnType<typeof codingAgent>> = ({ effects, resources }) => {
+  if (effects.every((effect) => effect === 'read')) return 'allow';
+  if (resources.some((path) => path.endsWith('.test.js')))
+    return { decision: 'deny', reason: 'Fix the code, not the tests.' };
+  return effects.every((effect) => ['read', 'write', 'execute'].includes(effect)) ? 'allow' : 'ask';
+};
 
 export const codingBindings = (root: string): Bindings => ({
   environment: sandboxEnvironment({ root }),

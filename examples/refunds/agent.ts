@@ -1,4 +1,4 @@
-import { type Agent, createAgent, type Model, type Store } from 'runchart';
+import { createAgent, type Model, type Store } from 'runchart';
 import { auditPlugin } from './audit.ts';
 import type { Services } from './services.ts';
 import { shopPlugin } from './tools.ts';
@@ -11,7 +11,7 @@ export interface RefundAgentOptions {
 }
 
 /** One agent serves every tenant: whatever differs between them comes with each Run's bindings. */
-export const refundAgent = ({ model, store, services }: RefundAgentOptions): Agent =>
+export const refundAgent = ({ model, store, services }: RefundAgentOptions) =>
   createAgent({
     name: 'refunds',
     instructions:
@@ -23,3 +23,5 @@ export const refundAgent = ({ model, store, services }: RefundAgentOptions): Age
     strict: true,
     limits: { requests: 10 },
   });
+
+export type RefundAgent = ReturnType<typeof refundAgent>;

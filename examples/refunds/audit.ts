@@ -1,4 +1,4 @@
-import { type Deps, type Pending, type Plugin, plugin } from 'runchart';
+import { type Deps, type Pending, plugin } from 'runchart';
 import type { Services } from './services.ts';
 
 /** A call that waits again has a new pending id, and its entries all go under its own. */
@@ -11,7 +11,7 @@ const waiting = ({ id, callId = id, tool, args }: Pending) => ({
 });
 
 /** Records each call when it starts to wait and when it ends, with who answered it. */
-export const auditPlugin = (services: Services): Plugin<Deps> =>
+export const auditPlugin = (services: Services) =>
   plugin<Deps>({
     id: 'audit',
     forRun: (deps) => deps,

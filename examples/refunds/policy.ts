@@ -1,16 +1,16 @@
-import type { Policy } from 'runchart';
+import type { PolicyFor } from 'runchart';
+import type { RefundAgent } from './agent.ts';
 import type { Services } from './services.ts';
-import { refundInput } from './tools.ts';
 
 export const MANAGER_THRESHOLD = 100;
 
 /** A refund over 100 needs a manager. Earlier refunds of the order count, so splitting one does not get around it. */
 export const refundPolicy =
-  (services: Services): Policy =>
-  async ({ toolId, args, effects }, { deps }) => {
-    if (effects.every((effect) => effect === 'read')) return 'allow';
-    if (toolId !== 'payments/refund') return { decision: 'deny', reason: `No rule covers ${toolId}.` };
-    const { orderId, amount } = refundInput.parse(args);
+  (services: Services): PolicyFor<RefundAgent> =>
+  async ({ tool, toolId, args }, { deps }) => {
+    if (tool === 'look_up_order') return 'allow';
+    if (tool !== 'refund') return { decision: 'deny', reason: `No rule covers ${toolId}.` };
+    const { orderId, amount } = args;
     const order = await services.shopOf(deps.identity.tenant).order(orderId);
     if ((order?.refunded ?? 0) + amount <= MANAGER_THRESHOLD) return 'allow';
     // An approval holds while the code is the same, however the reason is worded by then.

@@ -4,7 +4,7 @@ import type { Order, Services, Shop } from './services.ts';
 
 const orderId = z.string().describe('The order number, such as A-1001.');
 
-export const refundInput = z.object({ orderId, amount: z.number().positive().multipleOf(0.01) });
+const refundInput = z.object({ orderId, amount: z.number().positive().multipleOf(0.01) });
 
 function orderTools(shop: Plugin<Shop>) {
   async function ownOrder(id: string, { deps }: ToolContext): Promise<Order> {
@@ -54,8 +54,8 @@ function orderTools(shop: Plugin<Shop>) {
 }
 
 /** Gives each Run its tenant's shop, and the tools that work on it. */
-export const shopPlugin = (services: Services): Plugin<Shop> =>
-  plugin<Shop>({
+export const shopPlugin = (services: Services) =>
+  plugin({
     id: 'shop',
     forRun: ({ identity }) => services.shopOf(identity.tenant),
     capabilities: (self) => [capability({ id: 'orders', tools: orderTools(self) })],

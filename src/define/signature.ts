@@ -41,7 +41,8 @@ type SignatureOf<Given> = Given extends unknown
     : never
   : never;
 
-type At<Given, Key extends string> = Given extends unknown ? (Key extends keyof Given ? Given[Key] : never) : never;
+/** A property of those members of a union that have it. */
+export type At<Given, Key> = Given extends unknown ? (Key extends keyof Given ? Given[Key] : never) : never;
 
 type Search = Signature<'search_tools', { query: string }, unknown, { query: string }, unknown, never>;
 
@@ -74,8 +75,7 @@ export type IdentityFor<Tools extends Signature> = [Tools] extends [never]
 export type ValueOf<Output> = Output extends ToolContent
   ? unknown
   : Output extends AsyncGenerator<infer Yielded, infer Last, never> | Generator<infer Yielded, infer Last, never>
-    ? // biome-ignore lint/suspicious/noConfusingVoidType: a generator that returns nothing has this type
-      Yielded | Exclude<Last, void>
+    ? Yielded | Exclude<Last, void>
     : Output extends AsyncIterable<unknown>
       ? unknown
       : Output;

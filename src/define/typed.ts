@@ -12,14 +12,13 @@ import type { RunEvent } from './events.ts';
 import type { Plugin } from './plugin.ts';
 import type { CallResult, RunResult } from './result.ts';
 import type { Run, RunOptions } from './run.ts';
-import type { Below, Deep, IdentityFor, Signature, SignaturesIn } from './signature.ts';
+import type { At, Below, Deep, IdentityFor, Signature, SignaturesIn } from './signature.ts';
 import type { Misfits } from './written.ts';
 
 /** Each member of `Plain`, with some properties replaced. */
 export type With<Plain, Own> = Plain extends unknown ? Omit<Plain, keyof Own> & Own : never;
 
 type Flat<Value> = { [Key in keyof Value]: Value[Key] };
-type KeysIn<Each> = Each extends unknown ? (string extends keyof Each ? never : keyof Each) : never;
 
 /** A value as JSON gives it back. */
 type AsJson<Value> = Value extends Json | undefined
@@ -32,45 +31,49 @@ type AsJson<Value> = Value extends Json | undefined
         ? Json
         : { [Key in keyof Value]: AsJson<Value[Key]> };
 
+/** The arguments of each tool that is known. */
+type KnownArgs<Tools extends Signature, Form extends 'args' | 'written'> = Tools extends unknown
+  ? unknown extends Tools[Form]
+    ? never
+    : string extends keyof Tools[Form]
+      ? never
+      : Tools[Form]
+  : never;
+
+type KeysIn<Args> = Args extends unknown ? keyof Args : never;
+
+/**
+ * Every argument that any of the tools has, so that one can be read without naming its tool first. It is one type for
+ * them all, since one for each would make the checker's work grow with the square of their number.
+ */
+type AnyOf<Args> = { readonly [Key in KeysIn<Args>]?: At<Args, Key> };
+
 /**
  * The arguments of a tool that is known only at run time. Its name could be any, so no comparison rules it out. It
  * therefore says nothing of the arguments that known tools have, which leaves those their types.
  */
-type Other<Keys extends PropertyKey, Value> = Record<string, Value> & { readonly [Key in Keys]: never };
+type Other<All, Value> = Record<string, Value> & { readonly [Key in keyof All]-?: never };
 
-/** So that an argument can be read without naming the tool first. It is `undefined` for a tool that lacks it. */
-type Beside<Args, Keys extends PropertyKey> = Args extends unknown
-  ? string extends keyof Args
-    ? Args
-    : [Exclude<Keys, keyof Args>] extends [never]
-      ? Flat<Args>
-      : Flat<Args> & { readonly [Key in Exclude<Keys, keyof Args>]?: undefined }
-  : never;
-
-type ArgKeys<Tools extends Signature, Form extends 'args' | 'written' = 'args'> = Tools extends unknown
-  ? KeysIn<Tools[Form]>
-  : never;
-
-/** `tool` and `args` for each tool. `Also` is the arguments that every tool may be asked for. */
+/** `tool` and `args` for each tool. With `unknown` as `Also`, an argument can be read only once its tool is named. */
 export type Named<
   Tools extends Signature,
-  Also extends PropertyKey = ArgKeys<Tools>,
-  Keys extends PropertyKey = ArgKeys<Tools>,
+  Also = AnyOf<KnownArgs<Tools, 'args'>>,
+  All = AnyOf<KnownArgs<Tools, 'args'>>,
 > = Tools extends unknown
   ? {
       readonly tool: Tools['tool'];
-      readonly args: unknown extends Tools['args'] ? Other<Keys, unknown> : Beside<Tools['args'], Also>;
+      readonly args: unknown extends Tools['args'] ? Other<All, unknown> : Flat<Tools['args']> & Also;
     }
   : never;
 
 type NamedJson<
   Tools extends Signature,
   Form extends 'args' | 'written' = 'args',
-  Keys extends PropertyKey = ArgKeys<Tools, Form>,
+  All = AnyOf<AsJson<KnownArgs<Tools, Form>>>,
 > = Tools extends unknown
   ? {
       readonly tool: Tools['tool'];
-      readonly args: unknown extends Tools[Form] ? Other<Keys, Json | undefined> : Beside<AsJson<Tools[Form]>, Keys>;
+      readonly args: unknown extends Tools[Form] ? Other<All, Json | undefined> : Flat<AsJson<Tools[Form]>> & All;
     }
   : never;
 
@@ -83,8 +86,8 @@ type WithId<Call> = Call extends { readonly tool: infer Name extends string }
 
 export type TypedPending<Tools extends Signature> = With<Pending, WithId<NamedJson<Deep<Tools>>>>;
 
-type Ended<Tools extends Signature, Keys extends PropertyKey = ArgKeys<Tools>> = Tools extends unknown
-  ? Named<Tools, never, Keys> & { readonly value?: Tools['value'] }
+type Ended<Tools extends Signature, All = AnyOf<KnownArgs<Tools, 'args'>>> = Tools extends unknown
+  ? Named<Tools, unknown, All> & { readonly value?: Tools['value'] }
   : never;
 
 export type TypedCall<Tools extends Signature> = With<CallResult, Ended<Tools>>;
@@ -228,7 +231,7 @@ type ToolsOf<Given> = TypesOf<Given>['tools'];
  * const policy: PolicyFor<typeof agent> = (call) => (call.tool === 'refund' && call.args.amount <= 100 ? 'allow' : 'ask');
  */
 export type PolicyFor<Given extends Agent<unknown>> = Check<
-  Named<Deep<ToolsOf<Given>>, never>,
+  Named<Deep<ToolsOf<Given>>, unknown>,
   TypesOf<Given>['identity']
 >;
 export type BindingsFor<Given extends Agent<unknown>> = TypedBindings<ToolsOf<Given>, TypesOf<Given>['identity']>;

@@ -4,7 +4,8 @@ import type { Signature } from './signature.ts';
 /** A literal that is inferred as a constant is read-only all the way down. */
 export type Frozen<Value> = unknown extends Value ? Value : { readonly [Key in keyof Value]: Frozen<Value[Key]> };
 
-type GivenKeys<Args> = { [Key in keyof Args]-?: [Args[Key]] extends [undefined] ? never : Key }[keyof Args];
+/** Not the optional ones, which a spread or a list of literals adds. */
+type GivenKeys<Args> = { [Key in keyof Args]-?: Args extends Record<Key, unknown> ? Key : never }[keyof Args];
 
 /** True for each pair in which the tool has all of these arguments. */
 type HasKeys<Args, Written> = Written extends unknown

@@ -14,9 +14,11 @@ import {
   type RunOptions,
   type RunResult,
   type Tool,
+  tool,
 } from 'runchart';
 import { expectTypeOf } from 'vitest';
-import { agent, clerk, model, refund } from './shop.ts';
+import { z } from 'zod';
+import { agent, clerk, description, model, refund } from './shop.ts';
 
 type Own = 'refund' | 'ask_clerk' | 'pick' | 'ask_user' | 'note';
 expectTypeOf<CallFor<typeof agent>['tool']>().toEqualTypeOf<Own>();
@@ -118,3 +120,38 @@ capability({ id: 'a', tool: [refund] });
 createAgent({ model, capability: [] });
 // @ts-expect-error a misspelt key
 agent.run('Hi.', { bindings: { polcy: () => 'allow' } });
+
+// Two tools may have arguments of one name and different types, and a tool's arguments may be a union, or untyped.
+const odd = createAgent({
+  model,
+  capabilities: [
+    capability({
+      id: 'odd',
+      tools: [
+        refund,
+        tool({ name: 'count', description, input: z.object({ order: z.int(), more: z.unknown() }), execute() {} }),
+        tool({ name: 'none', description, input: z.object({}), execute() {} }),
+        tool({ name: 'raw', description, input: { type: 'object' }, execute() {} }),
+        tool({
+          name: 'either',
+          description,
+          input: z.union([
+            z.object({ by: z.literal('id'), id: z.int() }),
+            z.object({ by: z.literal('name'), name: z.string() }),
+          ]),
+          execute() {},
+        }),
+      ],
+    }),
+  ],
+});
+odd satisfies Agent;
+for (const { tool, id, args } of (await odd.run('Hi.')).pending) {
+  if (tool === 'count') expectTypeOf(args.order).toEqualTypeOf<number>();
+  if (tool === 'refund') expectTypeOf(args.order).toEqualTypeOf<string>();
+  if (tool === 'either' && args.by === 'id') expectTypeOf(args.id).toEqualTypeOf<number>();
+  if (tool === 'either') await odd.answer('t', [{ type: 'approve', id, args: { by: 'name', name: 'a' } }]);
+  if (tool === 'raw') await odd.answer('t', [{ type: 'approve', id, args: { anything: args.anything } }]);
+}
+// @ts-expect-error renamed, and a tool that takes anything does not hide it
+await odd.run('Hi.', { bindings: { policy: ({ args }) => (Number(args.amount) > 100 ? 'ask' : 'allow') } });
