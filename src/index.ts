@@ -53,8 +53,9 @@ export { providerTool } from './define/provider-tool.ts';
 export type { CallResult, RunResult } from './define/result.ts';
 export type { Run, RunInput, RunOptions } from './define/run.ts';
 export type { Infer, Schema, StandardSchema } from './define/schema.ts';
-export type { Signature } from './define/signature.ts';
-export { subagent } from './define/subagent.ts';
+// Inferred types mention these, so a program that emits declarations has to be able to name them.
+export type { Below, Deep, Signature, SignaturesIn, SignaturesOf, ValueOf } from './define/signature.ts';
+export { type SubagentTool, subagent } from './define/subagent.ts';
 export {
   clientTool,
   type Managed,
@@ -65,14 +66,18 @@ export {
   tool,
 } from './define/tool.ts';
 export type {
+  AgentWith,
   BindingsFor,
   CallFor,
   CallId,
+  CallTo,
   EventFor,
+  Named,
   PendingFor,
   PolicyFor,
   ResultFor,
   TypedAgent,
+  TypedBindings,
   TypedCall,
   TypedEvent,
   TypedPending,

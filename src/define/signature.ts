@@ -42,7 +42,7 @@ type SignatureOf<Given> = Given extends unknown
   : never;
 
 /** A property of those members of a union that have it. */
-export type At<Given, Key> = Given extends unknown ? (Key extends keyof Given ? Given[Key] : never) : never;
+type At<Given, Key> = Given extends unknown ? (Key extends keyof Given ? Given[Key] : never) : never;
 
 type Search = Signature<'search_tools', { query: string }, unknown, { query: string }, unknown, never>;
 

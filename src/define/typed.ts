@@ -12,11 +12,14 @@ import type { RunEvent } from './events.ts';
 import type { Plugin } from './plugin.ts';
 import type { CallResult, RunResult } from './result.ts';
 import type { Run, RunOptions } from './run.ts';
-import type { At, Below, Deep, IdentityFor, Signature, SignaturesIn } from './signature.ts';
+import type { Below, Deep, IdentityFor, Signature, SignaturesIn } from './signature.ts';
 import type { Misfits } from './written.ts';
 
 /** Each member of `Plain`, with some properties replaced. */
 export type With<Plain, Own> = Plain extends unknown ? Omit<Plain, keyof Own> & Own : never;
+
+/** The same for a union with a member for each tool, whose keys are costly to work out. */
+export type ByTool<Plain, Calls, Also extends string = never> = Omit<Plain, 'tool' | 'args' | Also> & Calls;
 
 type Flat<Value> = { [Key in keyof Value]: Value[Key] };
 
@@ -31,73 +34,77 @@ type AsJson<Value> = Value extends Json | undefined
         ? Json
         : { [Key in keyof Value]: AsJson<Value[Key]> };
 
-/** The arguments of each tool that is known. */
-type KnownArgs<Tools extends Signature, Form extends 'args' | 'written'> = Tools extends unknown
-  ? unknown extends Tools[Form]
-    ? never
-    : string extends keyof Tools[Form]
-      ? never
-      : Tools[Form]
+type KeysIn<Args> = Args extends unknown ? (string extends keyof Args ? never : keyof Args) : never;
+
+/** The name of every argument that any of the tools has. */
+type ArgKeys<Tools extends Signature, Form extends 'args' | 'written' = 'args'> = Tools extends unknown
+  ? KeysIn<Tools[Form]>
   : never;
-
-type KeysIn<Args> = Args extends unknown ? keyof Args : never;
-
-/**
- * Every argument that any of the tools has, so that one can be read without naming its tool first. It is one type for
- * them all, since one for each would make the checker's work grow with the square of their number.
- */
-type AnyOf<Args> = { readonly [Key in KeysIn<Args>]?: At<Args, Key> };
 
 /**
  * The arguments of a tool that is known only at run time. Its name could be any, so no comparison rules it out. It
  * therefore says nothing of the arguments that known tools have, which leaves those their types.
  */
-type Other<All, Value> = Record<string, Value> & { readonly [Key in keyof All]-?: never };
+type Other<Keys extends PropertyKey, Value> = Record<string, Value> & { readonly [Key in Keys]: never };
 
-/** `tool` and `args` for each tool. With `unknown` as `Also`, an argument can be read only once its tool is named. */
+/** So that any tool's argument can be read without naming that tool first. */
+type Beside<Args, Keys extends PropertyKey> = [Keys] extends [never]
+  ? Flat<Args>
+  : Flat<Args> & { readonly [Key in Keys]?: unknown };
+
+/** The same for arguments that must stay JSON, which `unknown` is not. It costs the checker a type for each tool. */
+type BesideJson<Args, Keys extends PropertyKey> = Args extends unknown
+  ? Flat<Args> & Absent<Exclude<Keys, keyof Args>>
+  : never;
+
+type Absent<Keys extends PropertyKey> = { readonly [Key in Keys]?: never };
+
+export interface CallTo<Name, Args> {
+  readonly tool: Name;
+  readonly args: Args;
+}
+
+/** `tool` and `args` for each tool. `Also` is the arguments that can be read without naming their tool. */
 export type Named<
   Tools extends Signature,
-  Also = AnyOf<KnownArgs<Tools, 'args'>>,
-  All = AnyOf<KnownArgs<Tools, 'args'>>,
+  Also extends PropertyKey = ArgKeys<Tools>,
+  Keys extends PropertyKey = ArgKeys<Tools>,
 > = Tools extends unknown
-  ? {
-      readonly tool: Tools['tool'];
-      readonly args: unknown extends Tools['args'] ? Other<All, unknown> : Flat<Tools['args']> & Also;
-    }
+  ? CallTo<Tools['tool'], unknown extends Tools['args'] ? Other<Keys, unknown> : Beside<Tools['args'], Also>>
   : never;
 
 type NamedJson<
   Tools extends Signature,
   Form extends 'args' | 'written' = 'args',
-  All = AnyOf<AsJson<KnownArgs<Tools, Form>>>,
+  Keys extends PropertyKey = ArgKeys<Tools, Form>,
 > = Tools extends unknown
-  ? {
-      readonly tool: Tools['tool'];
-      readonly args: unknown extends Tools[Form] ? Other<All, Json | undefined> : Flat<AsJson<Tools[Form]>> & All;
-    }
+  ? CallTo<
+      Tools['tool'],
+      unknown extends Tools[Form] ? Other<Keys, Json | undefined> : BesideJson<AsJson<Tools[Form]>, Keys>
+    >
   : never;
 
 /** An id that remembers its tool, so that an edit which names it is held to that tool's arguments. */
 export type CallId<Name extends string> = string & { readonly '~tool'?: Name };
 
-type WithId<Call> = Call extends { readonly tool: infer Name extends string }
-  ? Call & { readonly id: CallId<Name> }
+type Waiting<Tools extends Signature, Keys extends PropertyKey = ArgKeys<Tools>> = Tools extends unknown
+  ? NamedJson<Tools, 'args', Keys> & { readonly id: CallId<Tools['tool']> }
   : never;
 
-export type TypedPending<Tools extends Signature> = With<Pending, WithId<NamedJson<Deep<Tools>>>>;
+export type TypedPending<Tools extends Signature> = ByTool<Pending, Waiting<Deep<Tools>>, 'id'>;
 
-type Ended<Tools extends Signature, All = AnyOf<KnownArgs<Tools, 'args'>>> = Tools extends unknown
-  ? Named<Tools, unknown, All> & { readonly value?: Tools['value'] }
+type Ended<Tools extends Signature, Keys extends PropertyKey = ArgKeys<Tools>> = Tools extends unknown
+  ? Named<Tools, never, Keys> & { readonly value?: Tools['value'] }
   : never;
 
-export type TypedCall<Tools extends Signature> = With<CallResult, Ended<Tools>>;
+export type TypedCall<Tools extends Signature> = ByTool<CallResult, Ended<Tools>, 'value'>;
 
 export type TypedResult<Output, Tools extends Signature> = With<
   RunResult<Output>,
   {
     readonly calls: readonly TypedCall<Tools>[];
     readonly pending: readonly TypedPending<Tools>[];
-    readonly unknown: readonly With<UnknownCall, NamedJson<Deep<Tools>, 'written'>>[];
+    readonly unknown: readonly ByTool<UnknownCall, NamedJson<Deep<Tools>, 'written'>>[];
   }
 >;
 
@@ -106,20 +113,20 @@ interface EventFields<Output, Tools extends Signature> {
   'call-waiting': { readonly pending: TypedPending<Tools> };
   'call-end': { readonly call: TypedCall<Tools> };
   paused: { readonly pending: readonly TypedPending<Tools>[] };
-  subagent: { readonly event: TypedEvent<unknown, OrAny<Below<Tools>>> };
+  subagent: { readonly event: [Below<Tools>] extends [never] ? RunEvent : TypedEvent<unknown, Below<Tools>> };
   finish: { readonly result: TypedResult<Output, Tools> };
 }
 
 type Retyped<Event extends { readonly type: string }, Fields> = Event extends unknown
   ? Event['type'] extends keyof Fields
-    ? With<Event, Fields[Event['type']]>
+    ? ByTool<Event, Fields[Event['type']], 'pending' | 'call' | 'event' | 'result'>
     : Event
   : never;
 
 export type TypedEvent<Output, Tools extends Signature> = Retyped<RunEvent<Output>, EventFields<Output, Tools>>;
 
 /** With no tool to tell apart, the types are the plain ones. */
-export type OrAny<Tools extends Signature> = [Tools] extends [never] ? Signature : Tools;
+type OrAny<Tools extends Signature> = [Tools] extends [never] ? Signature : Tools;
 
 type EditIn<Given> = Given extends { readonly type: 'approve'; readonly id: infer Id; readonly args?: infer Args }
   ? { tool: '~tool' extends keyof Id ? NonNullable<Id['~tool' & keyof Id]> : string; args: Args }
@@ -139,7 +146,7 @@ type Answers<Given extends readonly Answer[], Tools extends Signature> = Given &
 type Context<Id> = ToolContext<unknown extends Id ? Identity : Id>;
 
 /** A method, so that a policy for some tools also does wherever a plain `Policy` is asked for. */
-type Check<Call, Id> = { check(call: With<PolicyRequest, Call>, ctx: Context<Id>): Awaitable<PolicyAnswer> }['check'];
+type Check<Call, Id> = { check(call: ByTool<PolicyRequest, Call>, ctx: Context<Id>): Awaitable<PolicyAnswer> }['check'];
 
 export type TypedBindings<Tools extends Signature, Id> = Omit<Bindings, 'identity' | 'policy' | 'reviewer'> & {
   readonly policy?: Check<Named<Deep<Tools>>, Id> | undefined;
@@ -147,8 +154,13 @@ export type TypedBindings<Tools extends Signature, Id> = Omit<Bindings, 'identit
   readonly reviewer?: Check<Named<Deep<Tools>>, Id> | undefined;
 } & (unknown extends Id ? Pick<Bindings, 'identity'> : { readonly identity: Id });
 
-/** The tools of one Run: the agent's, and those that are bound to it. */
-type Bound<Tools extends Signature, Client, Servers> = Tools | SignaturesIn<Client> | SignaturesIn<Servers>;
+/**
+ * The tools of one Run: the agent's, and those that are bound to it. The condition keeps the checker from working out
+ * every tool's types before it knows the bindings, and then again after.
+ */
+type Bound<Tools extends Signature, Client, Servers> = [Client | Servers] extends [undefined]
+  ? Tools
+  : Tools | SignaturesIn<Client> | SignaturesIn<Servers>;
 
 type Binding<Tools extends Signature, Id, Client, Servers> = Omit<
   TypedBindings<Bound<Tools, Client, Servers>, Id>,
@@ -231,7 +243,7 @@ type ToolsOf<Given> = TypesOf<Given>['tools'];
  * const policy: PolicyFor<typeof agent> = (call) => (call.tool === 'refund' && call.args.amount <= 100 ? 'allow' : 'ask');
  */
 export type PolicyFor<Given extends Agent<unknown>> = Check<
-  Named<Deep<ToolsOf<Given>>, unknown>,
+  Named<Deep<ToolsOf<Given>>, never>,
   TypesOf<Given>['identity']
 >;
 export type BindingsFor<Given extends Agent<unknown>> = TypedBindings<ToolsOf<Given>, TypesOf<Given>['identity']>;

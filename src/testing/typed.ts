@@ -2,7 +2,7 @@
 import type { Awaitable } from '../base/awaitable.ts';
 import type { Agent } from '../define/agent.ts';
 import type { Deep, Signature } from '../define/signature.ts';
-import type { Named, TypedBindings, TypedResult, TypesOf, With } from '../define/typed.ts';
+import type { ByTool, Named, TypedBindings, TypedResult, TypesOf, With } from '../define/typed.ts';
 import type { Frozen, Misfits } from '../define/written.ts';
 import * as explorer from './explore.ts';
 import type { Execution, Generated, Scenario, WalkScenario } from './explorer/scenario.ts';
@@ -11,7 +11,7 @@ import * as walker from './walk.ts';
 
 type ToolsOf<Given> = Deep<TypesOf<Given>['tools']>;
 
-export type ExecutionFor<Given extends Agent<unknown>> = With<Execution, Named<ToolsOf<Given>>>;
+export type ExecutionFor<Given extends Agent<unknown>> = ByTool<Execution, Named<ToolsOf<Given>>>;
 
 export type InvariantFor<Given extends Agent<unknown>> = (ending: {
   readonly executions: readonly ExecutionFor<Given>[];

@@ -58,5 +58,5 @@ test('a hundred tools type-check, and cost the checker little', () => {
     expect(status, output).toBe(0);
     return Number(/Instantiations: +(\d+)/.exec(output)[1]);
   });
-  expect(many - few).toBeLessThan(1_000_000);
+  expect(many - few).toBeLessThan(700_000);
 });
