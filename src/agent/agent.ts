@@ -16,6 +16,9 @@ import { answerStored, cancelStored } from './stored.ts';
 
 type OutputOf<OutputSchema> = OutputSchema extends undefined ? string : Infer<OutputSchema>;
 
+/** Adds no tools when the list is left out, and takes any list when the type arguments are written by hand. */
+type Unsigned<Each> = readonly Omit<Each, '~tools'>[];
+
 /** The parts of a configuration from which an agent's tools and identity are inferred. */
 interface Inferred<Capabilities, Plugins, Id> {
   readonly capabilities?: Capabilities;
@@ -26,8 +29,8 @@ interface Inferred<Capabilities, Plugins, Id> {
 
 export function createAgent<
   const OutputSchema extends Schema | undefined = undefined,
-  const Capabilities extends readonly Capability[] = [],
-  const Plugins extends readonly Plugin[] = [],
+  const Capabilities extends readonly Capability[] = Unsigned<Capability>,
+  const Plugins extends readonly Plugin[] = Unsigned<Plugin>,
   Id = Identity,
 >(
   config: Omit<AgentConfig<OutputOf<OutputSchema>, OutputSchema>, 'capabilities' | 'plugins' | 'instructions'> &

@@ -129,7 +129,10 @@ export type TypedEvent<Output, Tools extends Signature> = Retyped<RunEvent<Outpu
 type OrAny<Tools extends Signature> = [Tools] extends [never] ? Signature : Tools;
 
 type EditIn<Given> = Given extends { readonly type: 'approve'; readonly id: infer Id; readonly args?: infer Args }
-  ? { tool: '~tool' extends keyof Id ? NonNullable<Id['~tool' & keyof Id]> : string; args: Args }
+  ? {
+      tool: unknown extends Id ? string : '~tool' extends keyof Id ? NonNullable<Id['~tool' & keyof Id]> : string;
+      args: Args;
+    }
   : never;
 
 type Edit<Tools extends Signature> = Tools extends unknown
