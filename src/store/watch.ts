@@ -8,7 +8,8 @@ export type Watcher = (glance: Glance) => void;
 class Watch {
   readonly #backend: StoreBackend;
   readonly #watchers = new Map<string, Set<Watcher>>();
-  #isDue = false;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #isLooking = false;
 
   constructor(backend: StoreBackend) {
     this.#backend = backend;
@@ -20,6 +21,9 @@ class Watch {
     this.#schedule();
     return () => {
       if (watchers.delete(watcher) && watchers.size === 0) this.#watchers.delete(threadId);
+      if (this.#watchers.size > 0) return;
+      clearTimeout(this.#timer);
+      this.#timer = undefined;
     };
   }
 
@@ -28,16 +32,18 @@ class Watch {
   }
 
   #schedule(): void {
-    if (this.#isDue || this.#watchers.size === 0) return;
-    this.#isDue = true;
-    setTimeout(() => this.#look(), LOOK_MS).unref?.();
+    if (this.#timer !== undefined || this.#isLooking || this.#watchers.size === 0) return;
+    this.#timer = setTimeout(() => this.#look(), LOOK_MS);
+    this.#timer.unref?.();
   }
 
   /** A store that is away shows in the Runs' own writes, so a look that fails is only made again. */
   async #look(): Promise<void> {
-    const look = async () => (this.#watchers.size > 0 ? this.#backend.glance([...this.#watchers.keys()]) : []);
+    this.#timer = undefined;
+    this.#isLooking = true;
+    const look = async () => this.#backend.glance([...this.#watchers.keys()]);
     for (const glance of await look().catch(() => [])) this.tell(glance);
-    this.#isDue = false;
+    this.#isLooking = false;
     this.#schedule();
   }
 }
