@@ -14,6 +14,10 @@ export interface StoreTest {
 
 const HOUR = 3_600_000;
 
+const MAIL: Part = ['mail/a', '1'];
+/** The keys that sort closest to those of mail. */
+const NOT_MAIL: Part[] = ['mail', 'mail-a', 'mail0', 'MAIL/a'].map((key) => [key, '1']);
+
 const change = (threadId: string, fields: Partial<ThreadWrite> = {}): ThreadWrite => ({
   threadId,
   expected: undefined,
@@ -193,12 +197,92 @@ const BACKEND_CHECKS: Record<string, (backend: StoreBackend) => Promise<void>> =
   async 'deletes a Thread with its parts, and fences whoever held it'(backend) {
     const expected = await put(backend, 't', { status: 'running', parts: [['a', '1']] });
     await put(backend, 'other', { parts: [['a', '2']] });
-    await backend.delete('t');
-    await backend.delete('never written');
+    assert.deepEqual([await backend.delete('t'), await backend.delete('never written')], [true, false]);
     assert.equal(await backend.write(change('t', { expected })), false);
     assert.deepEqual(await idsOf(backend, {}), ['other']);
     await put(backend, 't');
     assert.deepEqual([await partsOf(backend, 't'), await partsOf(backend, 'other')], [{}, { a: '2' }]);
+  },
+
+  async 'deletes under a fence only at the expected version, and only with no mail'(backend) {
+    const stale = await put(backend, 't', { parts: NOT_MAIL });
+    const latest = await put(backend, 't', { expected: stale });
+    const mailed = await put(backend, 'mailed');
+    await backend.post('mailed', MAIL);
+    assert.equal(await backend.delete('t', stale), false);
+    assert.equal(await backend.delete('mailed', mailed), false);
+    assert.equal(await backend.delete('missing', latest), false);
+    assert.deepEqual(await partsOf(backend, 't'), Object.fromEntries(NOT_MAIL));
+    assert.equal(await backend.delete('t', latest), true);
+    assert.deepEqual(await idsOf(backend, {}), ['mailed']);
+    assert.equal(await backend.delete('mailed'), true);
+  },
+
+  async 'lets a fenced delete or a write win, and never both'(backend) {
+    for (let round = 0; round < 10; round++) {
+      const threadId = `t${round}`;
+      const expected = await put(backend, threadId);
+      const [written, deleted] = await Promise.all([
+        sleep(round % 2 ? 2 : 0).then(() => backend.write(change(threadId, { expected }))),
+        sleep(round % 2 ? 0 : 2).then(() => backend.delete(threadId, expected)),
+      ]);
+      assert.deepEqual([deleted, (await backend.read(threadId)) !== undefined], [!written, written]);
+    }
+  },
+
+  async 'glances at the version and the mail of the Threads that exist'(backend) {
+    const glance = async (ids: string[]) =>
+      (await backend.glance(ids)).map(({ threadId, version, hasMail }) => [threadId, version, hasMail]).sort();
+    const odd = `b "',{}\\`;
+    const [a, b] = [await put(backend, 'a', { parts: NOT_MAIL }), await put(backend, odd, { status: 'running' })];
+    await put(backend, 'not asked for');
+    await backend.post(odd, MAIL);
+    const missing = Array.from({ length: 2000 }, (_, index) => `missing ${index}`);
+    assert.deepEqual(await glance(['a', ...missing, odd]), [
+      ['a', a, false],
+      [odd, b, true],
+    ]);
+    const next = await put(backend, odd, { expected: b, drop: [MAIL[0]] });
+    assert.deepEqual([await glance([odd]), await glance([])], [[[odd, next, false]], []]);
+  },
+
+  async 'lists as due what has crashed, has mail or has reached its time'(backend) {
+    const due: Record<string, Partial<ThreadWrite>> = {
+      crashed: { status: 'running', leaseMs: 0 },
+      'mailed and completed': { status: 'completed' },
+      'mailed and now': { dueInMs: 0 },
+      'mailed and later': { dueInMs: HOUR },
+      now: { dueInMs: 0, owner: 'acme' },
+    };
+    const others: typeof due = {
+      later: { dueInMs: 400 * 24 * HOUR, owner: 'acme' },
+      'mailed and running': { status: 'running' },
+      'mailed and stuck': { status: 'stuck' },
+      waiting: { leaseMs: 0, parts: NOT_MAIL },
+    };
+    for (const [id, fields] of Object.entries({ ...due, ...others })) {
+      await put(backend, id, fields);
+      if (id.startsWith('mailed')) await backend.post(id, MAIL);
+    }
+    assert.deepEqual(await idsOf(backend, { due: true }), Object.keys(due).sort());
+    assert.deepEqual(await idsOf(backend, { due: false }), Object.keys(others).sort());
+    assert.deepEqual(await idsOf(backend, { due: true, owner: 'acme' }), ['now']);
+    assert.deepEqual(await idsOf(backend, { due: true, status: 'crashed' }), ['crashed']);
+    const all = await rowsOf(backend, { due: true });
+    assert.deepEqual(await rowsOf(backend, { due: true, after: all[1], limit: 2 }), all.slice(2, 4));
+  },
+
+  async 'makes a Thread due when its time comes, and keeps only the time of the latest write'(backend) {
+    const dueIds = () => idsOf(backend, { due: true });
+    const soon = await put(backend, 't', { dueInMs: 30 });
+    for (let tries = 0; tries < 100 && (await dueIds()).length === 0; tries++) await sleep(20);
+    assert.equal(await backend.write(change('t', { expected: 'stale', dueInMs: HOUR })), false);
+    assert.deepEqual(await dueIds(), ['t']);
+    let expected = soon;
+    for (const dueInMs of [HOUR, 0, undefined]) {
+      expected = await put(backend, 't', { expected, dueInMs });
+      assert.deepEqual(await dueIds(), dueInMs === 0 ? ['t'] : []);
+    }
   },
 };
 

@@ -65,7 +65,24 @@ const FLAWS: [flaw: string, caughtBy: string, spoil: (sound: StoreBackend) => Pa
     }),
   ],
   ['ignores the cursor', 'pages newest', (sound) => ({ list: (query) => sound.list({ ...query, after: undefined }) })],
-  ['deletes nothing', 'stops a Run whose Thread is deleted', () => ({ delete() {} })],
+  ['deletes nothing', 'stops a Run whose Thread is deleted', () => ({ delete: () => false })],
+  ['deletes past the fence', 'deletes under a fence', (sound) => ({ delete: (threadId) => sound.delete(threadId) })],
+  [
+    'says that it deleted whatever it was asked to',
+    'lets a fenced delete or a write win',
+    (sound) => ({ delete: async (...args) => (await sound.delete(...args)) || true }),
+  ],
+  [
+    'sees no mail',
+    'glances at',
+    (sound) => ({ glance: async (ids) => (await sound.glance(ids)).map((each) => ({ ...each, hasMail: false })) }),
+  ],
+  ['ignores `due`', 'lists as due', (sound) => ({ list: (query) => sound.list({ ...query, due: undefined }) })],
+  [
+    'makes every timer due at once',
+    'makes a Thread due when',
+    (sound) => ({ write: (change) => sound.write({ ...change, dueInMs: change.dueInMs && 0 }) }),
+  ],
 ];
 
 test.each(FLAWS)('the suite fails a store that %s', async (_, caughtBy, spoil) => {
