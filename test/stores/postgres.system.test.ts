@@ -13,6 +13,7 @@ import { sql, usePostgres } from './fixtures/postgres.ts';
 import { processTests } from './fixtures/process-tests.ts';
 import { expectSampleToGoOn, samplePath } from './fixtures/sample.ts';
 import { scratchFiles } from './fixtures/scratch.ts';
+import { expectStepsSampleToGoOn } from './fixtures/steps-sample.ts';
 
 const server = usePostgres();
 const newFile = scratchFiles();
@@ -41,6 +42,7 @@ describe('the tables', () => {
     const url = await server.newDatabase();
     await sql(url, readFileSync(samplePath(`postgres-${version}.sql`), 'utf8'));
     await expectSampleToGoOn({ store: open(url) });
+    if (version > 1) await expectStepsSampleToGoOn({ store: open(url) });
   });
 
   test('are made once by many stores at once, whatever the default isolation', async () => {

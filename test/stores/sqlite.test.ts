@@ -8,6 +8,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { loadDriver } from '../../src/integrations/sqlite/driver.ts';
 import { expectCompletedSampleToGoOn, expectSampleToGoOn, makeSample, samplePath } from './fixtures/sample.ts';
 import { scratchFiles } from './fixtures/scratch.ts';
+import { expectStepsSampleToGoOn } from './fixtures/steps-sample.ts';
 
 const newFile = scratchFiles();
 const connect = await loadDriver();
@@ -32,6 +33,17 @@ async function filled(path: string, sql = ''): Promise<void> {
 }
 
 const greeter = (store: Store) => createAgent({ store, model: functionModel(() => 'Hello.') });
+
+describe('the saved sample with steps', () => {
+  test('goes on from its state', () =>
+    expectStepsSampleToGoOn({ state: JSON.parse(readFileSync(samplePath('steps-2.json'), 'utf8')) }));
+
+  test('goes on from the tables', async () => {
+    const path = newFile();
+    execute(path, readFileSync(samplePath('sqlite-2.sql'), 'utf8'));
+    await expectStepsSampleToGoOn({ store: open(path) });
+  });
+});
 
 describe.each([1, 2])('the saved samples of version %i', (version) => {
   test('of the state go on', () =>
