@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { RunchartError, type RunInput, type RunResult, type ThreadState } from 'runchart';
+import { type Pending, RunchartError, type RunInput, type RunResult, type ThreadState } from 'runchart';
 import { drive } from './drive.ts';
 import { type ExitCode, exitCodeOf } from './exit.ts';
 import { loadAgent } from './load/agent.ts';
@@ -40,22 +40,31 @@ export function resultJson({ state: _, ...result }: RunResult<unknown>): object 
   return result;
 }
 
+/** The command that answers a wait. A timer needs none. */
+function commandFor({ id, kind, name = '' }: Pending, threadId: string): string | undefined {
+  const signal = `signal ${shellWord(name)} JSON --thread ${shellWord(threadId)}`;
+  return { approval: `approve ${id}`, client: `resolve ${id} JSON`, event: signal, timer: undefined }[kind];
+}
+
 function sayWhatWaits({ pending, threadId }: RunResult<unknown>, path: string, options: ConversationOptions): void {
   const store = storeOption(options.store);
   for (const call of pending) {
-    const { id, kind } = call;
+    const command = commandFor(call, threadId);
     showPending(call);
-    note(`  runchart ${kind === 'approval' ? `approve ${id}` : `resolve ${id} JSON`}${store}`);
+    if (command) note(`  runchart ${command}${store}`);
   }
-  note('The Run is suspended. To go on once its calls are answered:', 'yellow');
+  const onlySleeps = pending.length > 0 && pending.every(({ kind }) => kind === 'timer');
+  note(`The Run is suspended. To go on ${onlySleeps ? 'when it is due' : 'once its calls are answered'}:`, 'yellow');
   const model = options.model ? ` --model ${shellWord(options.model)}` : '';
+  const which = onlySleeps ? '--watch' : `--thread ${shellWord(threadId)}`;
   const unlessOwn = options.store === undefined ? '' : store;
-  note(`  runchart resume ${shellWord(path)} --thread ${shellWord(threadId)}${unlessOwn}${model}`);
+  note(`  runchart resume ${shellWord(path)} ${which}${unlessOwn}${model}`);
 }
 
 function report(result: RunResult<unknown>, path: string, options: ConversationOptions): ExitCode {
   if (options.json) printJson(resultJson(result));
-  for (const { id, tool } of result.unknown) note(`${tool} (${id}) may or may not have taken effect.`, 'yellow');
+  for (const { id, tool, step } of result.unknown)
+    note(`${step ? `The step '${step}' of ` : ''}${tool} (${id}) may or may not have taken effect.`, 'yellow');
   if (result.status === 'suspended') sayWhatWaits(result, path, options);
   if (result.status === 'cancelled') note('Cancelled.', 'yellow');
   if (result.status === 'failed') printError(result.error.message);

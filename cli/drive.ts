@@ -1,8 +1,20 @@
-import type { Pending, Run, RunEvent, RunResult } from 'runchart';
+import type { ErrorCode, Pending, Run, RunchartError, RunEvent, RunResult } from 'runchart';
 import { messageOf } from '../src/base/errors.ts';
 import { printError } from './terminal/print.ts';
 import type { Decide } from './terminal/questions.ts';
 import type { RunView } from './terminal/run-view.ts';
+
+const MENDABLE: readonly ErrorCode[] = ['invalid_answer', 'forbidden'];
+
+/** What a person can answer comes before what waits for a signal, and the timer that is due first comes last. */
+function firstOf(waiting: readonly Pending[]): Pending | undefined {
+  const timers = waiting.filter(({ kind }) => kind === 'timer');
+  return (
+    waiting.find(({ kind }) => kind === 'approval' || kind === 'client') ??
+    waiting.find(({ kind }) => kind === 'event') ??
+    timers.sort((a, b) => (a.expiresAt ?? Infinity) - (b.expiresAt ?? Infinity))[0]
+  );
+}
 
 /** Puts one call to `decide` until an answer is accepted, or the question is no longer open. */
 async function answer(run: Run<unknown>, pending: Pending, decide: Decide, signal: AbortSignal): Promise<void> {
@@ -13,7 +25,7 @@ async function answer(run: Run<unknown>, pending: Pending, decide: Decide, signa
       return await run.send(command);
     } catch (error) {
       // Any other refusal ends the Run, whose result tells of it.
-      if ((error as { code?: string }).code !== 'invalid_answer') return;
+      if (!MENDABLE.includes((error as RunchartError).code)) return;
       printError(messageOf(error));
     }
   }
@@ -26,7 +38,8 @@ async function answer(run: Run<unknown>, pending: Pending, decide: Decide, signa
 function movesOn(event: RunEvent<unknown>, waiting: readonly Pending[]): boolean {
   if (event.type === 'subagent') return movesOn(event.event, waiting);
   if (event.type === 'answer') return waiting.some(({ id }) => id === event.answer.id);
-  return ['paused', 'call-end', 'finish'].includes(event.type);
+  if (event.type === 'call-step') return event.step.pending === undefined;
+  return ['paused', 'signal', 'call-end', 'finish'].includes(event.type);
 }
 
 /** Shows a live Run to its end, and answers its calls one at a time whenever it pauses. */
@@ -39,7 +52,7 @@ export async function drive(run: Run<unknown>, view: RunView, decide: Decide): P
       view.show(event);
       if (event.type !== 'paused') continue;
       waiting = event.pending;
-      const [first] = waiting;
+      const first = firstOf(waiting);
       if (first === undefined) continue;
       question = new AbortController();
       const { signal } = question;

@@ -24,6 +24,16 @@ const wholeNumber =
 
 const count = wholeNumber(1);
 
+const DAY_MS = 86_400_000;
+
+/** A date such as 2027-01-31, which begins at midnight UTC, or an age such as 90d. */
+function moment(text: string): number {
+  if (/^\d{1,6}d$/.test(text)) return Date.now() - Number.parseInt(text, 10) * DAY_MS;
+  // A day that its month lacks would roll over into the next.
+  if (new Date(text).toJSON() === `${text}T00:00:00.000Z`) return Date.parse(text);
+  throw new InvalidArgumentError('It must be a date such as 2027-01-31, or an age in days such as 90d.');
+}
+
 /** A parser's error on one line, with advice for the two mistakes that a prompt invites. */
 function usageError(text: string): string {
   const line = text.trim().replace(/\p{Cc}+/gu, ' ');
@@ -32,7 +42,8 @@ function usageError(text: string): string {
 }
 
 const AGENT = 'a .ts or .js module, or a .yaml or .json spec';
-const STATUSES = ['running', 'crashed', 'suspended', 'completed', 'failed', 'cancelled'];
+const ENDINGS = ['completed', 'failed', 'cancelled'];
+const STATUSES = ['running', 'crashed', 'stuck', 'suspended', ...ENDINGS];
 
 const store = () => new Option('-s, --store <store>', 'a SQLite path or a PostgreSQL URL').env('RUNCHART_STORE');
 const model = () => new Option('-m, --model <model>', "provider:id or URL#id, in place of the agent's own");
@@ -97,7 +108,21 @@ running('run', 'answer a prompt, or chat if there is none')
   .action(lazily(async () => (await import('./commands/run.ts')).run));
 
 running('resume', 'go on after an answer or a crash')
-  .requiredOption('-t, --thread <id>', 'the Thread')
+  .option('-t, --thread <id>', 'the Thread')
+  .addOption(
+    new Option('-w, --watch', 'resume every Thread as it falls due, until interrupted').conflicts([
+      'thread',
+      'states',
+      'inspect',
+      'port',
+      'by',
+    ]),
+  )
+  .addOption(
+    new Option('--concurrency <count>', 'with --watch, Runs at once (default: 10)')
+      .argParser(count)
+      .conflicts('thread'),
+  )
   .action(lazily(async () => (await import('./commands/run.ts')).resume));
 
 program.commandsGroup('Work on a store:');
@@ -105,6 +130,7 @@ program.commandsGroup('Work on a store:');
 onStore('threads', 'list Threads, newest first')
   .option('--owner <owner>', "only this owner's")
   .addOption(new Option('--status <status>', 'only those with this status').choices(STATUSES))
+  .option('--due', 'only those that a Run could go on with')
   .option('-n, --limit <count>', 'at most this many', count, 50)
   .action(lazily(async () => (await import('./commands/threads.ts')).threads));
 
@@ -115,6 +141,7 @@ onStore('pending', 'list the calls that wait for a person')
 
 answering('approve', 'approve a call')
   .option('--args <json>', "arguments to run it with, in place of the model's")
+  .option('--always', "also approve this Thread's later calls like it")
   .action(lazily(async () => (await import('./commands/answer.ts')).approve));
 
 answering('deny', 'deny a call')
@@ -128,6 +155,17 @@ answering('resolve', 'give a client or unknown call its result')
 answering('reject', 'fail a client or unknown call')
   .argument('<message>', 'what the model is told')
   .action(lazily(async () => (await import('./commands/answer.ts')).reject));
+
+onStore('signal', 'send a signal to a tool that waits for it, or will')
+  .argument('<name>', 'the name that the tool gives to ctx.waitFor')
+  .argument('[json]', 'its value')
+  .requiredOption('-t, --thread <id>', 'the Thread')
+  .action(lazily(async () => (await import('./commands/answer.ts')).signal));
+
+onStore('prune', 'delete old Threads that have ended')
+  .requiredOption('--before <when>', 'last written before a date (2027-01-31) or an age (90d)', moment)
+  .addOption(new Option('--status <status>', 'only those with this status').choices(ENDINGS))
+  .action(lazily(async () => (await import('./commands/prune.ts')).prune));
 
 command('inspect', 'open a store in the inspector')
   .argument('[agent]', 'an agent with which to resume a Thread once it is answered')

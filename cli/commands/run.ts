@@ -1,11 +1,12 @@
 import { text } from 'node:stream/consumers';
-import type { RunInput } from 'runchart';
+import { RunchartError, type RunInput } from 'runchart';
 import { type Conversation, type ConversationOptions, openConversation } from '../conversation.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { serveUntilInterrupted } from '../load/inspector.ts';
 import { nextInterrupt } from '../terminal/interrupts.ts';
 import { Keyboard } from '../terminal/keyboard.ts';
 import { note } from '../terminal/print.ts';
+import { watch } from './watch.ts';
 
 /** Each line is a prompt. A person can go on after a Run that failed or was cancelled; a pipe stops there. */
 async function chat({ name, keyboard, turn }: Conversation): Promise<ExitCode> {
@@ -35,6 +36,10 @@ export async function run(path: string, prompt: string | undefined, options: Con
   return input === undefined ? chat(conversation) : once(conversation, input, options);
 }
 
-export async function resume(path: string, options: ConversationOptions): Promise<ExitCode> {
+export async function resume(path: string, options: ConversationOptions & { watch?: boolean }): Promise<ExitCode> {
+  if (options.watch) return watch(path, options);
+  if (options.thread === undefined) {
+    throw new RunchartError('invalid_input', 'Name a Thread with --thread, or resume all that fall due with --watch.');
+  }
   return once(await openConversation(path, options, { mustExist: true }), { answers: [] }, options);
 }

@@ -14,9 +14,11 @@ interface ListOptions extends JsonOption {
 
 const timeOf = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
 
-export async function threads(options: ListOptions & { status?: ThreadStatus; limit: number }): Promise<ExitCode> {
-  const { owner, status, limit } = options;
-  const page = await (await openStore(options.store)).list({ ...ownedBy(owner), status, limit });
+export async function threads(
+  options: ListOptions & { status?: ThreadStatus; due?: boolean; limit: number },
+): Promise<ExitCode> {
+  const { owner, status, due, limit } = options;
+  const page = await (await openStore(options.store)).list({ ...ownedBy(owner), status, due, limit });
   if (options.json) printJson(page.threads);
   else if (page.threads.length === 0) note('There are no such Threads.');
   else {

@@ -1,6 +1,6 @@
 import type { Answer, Command, Pending, Question } from 'runchart';
 import { messageOf } from '../../src/base/errors.ts';
-import { questionOf } from '../../visualizations/wording.ts';
+import { counted, questionOf } from '../../visualizations/wording.ts';
 import type { Keyboard } from './keyboard.ts';
 import { note, printError } from './print.ts';
 import { oneLine, visibleJson } from './text.ts';
@@ -13,16 +13,46 @@ type Ask = (question: string, draft?: string) => Promise<string | undefined>;
 /** Longer arguments are not offered for editing: a line that is taller than the screen cannot be redrawn. */
 const MAX_DRAFT_LENGTH = 1500;
 
-/** A call's arguments and resources in full, because whatever was cut off would be approved unseen. */
-export function describeCall({ args, resources = [] }: Pick<Pending, 'args' | 'resources'>): string {
-  const compact = visibleJson(args);
-  const lines = [compact.length <= 76 ? compact : visibleJson(args, 2)];
-  return [...lines, ...resources.map((resource) => `on ${visibleJson(resource)}`)].join('\n').replace(/^/gm, '  ');
+/** With a store, a command waits out a timer that is due within this long, and leaves a later one to a worker. */
+const SHORT_SLEEP_MS = 60_000;
+
+type Described = Pick<Pending, 'args' | 'resources' | 'details' | 'needs' | 'approvers' | 'approvedBy'>;
+
+export function describeApprovers({ needs = 1, approvers, approvedBy = [] }: Described): string {
+  const from = approvers ? ` from among ${approvers.join(', ')}` : '';
+  const given = approvedBy.length > 0 ? ` So far: ${approvedBy.join(', ')}.` : '';
+  return oneLine(`It needs ${counted(needs, 'approval')}${from}.${given}`);
+}
+
+function inFull(value: unknown): string {
+  const compact = visibleJson(value);
+  return compact.length <= 76 ? compact : visibleJson(value, 2);
+}
+
+/** A call's arguments, resources and details in full, because whatever was cut off would be approved unseen. */
+export function describeCall(call: Described): string {
+  const { args, resources = [], details, needs } = call;
+  const lines = [inFull(args), ...resources.map((resource) => `on ${visibleJson(resource)}`)];
+  if (details !== undefined) lines.push(`details: ${inFull(details)}`);
+  if (needs !== undefined) lines.push(describeApprovers(call));
+  return lines.join('\n').replace(/^/gm, '  ');
+}
+
+/** What a call is doing while it waits, as the rest of a sentence that begins with its tool. */
+export function describeWait({ kind, name, expiresAt }: Pending): string {
+  // A time that no Date can hold gives null.
+  const time = expiresAt === undefined ? null : new Date(expiresAt).toJSON();
+  const until = time ? ` until ${time.replace(/\.\d+Z$/, 'Z')}` : '';
+  return {
+    approval: `waits for approval${name ? ` of '${name}'` : ''}`,
+    client: 'waits for a result',
+    event: `waits for the signal '${name}'${until}`,
+    timer: `sleeps in '${name}'${until}`,
+  }[kind];
 }
 
 export function showPending(pending: Pending): void {
-  const { kind, tool, reason = '' } = pending;
-  note(oneLine(`${tool} waits for ${kind === 'approval' ? 'approval' : 'a result'}. ${reason}`), 'bold');
+  note(oneLine(`${pending.tool} ${describeWait(pending)}. ${pending.reason ?? ''}`), 'bold');
   note(describeCall(pending));
 }
 
@@ -40,16 +70,22 @@ async function askJson(ask: Ask, question: string, given = ''): Promise<{ value:
   }
 }
 
-async function askApproval(ask: Ask, { id, args }: Pending, canWait: boolean): Promise<Command | undefined> {
+async function askApproval(ask: Ask, pending: Pending, canWait: boolean): Promise<Command | undefined> {
+  const { id, args, name, needs = 1 } = pending;
+  // A question inside a tool has no arguments of its own, and one person's word never stands for two.
+  const canEdit = name === undefined;
+  const canRemember = canEdit && needs === 1;
+  const choices = ['[y]es', canRemember && '[a]lways', '[n]o [reason]', canEdit && '[e]dit', canWait && '[l]ater'];
   for (;;) {
-    const line = await ask(`Approve? [y]es, [n]o [reason], [e]dit${canWait ? ', [l]ater' : ''}: `);
+    const line = await ask(`Approve? ${choices.filter(Boolean).join(', ')}: `);
     if (line === undefined) return undefined;
     const typed = line.trim();
     if (/^y(es)?$/i.test(typed)) return { type: 'approve', id };
+    if (canRemember && /^a(lways)?$/i.test(typed)) return { type: 'approve', id, remember: true };
     if (canWait && /^l(ater)?$/i.test(typed)) return { type: 'suspend' };
     const denial = /^no?(?:[\s,:]+(.*))?$/is.exec(typed);
     if (denial) return { type: 'deny', id, reason: denial[1] || undefined };
-    if (!/^e(dit)?$/i.test(typed)) continue;
+    if (!canEdit || !/^e(dit)?$/i.test(typed)) continue;
     const edit = await askJson(ask, 'Approve with these arguments, as JSON: ', visibleJson(args));
     if (edit) return { type: 'approve', id, args: edit.value };
   }
@@ -77,33 +113,49 @@ async function askQuestion(ask: Ask, id: string, asked: Question): Promise<Answe
   }
 }
 
-async function askResult(ask: Ask, { id }: Pending): Promise<Answer | undefined> {
-  const result = await askJson(ask, 'Its result, as JSON (nothing to leave it): ');
+async function askResult(ask: Ask, { id, kind }: Pending): Promise<Answer | undefined> {
+  const result = await askJson(ask, `Its ${kind === 'event' ? 'value' : 'result'}, as JSON (nothing to leave it): `);
   return result && { type: 'resolve', id, value: result.value };
+}
+
+/** The person at the terminal, unless their approval would not count. Then someone else must come and give their name. */
+async function askApprover(ask: Ask, pending: Pending, by: string | undefined): Promise<string | undefined> {
+  const { approvers, approvedBy = [] } = pending;
+  for (let name = by; ; ) {
+    if (name !== undefined && !approvedBy.includes(name) && (approvers?.includes(name) ?? true)) return name;
+    name = (await ask('Name of the next approver (nothing to leave it): '))?.trim();
+    if (!name) return undefined;
+  }
 }
 
 /** With no one to ask, a call waits in the store. If there is none, it is refused, and never approved. */
 export const unattended =
   (hasStore: boolean): Decide =>
-  async ({ id, kind, tool }) => {
+  async ({ id, kind, tool, approvers, expiresAt = Infinity }) => {
+    if (kind === 'timer' && (!hasStore || expiresAt - Date.now() <= SHORT_SLEEP_MS)) return undefined;
     if (hasStore) return { type: 'suspend' };
-    const verb = kind === 'approval' ? 'denied' : 'rejected';
+    const verb = approvers ? 'cancelled' : kind === 'approval' ? 'denied' : 'rejected';
     note(`${tool} is ${verb}: no one answered at a terminal, and there is no --store for it to wait in.`, 'yellow');
+    // Where approvers are named, only they may deny.
+    if (approvers) return { type: 'cancel' };
     const why = 'No one was there to answer.';
     return kind === 'approval' ? { type: 'deny', id, reason: why } : { type: 'reject', id, message: why };
   };
 
-/** Asks the person at the terminal. */
+/** Asks the person at the terminal. A timer is no question. */
 export const attended =
-  (keyboard: Keyboard, hasStore: boolean, by: string | undefined): Decide =>
+  (keyboard: Keyboard, hasStore: boolean, user: string | undefined): Decide =>
   async (pending, signal) => {
     const ask: Ask = (question, draft) => keyboard.ask(question, signal, draft);
     const question = questionOf(pending);
     let command: Command | undefined;
+    let by = user;
     if (question) command = await askQuestion(ask, pending.id, question);
-    else {
+    else if (pending.kind !== 'timer') {
       showPending(pending);
-      command = await (pending.kind === 'approval' ? askApproval(ask, pending, hasStore) : askResult(ask, pending));
+      if (pending.needs !== undefined) by = await askApprover(ask, pending, user);
+      if (pending.kind !== 'approval') command = await askResult(ask, pending);
+      else if (by !== undefined || pending.needs === undefined) command = await askApproval(ask, pending, hasStore);
     }
     if (signal.aborted) return undefined;
     if (command === undefined) return unattended(hasStore)(pending, signal);

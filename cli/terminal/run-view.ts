@@ -1,6 +1,8 @@
-import type { CallResult, RunEvent, RunResult } from 'runchart';
+import type { CallResult, RunEvent, RunResult, StepView } from 'runchart';
 import { textOf } from '../../src/thread/messages.ts';
+import { labelOf } from '../../src/thread/view.ts';
 import { finishLine, print, printDelta, printLine, type Style } from './print.ts';
+import { describeWait } from './questions.ts';
 import { oneLine, visibleJson } from './text.ts';
 
 interface ViewOptions {
@@ -32,6 +34,8 @@ export class RunView {
   readonly #options: ViewOptions;
   readonly #streams: boolean;
   readonly #tools = new Map<string, string>();
+  /** The steps whose wait has been shown. A body that runs again comes to the same waits. */
+  readonly #waits = new Set<string>();
   #streamed = '';
 
   constructor(options: ViewOptions) {
@@ -78,15 +82,21 @@ export class RunView {
         line(`… ${this.#tools.get(event.id)} ${count} ${preview(message ?? '')}`, 'dim');
         break;
       }
+      case 'call-step':
+        this.#step(event.step, depth + 1);
+        break;
       case 'call-retry':
         line(`↻ ${this.#tools.get(event.id)}: ${preview(event.error.message)} (trying again)`, 'yellow');
         break;
       case 'call-end': {
         const { id, tool, outcome, value, error, answers } = event.call;
         const [mark, style] = ENDS[outcome];
-        const approval = answers?.findLast(({ type, by }) => type === 'approve' && by);
+        const approvers = new Set(answers?.flatMap(({ type, by }) => (type === 'approve' && by) || []));
         const result = outcome === 'ok' ? preview(value ?? '') : `${outcome}: ${preview(error?.message ?? '')}`;
-        line(`${mark} ${tool} ${result}${approval ? ` (approved by ${approval.by})` : ''}`, style);
+        line(
+          `${mark} ${tool} ${result}${approvers.size > 0 ? ` (approved by ${[...approvers].join(', ')})` : ''}`,
+          style,
+        );
         this.#tools.delete(id);
         break;
       }
@@ -102,6 +112,18 @@ export class RunView {
       case 'finish':
         if (depth === 0) this.#finish(event.result);
         break;
+    }
+  }
+
+  #step(step: StepView, depth: number): void {
+    const { id, status, pending } = step;
+    if (pending) {
+      if (!this.#waits.has(id)) this.#line(depth, `… ${describeWait(pending)}`, 'dim');
+      this.#waits.add(id);
+    } else if (status in ENDS) {
+      const [mark, style] = ENDS[status as CallResult['outcome']];
+      this.#line(depth, `${mark} ${labelOf(step)}${status === 'ok' ? '' : ` ${status}`}`, style);
+      this.#waits.delete(id);
     }
   }
 
