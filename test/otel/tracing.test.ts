@@ -347,3 +347,46 @@ test("cached and reasoning tokens are on the spans under the conventions' names,
   };
   expect(spans()).toMatchObject([{ attributes }, { attributes }]);
 });
+
+const ordering = (execute: (args: unknown, ctx) => unknown) =>
+  createAgent({
+    name: 'shop',
+    model: functionModel(({ step }) => (step === 0 ? { calls: [{ tool: 'order' }] } : 'Done.')),
+    capabilities: [capability({ id: 'shop', tools: [toolOf('order', execute, { idempotency: 'steps' })] })],
+    plugins: [tracing()],
+  });
+
+const steps = () =>
+  spans()
+    .filter(({ name }) => name.startsWith('step '))
+    .map(({ name, attributes }) => `${name}: ${attributes['runchart.step.outcome']}`);
+
+test("a step's span is under its call's, holds the spans of its work, and is not repeated by a later Run", async () => {
+  const agent = ordering(async (_, ctx) => {
+    await ctx.step('charge', () => tracer.startSpan('POST').end(), { undo: () => {} });
+    await ctx.ask('check', { reason: 'Ship it?' });
+  });
+  const { state } = await agent.run('Order.');
+  expect(paths()).toContain('invoke_agent shop > execute_tool order > step charge > POST');
+  expect([steps(), open.size]).toEqual([['step charge: ok', 'step check: open'], 0]);
+
+  exporter.reset();
+  await agent.run('Never mind.', { state });
+  expect(steps()).toEqual(['step undo charge: ok']);
+  expect(paths()).toContain('invoke_agent shop > execute_tool order > step undo charge');
+});
+
+test('a call that is reopened gets a new span, and leaves none open', async () => {
+  const agent = ordering(async (_, ctx) => {
+    await ctx.step('charge', () => Promise.reject(new Error('socket hang up')));
+    await ctx.step('ship', () => {});
+  });
+  const { state, unknown } = await agent.run('Order.');
+  expect(named('step charge')[0]?.status.code).toBe(SpanStatusCode.ERROR);
+  await agent.run({ answers: [{ type: 'resolve', id: unknown[0].id, value: 1 }] }, { state });
+  expect(named('execute_tool order').map(({ attributes }) => attributes['runchart.call.outcome'])).toEqual([
+    'unknown',
+    'ok',
+  ]);
+  expect([steps(), open.size]).toEqual([['step charge: unknown', 'step ship: ok'], 0]);
+});

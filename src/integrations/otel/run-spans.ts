@@ -3,6 +3,7 @@ import type { RunchartError } from '../../base/errors.ts';
 import type { RunEvent } from '../../define/events.ts';
 import type { Work } from '../../define/plugin.ts';
 import type { UserPart } from '../../thread/messages.ts';
+import { labelOf } from '../../thread/view.ts';
 import { callResult, finishReason, inputMessages, outputMessages, providerName, tokens } from './conventions.ts';
 
 export interface Tracing {
@@ -18,7 +19,7 @@ const traced = new Map<string, RunSpans>();
 
 export const isTraced = (runId: string): boolean => traced.has(runId);
 
-/** The spans of one Run: its own, its request's, its calls', and below those its sub-agents'. */
+/** The spans of one Run: its own, its request's, its calls', and below those their steps' and sub-agents'. */
 export class RunSpans {
   readonly #tracing: Tracing;
   readonly #runId: string;
@@ -26,6 +27,7 @@ export class RunSpans {
   readonly #span: Api.Span;
   readonly #context: Api.Context;
   readonly #calls = new Map<string, Api.Span>();
+  readonly #steps = new Map<string, { readonly callId: string; readonly span: Api.Span }>();
   /** By the id of the call that started them. */
   readonly #subagents = new Map<string, RunSpans>();
   readonly #prompts: (readonly UserPart[])[] = [];
@@ -72,8 +74,10 @@ export class RunSpans {
       }
       case 'call-executing':
         return this.#calls.get(event.id)?.setAttribute('runchart.call.attempts', event.attempt);
+      case 'call-step':
+        return this.#step(event);
       case 'call-retry':
-        return this.#calls.get(event.id)?.addEvent('runchart.call.retry', { 'error.type': event.error.code });
+        return this.#spanOf(event.id)?.addEvent('runchart.call.retry', { 'error.type': event.error.code });
       case 'call-end':
         return this.#endCall(event);
       // On the Run's span, because that of its call may not have begun, or may have ended as unknown.
@@ -94,7 +98,7 @@ export class RunSpans {
   around(work: Work, proceed: () => void): void {
     const spans = traced.get(work.runId);
     // A request that a hook sends quietly has no span.
-    const span = spans && (work.type === 'call' ? spans.#calls.get(work.id) : (spans.#request ?? spans.#span));
+    const span = spans && (work.type === 'call' ? spans.#spanOf(work.id) : (spans.#request ?? spans.#span));
     const { context, trace } = this.#tracing.api;
     if (span) context.with(trace.setSpan(spans.#context, span), proceed);
     else proceed();
@@ -105,6 +109,7 @@ export class RunSpans {
     if (!traced.delete(this.#runId)) return;
     this.#endRequest();
     for (const subagent of this.#subagents.values()) subagent.end();
+    for (const id of this.#steps.keys()) this.#endStep(id, 'open');
     for (const span of this.#calls.values()) span.setAttribute('runchart.call.outcome', 'open').end();
     this.#calls.clear();
     if (this.#prompts.length > 0) this.#span.setAttributes(inputMessages(this.#prompts));
@@ -169,11 +174,38 @@ export class RunSpans {
       this.#calls.set(id, tracer.startSpan(`execute_tool ${tool}`, { attributes }, this.#context));
   }
 
+  #spanOf(id: string): Api.Span | undefined {
+    return this.#calls.get(id) ?? this.#steps.get(id)?.span;
+  }
+
+  /** A step that is tried again, or whose body comes to the same wait again, keeps its span. */
+  #step({ id: callId, step }: EventOf<'call-step'>): void {
+    const { id, name, kind, status, tries } = step;
+    const { api, tracer } = this.#tracing;
+    let span = this.#steps.get(id)?.span;
+    if (span === undefined) {
+      const parent = api.trace.setSpan(this.#context, this.#calls.get(callId) ?? this.#span);
+      const attributes = { 'runchart.step.id': id, 'runchart.step.name': name, 'runchart.step.kind': kind };
+      span = tracer.startSpan(`step ${labelOf(step)}`, { attributes }, parent);
+      this.#steps.set(id, { callId, span });
+    }
+    if (tries > 0) span.setAttribute('runchart.step.attempts', tries);
+    if (status === 'failed' || status === 'unknown')
+      span.setAttribute('error.type', status).setStatus({ code: api.SpanStatusCode.ERROR });
+    if (!['queued', 'started', 'waiting', 'answered'].includes(status)) this.#endStep(id, status);
+  }
+
+  #endStep(id: string, outcome: string): void {
+    this.#steps.get(id)?.span.setAttribute('runchart.step.outcome', outcome).end();
+    this.#steps.delete(id);
+  }
+
   #endCall({ call: { id, outcome, error }, output }: EventOf<'call-end'>): void {
     const span = this.#calls.get(id);
     if (span === undefined) return;
     this.#subagents.get(id)?.end();
     this.#subagents.delete(id);
+    for (const [stepId, { callId }] of this.#steps) if (callId === id) this.#endStep(stepId, 'open');
     this.#calls.delete(id);
     span.setAttribute('runchart.call.outcome', outcome);
     // A denial or a cancel is someone's decision, and no fault.
@@ -187,6 +219,7 @@ export class RunSpans {
     if (event.type !== 'start') this.#subagents.get(callId)?.take(event);
     else if (span) {
       const parent = this.#tracing.api.trace.setSpan(this.#context, span);
+      this.#subagents.get(callId)?.end();
       this.#subagents.set(callId, new RunSpans(this.#tracing, parent, event));
     }
   }
