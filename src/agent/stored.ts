@@ -167,13 +167,13 @@ export const signalStored = (
     await run.workspace.session.end(found.row.status);
   });
 
-/** Cancels a stored Thread, and undoes its steps if it can. One that has ended stays as it is. */
-export async function cancelStored(
+/** Cancels a stored Thread, and runs nothing. It gives the owner if there are steps that these bindings could undo. */
+export async function closeStored(
   blueprint: Blueprint,
   world: World,
   threadId: string,
   options: CancelOptions = {},
-): Promise<void> {
+): Promise<{ owner: string | undefined } | undefined> {
   const request = { method: 'cancel', threadId, given: options, shape: { bindings: is.object } };
   const given = boundNames(checkBindings(options?.bindings));
   const cancel = async ({
@@ -202,7 +202,18 @@ export async function cancelStored(
   let left = await change(blueprint, world, request, cancel);
   // The Run let go of the Thread before it had seen the cancel.
   if (left === 'released') left = await change(blueprint, world, request, cancel);
-  if (typeof left !== 'object') return;
+  return typeof left === 'object' ? left : undefined;
+}
+
+/** Cancels a stored Thread, and undoes its steps if it can. One that has ended stays as it is. */
+export async function cancelStored(
+  blueprint: Blueprint,
+  world: World,
+  threadId: string,
+  options: CancelOptions = {},
+): Promise<void> {
+  const left = await closeStored(blueprint, world, threadId, options);
+  if (left === undefined) return;
   // If this cannot undo them, the Thread is still due.
   await startIfDue(blueprint, world, {
     threadId,

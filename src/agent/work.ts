@@ -1,6 +1,6 @@
 // The worker that needs no server: a loop that resumes due Threads. The store's fence decides between rivals.
 import { backoffMs } from '../../machines/domain.ts';
-import { asError, callHost, RunchartError } from '../base/errors.ts';
+import { asError, callHost, type RunchartError } from '../base/errors.ts';
 import { checkOptions, is } from '../base/options.ts';
 import type { Blueprint } from '../define/blueprint.ts';
 import type { RunResult } from '../define/result.ts';
@@ -12,22 +12,14 @@ import type { ThreadRow } from '../store/contract.ts';
 import { summaryIn } from '../store/layout.ts';
 import { rowsOf } from '../store/rows.ts';
 import { LOOK_MS } from '../store/watch.ts';
+import { isHopeless, keepsCrashing, leftAloneUntil } from './crashes.ts';
 import { giveUpOn, storeOf } from './stored.ts';
-
-/** A Thread that has been taken over from this many crashes in a row, and has got no further, is given up on. */
-export const MOST_CRASHES = 5;
 
 const SHAPE = { bindings: is.function, concurrency: is.wholeNumber(1), onResult: is.function, onError: is.function };
 
 const log = (error: RunchartError, threadId: string | undefined): void =>
   console.error(
     `runchart worker${threadId === undefined ? '' : `, Thread ${JSON.stringify(threadId)}`}: ${error.message}`,
-  );
-
-export const keepsCrashing = (threadId: string): RunchartError =>
-  new RunchartError(
-    'keeps_crashing',
-    `Thread '${threadId}' has crashed ${MOST_CRASHES + 1} times in a row without getting further, and is now 'stuck'. Find the cause, and then resume it with { answers: [] }.`,
   );
 
 export function work<Output>(blueprint: Blueprint, world: World, options: WorkOptions<Output> = {}): Worker {
@@ -49,8 +41,8 @@ export function work<Output>(blueprint: Blueprint, world: World, options: WorkOp
 
   /** Whether it went well. Losing the Thread to another worker is no failure. */
   async function resume(row: ThreadRow): Promise<boolean> {
-    const { threadId, owner, status } = row;
-    if (status === 'crashed' && (summaryIn(row).crashes ?? 0) >= MOST_CRASHES) {
+    const { threadId, owner } = row;
+    if (isHopeless(row)) {
       if (await giveUpOn(blueprint, world, threadId)) await report(keepsCrashing(threadId), threadId);
       return true;
     }
@@ -74,12 +66,9 @@ export function work<Output>(blueprint: Blueprint, world: World, options: WorkOp
     working.delete(threadId);
   }
 
-  /** Each crash in a row doubles the time that a Thread is left alone. */
   function isReady(row: ThreadRow): boolean {
-    const { agent, crashes = 0 } = summaryIn(row);
-    const afterCrash = row.status === 'crashed' && crashes > 0 ? row.updatedAt + store.leaseMs * 2 ** crashes : 0;
-    const until = Math.max(afterCrash, delays.get(row.threadId)?.until ?? 0);
-    return agent === blueprint.identity.name && !working.has(row.threadId) && until <= clock.now();
+    const until = Math.max(leftAloneUntil(row, store.leaseMs), delays.get(row.threadId)?.until ?? 0);
+    return summaryIn(row).agent === blueprint.identity.name && !working.has(row.threadId) && until <= clock.now();
   }
 
   async function sweep(): Promise<void> {

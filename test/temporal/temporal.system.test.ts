@@ -165,11 +165,25 @@ describe('with two workers', () => {
     await expect(fleet.client.result(threadId)).rejects.toMatchObject({ code: 'not_found' });
   });
 
-  test('waiting for a Thread that no workflow has ends in an error that says what to do', async () => {
-    await fleet.agent.answer('orphan', [], { prompt: script(pay('a')) });
-    await expect(fleet.client.result('orphan')).rejects.toThrow('call answer(threadId, [])');
-    await fleet.client.answer('orphan', []);
-    expect((await fleet.client.result('orphan')).status).toBe('completed');
+  test('a prompt and an answer whose client died before its signal are taken', async () => {
+    const { threadId, approval } = await paused();
+    await fleet.agent.answer(threadId, approval);
+    await fleet.agent.answer('unsignalled', [], { prompt: script(pay('a')) });
+    for (const each of [threadId, 'unsignalled']) {
+      expect([(await fleet.client.result(each)).status, paid(each).length]).toEqual(['completed', 1]);
+    }
+  });
+
+  test('a call is answered while its sibling holds the Thread', async () => {
+    const holdUntil = fleet.newFile();
+    const calls = [...pay('slow', { holdUntil }).calls, ...pay('asked', { ask: true }).calls];
+    const { threadId } = await fleet.client.start(script({ calls }));
+    const { id } = await until(async () => paid(threadId).length > 0 && (await fleet.store.get(threadId))?.pending[0]);
+    await fleet.client.answer(threadId, [{ type: 'approve', id }]);
+    await until(() => paid(threadId).length === 2);
+    expect((await fleet.store.get(threadId))?.status).toBe('running');
+    writeFileSync(holdUntil, '');
+    expect((await fleet.client.result(threadId)).status).toBe('completed');
   });
 
   test('a Run survives a crash of PostgreSQL', async () => {
@@ -201,6 +215,15 @@ describe('with two workers', () => {
 });
 
 describe('when the workers go', () => {
+  test('waiting for a Thread that no workflow has ends in an error that says what to do', async () => {
+    await fleet.end('SIGKILL');
+    await fleet.agent.answer('orphan', [], { prompt: script(pay('a')) });
+    await expect(fleet.client.result('orphan')).rejects.toThrow('call answer(threadId, [])');
+    await fleet.client.answer('orphan', []);
+    await fleet.staff(1);
+    expect((await fleet.client.result('orphan')).status).toBe('completed');
+  });
+
   test('a paused Run holds none of them, and survives the loss of all', async () => {
     await fleet.staff(1);
     const { threadId, approval } = await paused();
@@ -282,8 +305,10 @@ describe('with a worker in this process', () => {
     timeoutMs = 60_000,
     store = memoryStore(),
     bindings = () => ({}),
+    idempotency = 'none',
+    leaseMs = 5000,
   }) {
-    const tools = [tool({ name: 'pay', description: 'Pay', input: z.object({}), timeoutMs, execute })];
+    const tools = [tool({ name: 'pay', description: 'Pay', input: z.object({}), timeoutMs, idempotency, execute })];
     const model = functionModel(({ step }) => (step === 0 ? { calls: [{ tool: 'pay' }] } : 'Done.'));
     const agent = createAgent({
       name: `local-${queues++}`,
@@ -291,13 +316,83 @@ describe('with a worker in this process', () => {
       store,
       capabilities: [capability({ id: 'bank', tools })],
     });
-    const worker = await temporalWorker(agent, { address: fleet.address, bindings });
+    const worker = await temporalWorker(agent, { address: fleet.address, bindings, leaseMs });
     const client = temporalClient(agent, { address: fleet.address });
     onTestFinished(async () => void (await Promise.all([worker.close(), client.close()])));
     const { threadId } = await client.start('Pay.');
     const workflow = fleet.temporal.workflow.getHandle(`${worker.taskQueue}/${threadId}`);
-    return { client, threadId, store, model, closed: () => workflow.result() };
+    return { client, threadId, store, model, workflow, closed: () => workflow.result() };
   }
+
+  /** Charges, sleeps, and ships what a signal names. */
+  async function ordering() {
+    const log: string[] = [];
+    const execute = async (_, ctx) => {
+      await ctx.step('charge', () => log.push('charge'), { undo: () => log.push(`refund as ${ctx.deps.identity}`) });
+      await ctx.sleep('cool-off', 300);
+      const parcel = await ctx.waitFor('packed');
+      await ctx.step('ship', () => log.push(`ship ${parcel}`));
+    };
+    const made = await local({ execute, idempotency: 'steps', bindings: () => ({ identity: 'worker' }) });
+    await until(async () => (await made.client.result(made.threadId)).pending[0]?.kind === 'event');
+    return { ...made, log };
+  }
+
+  test('a timer and a signal carry an order through its steps, and a later signal changes nothing', async () => {
+    const { client, threadId, log, closed } = await ordering();
+    await client.signal(threadId, 'other');
+    expect((await client.result(threadId)).status).toBe('suspended');
+    await client.signal(threadId, 'packed', 'P1');
+    expect([(await client.result(threadId)).output, log]).toEqual(['Done.', ['charge', 'ship P1']]);
+    await closed();
+    await client.signal(threadId, 'packed', 'P2');
+    expect([(await client.result(threadId)).output, log.length]).toEqual(['Done.', 2]);
+  });
+
+  test.each(['client', 'workflow'])("a cancel through the %s undoes with the worker's bindings", async (through) => {
+    const { client, workflow, threadId, log } = await ordering();
+    await (through === 'client' ? client.cancel(threadId) : workflow.cancel());
+    const { status } = await client.result(threadId, { throughPauses: true });
+    expect([status, log]).toEqual(['cancelled', ['charge', 'refund as worker']]);
+  });
+
+  test('a Thread that keeps crashing is given up on, and goes on when it is asked to', async () => {
+    // Once the tool has begun, nothing more of its Run reaches the store, as if the process had died.
+    const { backend } = memoryStore();
+    const dead = new Set<string>();
+    let [holder, isFixed] = ['', false];
+    const write = (change) => {
+      const [writer] = change.version.split(':');
+      if (change.status === 'running' && !dead.has(writer)) holder = writer;
+      return !dead.has(writer) && backend.write(change);
+    };
+    const execute = () => void (isFixed || dead.add(holder));
+    const store = createStore({ ...backend, write });
+    const { client, threadId, closed } = await local({ execute, idempotency: 'steps', store, leaseMs: 100 });
+    expect(await client.result(threadId)).toMatchObject({ status: 'failed', error: { code: 'keeps_crashing' } });
+    await closed();
+    expect([dead.size, (await store.get(threadId))?.status]).toEqual([6, 'stuck']);
+    isFixed = true;
+    await client.answer(threadId, []);
+    expect((await client.result(threadId)).output).toBe('Done.');
+  });
+
+  test('the server gets two heartbeats for each timeout', async () => {
+    const { open, opened } = gate();
+    const { workflow, closed } = await local({ execute: () => opened });
+    const beats = new Set<number>();
+    const activity = await until(async () => {
+      const [running] = (await workflow.describe()).raw.pendingActivities ?? [];
+      const { seconds, nanos } = running?.lastHeartbeatTime ?? {};
+      if (seconds) beats.add(Number(seconds) * 1000 + Number(nanos) / 1e6);
+      return beats.size === 2 && running;
+    });
+    open();
+    await closed();
+    const [first, second] = beats;
+    const perTimeout = (Number(activity.activityOptions?.heartbeatTimeout?.seconds) * 1000) / (second - first);
+    expect([Math.round(perTimeout), activity.attempt]).toEqual([2, 1]);
+  });
 
   test('a late result settles its call, and the Run stays completed', async () => {
     const { open, opened } = gate();
@@ -358,7 +453,7 @@ describe('with a worker in this process', () => {
     const read = vi.spyOn(store.backend, 'read');
     await client.result(threadId);
     const keys = read.mock.results.flatMap(({ value }) => value.parts.map(([key]) => key));
-    expect(new Set(keys)).toEqual(new Set(['notes/temporal/ending', 'thread']));
+    expect(new Set(keys)).toEqual(new Set(['notes/temporal/ending', 'notes/temporal/queue', 'thread']));
   });
 });
 

@@ -1,6 +1,6 @@
 import { nanoid } from 'nanoid';
 import type { Answer, Prompt } from '../../../machines/domain.ts';
-import { answerStored } from '../../agent/stored.ts';
+import { answerStored, closeStored } from '../../agent/stored.ts';
 import { RunchartError } from '../../base/errors.ts';
 import { checkOptions, is, type Shape } from '../../base/options.ts';
 import type { Agent, AnswerOptions } from '../../define/agent.ts';
@@ -9,21 +9,11 @@ import { blueprintFor } from '../../define/blueprint.ts';
 import { OPTIONS_SHAPE } from '../../define/run.ts';
 import { REAL_WORLD } from '../../runtime/live/real-world.ts';
 import { readPrompt } from '../../runtime/run/input.ts';
-import { conflict } from '../../store/session.ts';
 import type { Pending } from '../../thread/view.ts';
-import { type NotedThread, notingMetadata, reopen } from './notes.ts';
+import { type NotedThread, notingStart, reopen } from './notes.ts';
 import { type TemporalOptions, targetOf } from './options.ts';
-import { CANCEL, WAKE } from './protocol.ts';
 import { connectSignals, type Signals } from './signals.ts';
-import {
-  changes,
-  readBrief,
-  readWhole,
-  type TemporalResult,
-  type TemporalUpdate,
-  updateOf,
-  type Watched,
-} from './watch.ts';
+import { changes, readWatched, type TemporalResult, type TemporalUpdate, updateOf, type Watched } from './watch.ts';
 
 export interface StartOptions {
   /** Continues this Thread, or starts it. A new id when left out. */
@@ -46,11 +36,13 @@ export interface TemporalClient<Output = string> {
   start(prompt: Prompt, options?: StartOptions): Promise<{ threadId: string }>;
   /** `agent.answer`, and then a worker acts on it. With no answers, the Thread goes on from what was saved. */
   answer(threadId: string, answers: readonly Answer[], options?: AnswerOptions): Promise<{ pending: Pending[] }>;
-  /** Resolves once the Run has ended. It needs no worker. */
+  /** `agent.signal`, and then a worker acts on it. */
+  signal(threadId: string, name: string, value?: unknown, options?: Pick<AnswerOptions, 'owner'>): Promise<void>;
+  /** Resolves once the Run has ended. That needs no worker, but steps are undone only by one. */
   cancel(threadId: string, options?: WatchOptions): Promise<void>;
   /** The Thread as it is saved, until the Run ends. Saves that come close together are seen as one. */
   watch(threadId: string, options?: WatchOptions): AsyncIterable<TemporalUpdate<Output>>;
-  /** Waits until the Run ends or, unless `throughPauses` is set, until it needs an answer. */
+  /** Waits until the Run ends or, unless `throughPauses` is set, until it waits for an answer, a signal or a timer. */
   result(
     threadId: string,
     options?: WatchOptions & { readonly throughPauses?: boolean | undefined },
@@ -62,16 +54,11 @@ export interface TemporalClient<Output = string> {
 const START_SHAPE: Shape = { threadId: is.name, owner: is.name, metadata: is.object };
 const WATCH_SHAPE: Shape = { threadId: is.name, owner: is.name, signal: OPTIONS_SHAPE.signal as Shape };
 
-const isConflict = (error: unknown): boolean => error instanceof RunchartError && error.code === 'conflict';
-
-/** A worker writes its note just after a pause has become visible, which must not cost a prompt answer its turn. */
-const pastNote = <Value>(write: () => Promise<Value>): Promise<Value> =>
-  write().catch((error) => (isConflict(error) ? write() : Promise.reject(error)));
-
 /** Starts and follows Runs that `temporalWorker`s execute. It connects at its first use. */
 export function temporalClient<Output>(agent: Agent<Output>, options: TemporalOptions = {}): TemporalClient<Output> {
   const target = targetOf('temporalClient', agent, options);
-  const { store } = target;
+  const { store, taskQueue } = target;
+  const blueprint = blueprintFor(agent);
   let connected: Promise<Signals> | undefined;
   let isClosed = false;
 
@@ -98,48 +85,51 @@ export function temporalClient<Output>(agent: Agent<Output>, options: TemporalOp
       readPrompt(prompt);
       const { threadId = `thread_${nanoid()}`, owner } = given;
       const { metadata } = checkBindings({ metadata: given.metadata });
-      const world = { ...REAL_WORLD, store: () => (given.metadata ? notingMetadata(store, metadata) : store) };
+      const world = { ...REAL_WORLD, store: () => notingStart(store, taskQueue, given.metadata && metadata) };
       const signals = await connect();
-      await pastNote(() => answerStored(blueprintFor(agent), world, threadId, [], { owner, prompt }));
+      await answerStored(blueprint, world, threadId, [], { owner, prompt });
       await signals.wake(threadId);
       return { threadId };
     },
 
     async answer(threadId, answers, given = {}) {
       const signals = await connect();
-      const result = await pastNote(async () => {
-        const recorded = await agent.answer(threadId, answers, given);
-        if (answers.length > 0 || given.prompt !== undefined) return recorded;
-        const thread = await readBrief({ store, threadId, caller: given });
-        if (thread.status === 'running' || !(await reopen(store, thread))) throw conflict(threadId);
-        return recorded;
-      });
+      const result = await agent.answer(threadId, answers, given);
+      for (let isSaved = answers.length > 0 || given.prompt !== undefined; !isSaved; ) {
+        const thread = await readWatched({ store, threadId, caller: given });
+        isSaved = thread.status === 'running' || (await reopen(store, thread));
+      }
       await signals.wake(threadId);
       return result;
+    },
+
+    async signal(threadId, name, value, given) {
+      const signals = await connect();
+      await agent.signal(threadId, name, value, given);
+      await signals.wake(threadId);
     },
 
     async cancel(threadId, given = {}) {
       const watched = watching('cancel', threadId, given);
       const signals = await connect();
-      for await (const thread of changes(watched, readBrief, false, hasWorkflow)) {
+      let isSent = false;
+      for await (const thread of changes(watched, false, hasWorkflow)) {
         // A failure that no worker has noted is one of the store, which the workflow is about to retry.
         if (thread.status === 'failed' && !thread.ending && (await signals.isOpen(threadId))) {
           await reopen(store, thread);
           continue;
         }
-        try {
-          await agent.cancel(threadId, watched.caller);
-          break;
-        } catch (error) {
-          // Only the worker that holds the Thread can stop its calls. If it is dead, its lease runs out.
-          if (!isConflict(error) || !(await signals.signal(threadId, CANCEL))) throw error;
-        }
+        // Only the worker that holds the Thread can stop its calls. If it is dead, its lease runs out.
+        if (!isSent || thread.status === 'crashed') await closeStored(blueprint, REAL_WORLD, threadId, watched.caller);
+        isSent = true;
+        const { status } = await readWatched(watched);
+        if (status !== 'running' && status !== 'crashed') break;
       }
-      await signals.signal(threadId, WAKE); // The workflow finds nothing left to do, and closes.
+      await signals.wake(threadId); // The workflow has the steps undone, if there are any, and closes.
     },
 
     async *watch(threadId, given = {}) {
-      for await (const thread of changes(watching('watch', threadId, given), readWhole, true, hasWorkflow)) {
+      for await (const thread of changes(watching('watch', threadId, given), true, hasWorkflow)) {
         yield updateOf<Output>(thread);
         if (thread.ending && thread.ending.status !== 'suspended') return;
       }
@@ -148,10 +138,10 @@ export function temporalClient<Output>(agent: Agent<Output>, options: TemporalOp
     async result(threadId, given = {}) {
       const watched = watching('result', threadId, given, { throughPauses: is.boolean });
       const isAtRest = ({ ending }: NotedThread) => ending && !(given.throughPauses && ending.status === 'suspended');
-      const threads = changes(watched, readBrief, false, hasWorkflow);
+      const threads = changes(watched, false, hasWorkflow);
       for (;;) {
-        const whole = isAtRest((await threads.next()).value) && (await readWhole(watched));
-        if (whole && isAtRest(whole)) return updateOf<Output>(whole) as TemporalResult<Output>;
+        const { value: thread } = await threads.next();
+        if (isAtRest(thread)) return updateOf<Output>(thread) as TemporalResult<Output>;
       }
     },
 

@@ -1,75 +1,115 @@
 import { randomUUID } from 'node:crypto';
 import type { Status } from '../../../machines/domain.ts';
+import { keepsCrashing } from '../../agent/crashes.ts';
 import type { ErrorCode } from '../../base/errors.ts';
 import type { Json, JsonObject } from '../../base/json.ts';
 import type { Part, StoreBackend, ThreadRow, ThreadStatus } from '../../store/contract.ts';
 import { inStore, parsePart } from '../../store/layout.ts';
 import { isStillAt } from '../../store/lease.ts';
+import { type Found, readThread } from '../../store/read.ts';
 import type { Store } from '../../store/store.ts';
+import { dueAtOf } from '../../thread/due.ts';
+import type { Thread } from '../../thread/thread.ts';
 
-// Client and worker talk through two notes that the store keeps beside a Thread's state, and deletes with it.
+// Client and worker talk through notes that the store keeps beside a Thread's state, and deletes with it.
 const METADATA = 'notes/temporal/metadata';
 const ENDING = 'notes/temporal/ending';
-const NOTES = { from: 'notes/temporal/', to: 'notes/temporal0' };
-const NO_PARTS = { from: NOTES.from, to: NOTES.from };
+const QUEUE = 'notes/temporal/queue';
+const NO_PARTS = { from: QUEUE, to: QUEUE };
 
-/** How the last Run on a worker came to rest. */
-export interface EndingNote {
+/** How a Run came to rest. Only an output or an error has to be noted, since the Thread itself says the rest. */
+export interface Ending {
   readonly status: Status;
   readonly output?: Json | undefined;
   readonly error?: { readonly code: ErrorCode; readonly message: string } | undefined;
-  /** When the first of the pending approvals expires. */
-  readonly expiresAt?: number | undefined;
+}
+
+interface EndingNote extends Ending {
+  readonly version: string;
+  readonly revision?: number;
 }
 
 export interface NotedThread extends ThreadRow {
+  readonly thread: Thread;
   readonly metadata: JsonObject;
-  /** Only if nothing but late results has been written since: then the Thread has no work for a worker. */
-  readonly ending: EndingNote | undefined;
+  /** When a Run could go on with it. */
+  readonly dueAt: number;
+  /** Left out while a worker has the Thread, or is about to. */
+  readonly ending: Ending | undefined;
 }
 
 export const hasEnded = (status: ThreadStatus): boolean => ['completed', 'failed', 'cancelled'].includes(status);
 
-export function withNotes(row: ThreadRow, parts: readonly Part[]): NotedThread {
-  const note = (name: string) => {
-    const part = parts.find(([key]) => key === name);
-    return part && parsePart<JsonObject>(part);
-  };
-  const { version, ...ending } = (note(ENDING) ?? {}) as unknown as EndingNote & { version?: string };
-  const cancelled = row.status === 'cancelled' ? { status: row.status } : undefined;
-  return { ...row, metadata: note(METADATA) ?? {}, ending: version && isStillAt(row, version) ? ending : cancelled };
+function noteIn<Note>(parts: readonly Part[], name: string): Note | undefined {
+  const part = parts.find(([key]) => key === name);
+  return part && parsePart<Note>(part);
+}
+
+function dueAtIn({ row: { status }, thread, mail }: Found): number {
+  if (status === 'running' || status === 'stuck') return Infinity;
+  return status === 'crashed' || mail.length > 0 ? 0 : dueAtOf(thread, status);
+}
+
+function endingIn({ row, thread, notes }: Found, dueAt: number): Ending | undefined {
+  const { status } = row;
+  if (status === 'stuck') return { status: 'failed', error: keepsCrashing(row.threadId) };
+  const note = noteIn<EndingNote>(notes, ENDING);
+  // A signal changes the version of a Thread that has ended, and not its ending.
+  const isCurrent =
+    note && (isStillAt(row, note.version) || (note.revision === thread.revision && note.status === status));
+  if (isCurrent && hasEnded(note.status)) return note;
+  return (status === 'suspended' || status === 'cancelled') && dueAt > Date.now() ? { status } : undefined;
 }
 
 export const readRow = (store: Store, threadId: string): Promise<ThreadRow | undefined> =>
   inStore(`read Thread '${threadId}'`, () => store.backend.read(threadId, NO_PARTS));
 
 export async function readNoted(store: Store, threadId: string): Promise<NotedThread | undefined> {
-  const read = await inStore(`read Thread '${threadId}'`, () => store.backend.read(threadId, NOTES));
-  return read && withNotes(read, read.parts);
+  const found = await readThread(store.backend, threadId);
+  if (found === undefined) return undefined;
+  const dueAt = dueAtIn(found);
+  const metadata = noteIn<JsonObject>(found.notes, METADATA) ?? {};
+  return { ...found.row, thread: found.thread, metadata, dueAt, ending: endingIn(found, dueAt) };
 }
 
-/** A fenced write that leaves the state as it is. */
-function rewrite(store: Store, row: ThreadRow, isResting: boolean, partsFor: (version: string) => Part[]) {
-  const { threadId, owner, summary } = row;
+/** The task queue of the client that last started the Thread, if one did. */
+export async function readQueue(store: Store, threadId: string): Promise<string | undefined> {
+  const range = { from: QUEUE, to: `${QUEUE}0` };
+  const read = await inStore(`read Thread '${threadId}'`, () => store.backend.read(threadId, range));
+  return noteIn<string>(read?.parts ?? [], QUEUE);
+}
+
+/** A fenced write that leaves the state as it is. A Thread that has crashed stays so. */
+function rewrite(store: Store, noted: NotedThread, status: Status, partsFor: (version: string) => Part[]) {
+  const { threadId, owner, summary, thread } = noted;
   const version = randomUUID();
-  const status = isResting && hasEnded(row.status) ? (row.status as Status) : 'suspended';
-  const change = { threadId, owner, summary, status, version, expected: row.version, leaseMs: store.leaseMs, drop: [] };
+  const dueAt = dueAtOf(thread, status);
+  const standing =
+    noted.status === 'crashed'
+      ? ({ status: 'running' } as const)
+      : { status, dueInMs: dueAt === Infinity ? undefined : Math.max(0, Math.ceil(dueAt - Date.now())) };
+  const change = { threadId, owner, summary, version, expected: noted.version, leaseMs: 0, ...standing };
   return inStore(`save Thread '${threadId}'`, () => store.backend.write({ ...change, parts: partsFor(version) }));
 }
 
 /** False if the Thread has changed since it was read. */
-export const noteEnding = (store: Store, row: ThreadRow, ending: EndingNote): Promise<boolean> =>
-  rewrite(store, row, true, (version) => [[ENDING, JSON.stringify({ ...ending, version })]]);
+export const noteEnding = (store: Store, noted: NotedThread, ending: Ending): Promise<boolean> =>
+  rewrite(store, noted, hasEnded(noted.status) ? (noted.status as Status) : 'suspended', (version) => [
+    [ENDING, JSON.stringify({ ...ending, version, revision: noted.thread.revision } satisfies EndingNote)],
+  ]);
 
 /** Makes the Thread work for a worker again. False if it has changed since it was read. */
-export const reopen = (store: Store, row: ThreadRow): Promise<boolean> => rewrite(store, row, false, () => []);
+export const reopen = (store: Store, noted: NotedThread): Promise<boolean> =>
+  rewrite(store, noted, 'suspended', () => []);
 
-/** A view of the store whose writes also save the metadata, so that it and a prompt land together or not at all. */
-export function notingMetadata(store: Store, metadata: JsonObject): Store {
+/** A view of the store whose writes also save what a start notes, so that it and a prompt land together or not at all. */
+export function notingStart(store: Store, taskQueue: string, metadata: JsonObject | undefined): Store {
   const { backend } = store;
+  const notes: Part[] = [[QUEUE, JSON.stringify(taskQueue)]];
+  if (metadata) notes.push([METADATA, JSON.stringify(metadata)]);
   const noting: StoreBackend = {
     read: (threadId, range) => backend.read(threadId, range),
-    write: (change) => backend.write({ ...change, parts: [...change.parts, [METADATA, JSON.stringify(metadata)]] }),
+    write: (change) => backend.write({ ...change, parts: [...change.parts, ...notes] }),
     post: (threadId, part) => backend.post(threadId, part),
     list: (query) => backend.list(query),
     glance: (threadIds) => backend.glance(threadIds),

@@ -2,12 +2,15 @@
 
 export const WORKFLOW = 'runchartThread';
 
-/** Signals without a payload: the store has something new, and the Run is to be cancelled. */
+/** A signal without a payload: the store has something new. */
 export const WAKE = 'wake';
-export const CANCEL = 'cancel';
+
+/** A worker that has sent no heartbeat for this long is taken for dead. It sends two in that time. */
+export const HEARTBEAT_TIMEOUT_MS = 6000;
 
 export interface SegmentInput {
   readonly threadId: string;
+  /** The workflow has been cancelled, and so is its Thread. */
   readonly cancel: boolean;
 }
 

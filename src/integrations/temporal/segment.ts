@@ -1,16 +1,21 @@
 import type { Context } from '@temporalio/activity';
+import { isHopeless, keepsCrashing, leftAloneUntil } from '../../agent/crashes.ts';
+import { closeStored, giveUpOn } from '../../agent/stored.ts';
 import type { Awaitable } from '../../base/awaitable.ts';
 import { asError, callHost, type ErrorCode } from '../../base/errors.ts';
 import { type JsonObject, toJsonText } from '../../base/json.ts';
 import type { Agent } from '../../define/agent.ts';
 import type { Bindings } from '../../define/bindings.ts';
+import { blueprintFor } from '../../define/blueprint.ts';
+import type { RunResult } from '../../define/result.ts';
 import type { Run } from '../../define/run.ts';
+import { REAL_WORLD } from '../../runtime/live/real-world.ts';
+import { startIfDue, startRun } from '../../runtime/run/launch.ts';
 import { isStillAt, wasWrittenBy } from '../../store/lease.ts';
-import { readThread } from '../../store/read.ts';
 import type { Store } from '../../store/store.ts';
+import { LOOK_MS } from '../../store/watch.ts';
 import type { ThreadState } from '../../thread/format.ts';
-import { unchangedSince } from '../revision.ts';
-import { type EndingNote, hasEnded, type NotedThread, noteEnding, readNoted, readRow } from './notes.ts';
+import { type Ending, hasEnded, type NotedThread, noteEnding, readNoted, readRow, reopen } from './notes.ts';
 import type { SegmentInput, SegmentResult } from './protocol.ts';
 
 /** Rebuilds a Run's bindings on the worker. `metadata` is bound as well, unless the result has its own. */
@@ -27,34 +32,30 @@ export interface Segment extends SegmentInput {
   readonly activity: Context;
 }
 
-const LEASE_POLL_MS = 200;
 const SAVE_AGAIN_MS = 1000;
 
-/** These say nothing about the Run: somebody else has the Thread, or the store is away. The activity is retried. */
-const NOT_AN_ENDING: readonly ErrorCode[] = ['conflict', 'lease_lost', 'store_failed', 'invalid_store'];
+/** These say nothing about the Run: it has lost the Thread, or the store is away. The activity is retried. */
+const NOT_AN_ENDING: readonly ErrorCode[] = ['lease_lost', 'store_failed', 'invalid_store'];
 
 /**
  * Temporal also aborts an activity when its worker shuts down or its heartbeat is late. Nobody asked to cancel the
  * Run then, so it stops at its next step and another worker goes on.
  */
-async function follow(run: Run<unknown>, { cancellationSignal: signal }: Context): Promise<void> {
+function follow(run: Run<unknown>, { cancellationSignal: signal }: Context): Promise<RunResult<unknown>> {
   const stop = (): unknown => run.send({ type: signal.reason.message === 'CANCELLED' ? 'cancel' : 'suspend' });
   signal.addEventListener('abort', stop);
-  try {
-    for await (const _ of run); // Events that nobody reads would pile up.
-  } finally {
-    signal.removeEventListener('abort', stop);
-  }
+  return run.result.finally(() => signal.removeEventListener('abort', stop));
 }
 
 interface Attempt {
-  readonly ending: EndingNote;
+  readonly ending: Ending;
   readonly runId: string | undefined;
+  readonly revision?: number;
   /** The Run's last state, if that holds results which the store lacks. */
   readonly unsaved?: ThreadState | undefined;
 }
 
-async function runOnce(segment: Segment, thread: NotedThread, state: ThreadState): Promise<Attempt> {
+async function runOnce(segment: Segment, thread: NotedThread, state?: ThreadState): Promise<Attempt> {
   const { threadId, owner, metadata } = thread;
   const { activity } = segment;
   let runId: string | undefined;
@@ -64,14 +65,23 @@ async function runOnce(segment: Segment, thread: NotedThread, state: ThreadState
     activity.cancellationSignal.throwIfAborted();
     // Not a spread, which would lose a policy that is a method of the host's own class.
     const bindings = Object.create(given ?? {}, { metadata: { value: given?.metadata ?? metadata, enumerable: true } });
-    const run = segment.agent.stream({ answers: [] }, { threadId, owner, bindings, state });
+    const blueprint = blueprintFor(segment.agent);
+    const options = { threadId, owner, bindings };
+    // A cancel may come at any moment until the Run has the Thread, which is then no longer due.
+    const { handle: run } = (
+      state
+        ? startRun(blueprint, REAL_WORLD, 'run', { answers: [] }, { ...options, state })
+        : startIfDue(blueprint, REAL_WORLD, options)
+    ).tally;
     runId = run.runId;
-    await follow(run, activity);
-    const { status, output, error, pending, state: last } = await run.result;
-    const expiries = pending.flatMap(({ expiresAt }) => expiresAt ?? []);
-    const expiresAt = expiries.length > 0 ? Math.min(...expiries) : undefined;
+    const { status, output, error, state: last } = await follow(run, activity);
     const json = status === 'completed' ? JSON.parse(toJsonText(output)) : undefined;
-    return { runId, ending: { status, output: json, error, expiresAt }, unsaved: last.unsaved ? last : undefined };
+    return {
+      runId,
+      revision: last.revision,
+      ending: { status, output: json, error },
+      unsaved: last.unsaved ? last : undefined,
+    };
   } catch (thrown) {
     activity.cancellationSignal.throwIfAborted();
     const error = asError(thrown, 'callback_failed', "The worker could not use the Run's bindings or output");
@@ -80,8 +90,8 @@ async function runOnce(segment: Segment, thread: NotedThread, state: ThreadState
 }
 
 /** A Run that the store has failed may hold a tool's result, which a retry of the activity would find unknown. */
-async function runUntilSaved(segment: Segment, thread: NotedThread, state: ThreadState): Promise<Attempt> {
-  let attempt = await runOnce(segment, thread, state);
+async function runUntilSaved(segment: Segment, thread: NotedThread): Promise<Attempt> {
+  let attempt = await runOnce(segment, thread);
   for (let { unsaved } = attempt; unsaved; ) {
     await segment.activity.sleep(SAVE_AGAIN_MS);
     const row = await readRow(segment.store, segment.threadId).catch(() => 'away' as const);
@@ -98,36 +108,53 @@ async function readFreeThread({ store, threadId, activity }: Segment): Promise<N
   for (;;) {
     const thread = await readNoted(store, threadId);
     if (thread?.status !== 'running') return thread;
-    await activity.sleep(LEASE_POLL_MS);
+    do await activity.sleep(LOOK_MS);
+    while ((await readRow(store, threadId))?.status === 'running');
   }
 }
 
-const resultOf = ({ status, expiresAt }: EndingNote): SegmentResult =>
-  status === 'suspended' ? { ended: false, dueInMs: expiresAt && expiresAt - Date.now() } : { ended: true };
-
 const ENDED: SegmentResult = { ended: true };
-const GO_ON: SegmentResult = { ended: false, dueInMs: 0 };
+const GO_ON: SegmentResult = { ended: false, dueInMs: LOOK_MS };
+
+function resultOf({ status, dueAt }: NotedThread): SegmentResult {
+  const dueInMs = dueAt - Date.now();
+  if (dueInMs <= 0 || status === 'running') return GO_ON;
+  return status === 'suspended' ? { ended: false, dueInMs: dueAt === Infinity ? undefined : dueInMs } : ENDED;
+}
+
+/** Runs a due Thread, and notes the output or the error for the clients. */
+async function work(segment: Segment, before: NotedThread): Promise<SegmentResult> {
+  const { store, threadId } = segment;
+  const { ending, runId, revision } = await runUntilSaved(segment, before);
+  if (ending.error && NOT_AN_ENDING.includes(ending.error.code)) throw ending.error;
+  const isNoted = ending.status === 'completed' || (ending.status === 'failed' && ending.error?.code !== 'conflict');
+  for (;;) {
+    const after = await readNoted(store, threadId);
+    if (after === undefined) return ENDED;
+    // A signal may have been written since the Run ended.
+    const hasItsEnding = after.status === ending.status && after.thread.revision === revision;
+    if (!isNoted || !(hasItsEnding || isStillAt(after, before.version) || wasWrittenBy(after, runId)))
+      return resultOf(after);
+    // If it has failed and is still due, a sweep wakes it again after a while.
+    if (await noteEnding(store, after, ending)) return ENDED;
+  }
+}
 
 export async function runSegment(segment: Segment): Promise<SegmentResult> {
   const { agent, store, threadId, activity } = segment;
-  const before = await readFreeThread(segment);
-  if (before === undefined) return ENDED;
-  if (segment.cancel) return agent.cancel(threadId).then(() => ENDED);
-  if (before.ending && Date.now() < (before.ending.expiresAt ?? Infinity)) return resultOf(before.ending);
-  // A Run outside Temporal has ended it. On a retry, it may be this segment's own Run, which died before its note.
-  if (hasEnded(before.status) && activity.info.attempt === 1) return ENDED;
-
-  // A cancel needs no worker, so it may come at any moment until the Run has the Thread. The Run must not undo it.
-  const found = await readThread(store.backend, threadId);
-  if (!found || !isStillAt(found.row, before.version)) return GO_ON;
-  const { ending, runId } = await runUntilSaved(segment, before, unchangedSince(found.thread));
-  if (ending.error && NOT_AN_ENDING.includes(ending.error.code)) throw ending.error;
-  for (;;) {
-    const after = await readRow(store, threadId);
-    if (after === undefined || after.status === 'cancelled') return ENDED;
-    // A Run that was asked to stop may have work left, or may have been cancelled before it had the Thread.
-    if (activity.cancellationSignal.aborted && !hasEnded(after.status)) return GO_ON;
-    if (!isStillAt(after, before.version) && !wasWrittenBy(after, runId)) return GO_ON;
-    if (await noteEnding(store, after, ending)) return resultOf(ending);
+  const blueprint = blueprintFor(agent);
+  if (segment.cancel && (await readRow(store, threadId))) await closeStored(blueprint, REAL_WORLD, threadId);
+  const thread = await readFreeThread(segment);
+  if (thread === undefined) return ENDED;
+  if (isHopeless(thread)) {
+    if (await giveUpOn(blueprint, REAL_WORLD, threadId)) activity.log.error(keepsCrashing(threadId).message);
+    return GO_ON;
   }
+  const dueInMs = leftAloneUntil(thread, store.leaseMs) - Date.now();
+  if (dueInMs > 0) return { ended: false, dueInMs };
+  if (thread.dueAt <= Date.now()) return work(segment, thread);
+  // On a retry, it is this segment's own Run that has ended: the store failed it, or it died before its note.
+  if (thread.ending || !hasEnded(thread.status) || activity.info.attempt === 1) return resultOf(thread);
+  await reopen(store, thread);
+  return GO_ON;
 }

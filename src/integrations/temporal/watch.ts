@@ -2,13 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RunchartError } from '../../base/errors.ts';
 import type { ThreadRow } from '../../store/contract.ts';
 import { checkCaller } from '../../store/owner.ts';
-import { readThread } from '../../store/read.ts';
 import { notFound } from '../../store/session.ts';
 import { type Store, storedState } from '../../store/store.ts';
 import type { ThreadState, Usage } from '../../thread/format.ts';
-import type { Thread } from '../../thread/thread.ts';
 import { type Pending, pendingIn, type UnknownCall, unknownIn } from '../../thread/view.ts';
-import { type NotedThread, readNoted, readRow, withNotes } from './notes.ts';
+import { type NotedThread, readNoted, readRow } from './notes.ts';
 
 interface Common<Output> {
   readonly threadId: string;
@@ -37,11 +35,9 @@ export type TemporalUpdate<Output = string> =
       readonly error?: undefined;
     });
 
-type WholeThread = NotedThread & { readonly thread: Thread };
-
-export function updateOf<Output>(noted: WholeThread): TemporalUpdate<Output> {
+export function updateOf<Output>(noted: NotedThread): TemporalUpdate<Output> {
   const { threadId, ending, thread } = noted;
-  const status = ending?.status ?? (noted.status === 'suspended' || noted.status === 'crashed' ? 'queued' : 'running');
+  const status = ending?.status ?? (noted.dueAt <= Date.now() ? 'queued' : 'running');
   const problem =
     status === 'cancelled' ? ({ code: status, message: 'The Run was cancelled.' } as const) : ending?.error;
   const error = problem && new RunchartError(problem.code, problem.message);
@@ -73,29 +69,22 @@ function owned<Row extends ThreadRow>({ threadId, caller }: Watched, row: Row | 
   return row;
 }
 
-/** Its row and notes, which stay small however long the Thread is. */
-export const readBrief = async (watched: Watched): Promise<NotedThread> =>
+export const readWatched = async (watched: Watched): Promise<NotedThread> =>
   owned(watched, await readNoted(watched.store, watched.threadId));
-
-export async function readWhole(watched: Watched): Promise<WholeThread> {
-  const found = await readThread(watched.store.backend, watched.threadId);
-  return owned(watched, found && { ...withNotes(found.row, found.notes), thread: found.thread });
-}
 
 const FIRST_POLL_MS = 20;
 const LONGEST_POLL_MS = 500;
-/** How long a Thread may wait for a worker before the watcher asks whether Temporal knows of it at all. */
-const DOUBT_MS = 5000;
+/** How long a Thread may wait for a worker before the watcher asks whether Temporal knows of it at all. A sweep is sooner. */
+const DOUBT_MS = 10_000;
 
 /** The Thread now, and after each change that is seen. Unless `eachStep` is set, changes within a Run are passed over. */
-export async function* changes<Seen extends NotedThread>(
+export async function* changes(
   watched: Watched,
-  read: (watched: Watched) => Promise<Seen>,
   eachStep: boolean,
   hasWorkflow: (threadId: string) => Promise<boolean>,
-): AsyncGenerator<Seen, never> {
+): AsyncGenerator<NotedThread, never> {
   const { store, threadId, signal } = watched;
-  let thread = await read(watched);
+  let thread = await readWatched(watched);
   const differs = (row: ThreadRow): boolean =>
     row.status !== thread.status || (row.version !== thread.version && (eachStep || row.status !== 'running'));
 
@@ -112,10 +101,10 @@ export async function* changes<Seen extends NotedThread>(
       if (isOrphan) {
         throw new RunchartError(
           'temporal_failed',
-          `No workflow has Thread '${threadId}'. Check that the client and the workers share a task queue and a database, then call answer(threadId, []).`,
+          `No workflow has Thread '${threadId}'. Check that a worker runs, and that it and the client share a task queue and a database, then call answer(threadId, []).`,
         );
       }
     }
-    thread = await read(watched);
+    thread = await readWatched(watched);
   }
 }

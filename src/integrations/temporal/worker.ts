@@ -5,8 +5,10 @@ import { is } from '../../base/options.ts';
 import type { Agent } from '../../define/agent.ts';
 import { createStore } from '../../store/store.ts';
 import { PACKAGES, type TemporalOptions, targetOf } from './options.ts';
-import type { Activities } from './protocol.ts';
+import { type Activities, HEARTBEAT_TIMEOUT_MS } from './protocol.ts';
 import { type BindingsFor, runSegment } from './segment.ts';
+import { connectSignals } from './signals.ts';
+import { sweep } from './sweep.ts';
 
 export interface TemporalWorkerOptions extends TemporalOptions {
   readonly bindings?: BindingsFor | undefined;
@@ -26,7 +28,7 @@ export interface TemporalWorker {
 }
 
 const SHAPE = { bindings: is.function, concurrency: is.wholeNumber(1), leaseMs: is.anything };
-const HEARTBEAT_MS = 500;
+const HEARTBEAT_MS = HEARTBEAT_TIMEOUT_MS / 2;
 
 /** The workflow's file is beside this one, compiled or not. */
 const workflowsPath = (): string => fileURLToPath(import.meta.url.replace(/worker(\.\w+)$/, 'workflow$1'));
@@ -40,7 +42,7 @@ export async function temporalWorker(
   const { namespace, taskQueue, failure } = target;
   const store = createStore(target.store.backend, { leaseMs: options.leaseMs ?? 5000 });
   const agent = given.with({ store });
-  const [{ NativeConnection, Worker }, { ApplicationFailure, Context }] = await optionalPeer(
+  const [{ NativeConnection, Runtime, Worker }, { ApplicationFailure, Context }] = await optionalPeer(
     PACKAGES,
     'temporalWorker',
     () => Promise.all([import('@temporalio/worker'), import('@temporalio/activity')]),
@@ -69,6 +71,11 @@ export async function temporalWorker(
   const connection = await NativeConnection.connect(target.connection).catch((error) => {
     throw failure('be reached', error);
   });
+  const signals = await connectSignals(target).catch(async (error) => {
+    await connection.close();
+    throw error;
+  });
+  const disconnect = () => Promise.all([connection.close(), signals.close()]);
   const worker = await Worker.create({
     connection,
     namespace,
@@ -76,18 +83,24 @@ export async function temporalWorker(
     activities,
     workflowsPath: workflowsPath(),
     maxConcurrentActivityTaskExecutions: Math.min(options.concurrency ?? 100, 2 ** 20),
-    // With Temporal's defaults, a dead worker's workflows would wait 10 s for it, and a cancel would take seconds.
+    // With Temporal's default, a dead worker's workflows would wait 10 s for it.
     stickyQueueScheduleToStartTimeout: '1s',
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
   }).catch(async (error) => {
-    await connection.close();
+    await disconnect();
     throw failure('start a worker', error);
   });
 
+  const stopping = new AbortController();
+  const warn = (error: unknown): void => Runtime.instance().logger.warn('The look for due Threads failed.', { error });
+  const swept = sweep(agent, target, signals, stopping.signal, warn);
   const closed = worker
     .run()
     .catch((error) => Promise.reject(failure('keep the worker running', error)))
-    .finally(() => connection.close());
+    .finally(() => {
+      stopping.abort();
+      return swept.then(disconnect);
+    });
   return {
     address: target.connection.address,
     taskQueue,
