@@ -1,4 +1,4 @@
-import type { AuditEntry, Order, Payment, Receipt, Services } from './services.ts';
+import type { AuditEntry, Order, Payment, Receipt, Services, Shop, Supplier } from './services.ts';
 
 const ORDERS: Record<string, readonly Omit<Order, 'refunded'>[]> = {
   outdoors: [
@@ -12,6 +12,8 @@ const ORDERS: Record<string, readonly Omit<Order, 'refunded'>[]> = {
 export interface FakeServices extends Services {
   /** Every refund that was paid. */
   readonly ledger: (Omit<Payment, 'token'> & { readonly tenant: string; readonly refundId: string })[];
+  /** Every part of a new order that was booked. */
+  readonly bookings: { readonly id: string; readonly reference: string; isCancelled: boolean }[];
   readonly trail: AuditEntry[];
   /** The tokens that have not been revoked, with the tenant of each. */
   readonly tokens: Map<string, string>;
@@ -20,6 +22,7 @@ export interface FakeServices extends Services {
 /** Two tenants, in memory. */
 export function fakeServices(): FakeServices {
   const ledger: FakeServices['ledger'] = [];
+  const bookings: FakeServices['bookings'] = [];
   const trail: AuditEntry[] = [];
   const tokens = new Map<string, string>();
 
@@ -44,11 +47,35 @@ export function fakeServices(): FakeServices {
     return { refundId };
   }
 
+  const find = (reference: string) => bookings.find((booking) => booking.reference === reference)?.id;
+
+  const supplier = (name: string, hasKeys = false): Supplier => ({
+    async book(_, reference) {
+      const earlier = hasKeys && find(reference);
+      if (earlier) return earlier;
+      const id = `${name}-${bookings.length + 1}`;
+      bookings.push({ id, reference, isCancelled: false });
+      return id;
+    },
+    async cancel(id) {
+      for (const booking of bookings) booking.isCancelled ||= booking.id === id;
+    },
+  });
+
+  const shopOf = (tenant: string): Shop => ({
+    order: async (id) => orderOf(tenant, id),
+    refund: async (payment) => pay(tenant, payment),
+    warehouse: { ...supplier('reservation'), find: async (reference) => find(reference) },
+    cards: supplier('charge', true),
+    carrier: supplier('parcel'),
+  });
+
   return {
     ledger,
+    bookings,
     trail,
     tokens,
-    shopOf: (tenant) => ({ order: async (id) => orderOf(tenant, id), refund: async (payment) => pay(tenant, payment) }),
+    shopOf,
     async issueToken(tenant, audience) {
       const token = `${audience}-${crypto.randomUUID()}`;
       tokens.set(token, tenant);

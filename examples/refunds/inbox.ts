@@ -29,7 +29,8 @@ export function managerInbox({ agent, store, services }: { agent: Agent; store: 
         const page = await store.list({ status: 'suspended', cursor });
         for (const { threadId, owner, pending } of page.threads) {
           const customer = customerOf(owner);
-          if (customer?.tenant === tenant) items.push(...pending.map((call) => ({ ...call, ...customer, threadId })));
+          const approvals = pending.filter(({ kind }) => kind === 'approval');
+          if (customer?.tenant === tenant) items.push(...approvals.map((call) => ({ ...call, ...customer, threadId })));
         }
         cursor = page.cursor;
       } while (cursor);

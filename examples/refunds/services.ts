@@ -28,10 +28,21 @@ export interface Payment {
 
 export type Receipt = { readonly refundId: string } | { readonly declined: string };
 
+/** A service that does one part of a new order, and can take it back. */
+export interface Supplier {
+  /** Gives the id of the booking. */
+  book(purchase: Pick<Order, 'customer' | 'item'>, reference: string): Promise<string>;
+  cancel(id: string): Promise<void>;
+}
+
 /** One tenant's orders and payments. It has no way to name another tenant's. */
 export interface Shop {
   order(id: string): Promise<Order | undefined>;
   refund(payment: Payment): Promise<Receipt>;
+  readonly warehouse: Supplier & { find(reference: string): Promise<string | undefined> };
+  /** It books once for each reference. */
+  readonly cards: Supplier;
+  readonly carrier: Supplier;
 }
 
 export interface AuditEntry extends Customer {

@@ -1,5 +1,6 @@
 import { capability, type Plugin, plugin, type ToolContext, ToolError, tool } from 'runchart';
 import { z } from 'zod';
+import { orderTool } from './order.ts';
 import type { Order, Services, Shop } from './services.ts';
 
 const orderId = z.string().describe('The order number, such as A-1001.');
@@ -50,7 +51,7 @@ function orderTools(shop: Plugin<Shop>) {
     },
   });
 
-  return [lookUpOrder, refund];
+  return [lookUpOrder, refund, orderTool(shop)];
 }
 
 /** Gives each Run its tenant's shop, and the tools that work on it. */

@@ -1,10 +1,11 @@
 import { type Model, memoryStore } from 'runchart';
 import { functionModel } from 'runchart/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { refundAgent } from '../../examples/refunds/agent.ts';
 import { ownerOf, refundBindings } from '../../examples/refunds/bindings.ts';
 import { fakeServices } from '../../examples/refunds/fake-services.ts';
 import { managerInbox } from '../../examples/refunds/inbox.ts';
+import { COOL_OFF_MS } from '../../examples/refunds/order.ts';
 import { scriptedModel } from '../../examples/refunds/scripted-model.ts';
 import type { Customer } from '../../examples/refunds/services.ts';
 
@@ -17,7 +18,7 @@ function product(model: Model = scriptedModel()) {
   const agent = refundAgent({ model, store, services });
   const ask = (prompt: string, customer: Customer = CUSTOMER, threadId?: string) =>
     agent.run(prompt, { threadId, owner: ownerOf(customer), bindings: refundBindings(services, customer) });
-  return { services, ask, inbox: managerInbox({ agent, store, services }) };
+  return { agent, services, ask, inbox: managerInbox({ agent, store, services }) };
 }
 
 const refunding = (...refunds: { orderId: string; amount: number }[]) =>
@@ -115,5 +116,38 @@ describe('the refund example', () => {
     });
     expect((await ask('Please refund A-1002.')).output).toContain('R-1');
     expect([tries, services.ledger.length]).toEqual([2, 1]);
+  });
+});
+
+describe('an order in the refund example', () => {
+  async function answered(type: 'approve' | 'deny') {
+    const shop = product(
+      functionModel(({ step }) =>
+        step === 0 ? { calls: [{ tool: 'place_order', args: { item: 'tent' } }] } : 'Done.',
+      ),
+    );
+    const { threadId } = await shop.ask('A tent, please.');
+    const [{ id }] = await shop.inbox.list(MANAGER);
+    const result = await (await shop.inbox.answer(MANAGER, threadId, { type, id })).result;
+    const bookings = () => shop.services.bookings.map(({ id, isCancelled }) => (isCancelled ? `no ${id}` : id));
+    return { ...shop, result, bookings };
+  }
+
+  test('is shipped by a worker once it is released and its timer is due', async () => {
+    vi.useFakeTimers({ toFake: ['Date'] });
+    const { agent, services, inbox, result, bookings } = await answered('approve');
+    expect([result.pending[0]?.kind, await inbox.list(MANAGER)]).toEqual(['timer', []]);
+    expect(bookings()).toEqual(['reservation-1', 'charge-2']);
+    vi.setSystemTime(Date.now() + COOL_OFF_MS + 1000);
+    onTestFinished(() => void vi.useRealTimers());
+    await new Promise((onResult) => {
+      const worker = agent.work({ bindings: () => refundBindings(services, CUSTOMER), onResult });
+      onTestFinished(() => worker.stop());
+    });
+    expect(bookings()).toEqual(['reservation-1', 'charge-2', 'parcel-3']);
+  });
+
+  test('is taken back when the manager denies it', async () => {
+    expect((await answered('deny')).bookings()).toEqual(['no reservation-1', 'no charge-2']);
   });
 });
