@@ -296,7 +296,10 @@ export const runMachine = runSetup.createMachine({
           tags: 'rests',
           entry: ['cancelRenewal', 'scheduleRenewal', 'fillWindow'],
           always: { guard: 'noLiveCalls', target: 'saving' },
-          on: { 'xstate.done.actor.*': { actions: ['forgetChild', 'fillWindow'] } },
+          on: {
+            'xstate.done.actor.*': { actions: ['forgetChild', 'fillWindow'] },
+            'xstate.error.actor.*': { actions: ['vacateSeat', ...giveUpUndoing.actions] },
+          },
         },
         saving: {
           tags: 'writes',
