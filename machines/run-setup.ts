@@ -7,6 +7,7 @@ import {
   type Finish,
   isCallersMistake,
   isResumable,
+  type OpenCall,
 } from './domain.ts';
 import { type RunEffects, runOf, wiringOf } from './effects.ts';
 import type { RunMachineEvent } from './events.ts';
@@ -92,6 +93,8 @@ const effect =
 
 const blocked = (context: RunMachineContext): boolean => context.commands === 0 && isBlocked(context.window);
 const endingOf = (context: RunMachineContext): Ending => context.ending as Ending;
+const closes = ({ leaves }: Ending, { traits }: OpenCall): boolean =>
+  leaves === 'closed' || (leaves === 'resumablesOpen' && !traits.isSubagent && !traits.hasSteps);
 const left = (event: RunMachineEvent) => as<'resumed' | 'replied' | 'saved'>(event).left;
 const calls = (event: RunMachineEvent) => as<'resumed' | 'replied'>(event).calls;
 const mayRequest = (event: RunMachineEvent): boolean =>
@@ -189,7 +192,9 @@ export const runSetup = setup({
 
     stoppedWithNothingToSave: ({ context }) =>
       liveCount(context.window) === 0 && endingOf(context).leaves === 'asFound',
-    someCallUndoes: ({ context }) => context.window.active.some(({ call }) => call.isUnwinding),
+    // One that the ending has parked is only waiting for the news of its end.
+    someCallUndoes: ({ context }) =>
+      context.window.active.some(({ call }) => call.isUnwinding && closes(endingOf(context), call)),
     noLiveCalls: ({ context }) => liveCount(context.window) === 0,
     // The first failure is the one that explains the others.
     lastWriteFailed: ({ context, event }) =>
@@ -274,10 +279,8 @@ export const runSetup = setup({
     },
     // `stopChild` would run no exit actions and send no done event, so the children are asked and waited for.
     stopCalls: ({ context }) => {
-      const { leaves } = endingOf(context);
       for (const { actor, call } of seatsOf(context.window)) {
-        const isClosed =
-          leaves === 'closed' || (leaves === 'resumablesOpen' && !call.traits.isSubagent && !call.traits.hasSteps);
+        const isClosed = closes(endingOf(context), call);
         if (actor.getSnapshot().status === 'active') actor.send({ type: isClosed ? 'cancel' : 'park' });
       }
     },
