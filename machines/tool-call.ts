@@ -152,7 +152,7 @@ export const toolCallMachine = callSetup.createMachine({
         'subagent.paused': { target: 'awaitingSubagent', actions: 'notePause' },
         'subagent.failed': [{ guard: 'isResumable', target: 'parked', actions: 'stallRun' }, { target: 'failed' }],
         ...watchingBody,
-        'body.blocked': 'awaitingStep',
+        'body.blocked': { target: 'awaitingStep', actions: 'endGrace' },
         'body.uncertain': 'unknown',
         cancel: [
           { guard: 'hasSteps', target: 'cancelled', actions: 'abortOnCancel' },
