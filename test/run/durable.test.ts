@@ -94,7 +94,10 @@ test('a Run renews its lease while it works, and holds none while it is paused',
   expect((await refusal(agent.run('Me too.', thread))).code).toBe('conflict');
   slow.open();
   await idle();
-  expect([(await store.get('t'))?.status, vi.getTimerCount()]).toEqual(['suspended', 0]);
+  // Its one timer looks for answers from elsewhere, and writes nothing.
+  const paused = await store.backend.read('t');
+  await advance(300_000);
+  expect([paused?.status, await store.backend.read('t'), vi.getTimerCount()]).toEqual(['suspended', paused, 1]);
   await run.send(approve(pendingIn(run)[0]));
   expect((await run.result).status).toBe('completed');
 });
@@ -165,13 +168,12 @@ test('a cancel while an approval is being saved never leaves a call that ran and
   expect((await store.get('t'))?.state).toEqual(result.state);
 });
 
-test('cancel() closes a paused or crashed Thread, and is refused while a Run holds it', async () => {
+test('cancel() closes a paused or crashed Thread, for its owner alone', async () => {
   const { store, mortal, die } = mortalStore();
   const slow = gate();
   const tools = [spy('ask', { permission: 'ask' }), spy('slow', { execute: () => slow.opened })];
   const agent = agentWith(tools, [calls('ask', 'slow')], { store });
   const run = await watch(agent.with({ store: mortal }).stream('Go.', { ...thread, owner: 'a' }));
-  expect((await refusal(agent.cancel('t'))).code).toBe('conflict');
   die();
   slow.open();
   await run.result;
