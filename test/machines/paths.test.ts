@@ -2,7 +2,7 @@ import { runMachine, toolCallMachine, transitionsOf } from 'runchart/machines';
 import { expect, test } from 'vitest';
 import { createMachine } from 'xstate';
 import { callSubject } from './call-laws.ts';
-import { checkPaths } from './paths.ts';
+import { actorOf, checkPaths, scheduledIn } from './paths.ts';
 import { runSubject } from './run-subject.ts';
 
 const machines = [
@@ -33,4 +33,19 @@ test('a new transition that no path takes is reported', () => {
   const { config, implementations } = toolCallMachine;
   const grown = createMachine({ ...config, on: { ...config.on, surprise: '.failed' } }, implementations);
   expect(checkPaths(grown, callSubject).missed).toEqual(['call: surprise']);
+});
+
+test('the grace of a body that then begins to wait does not run on into its next try', () => {
+  const input = callSubject.inputs.find(({ call }) => call.traits.hasSteps);
+  const actor = actorOf(
+    callSubject.alone(toolCallMachine, () => {}),
+    input,
+    () => {},
+  ).start();
+  const timers = () => scheduledIn(actor).map(({ event }) => event.type);
+  for (const type of ['valid', 'checked', 'started', 'body.astray'])
+    actor.send({ type, decision: 'allow', hasLease: true });
+  expect(timers()).toContain('body.overdue');
+  actor.send({ type: 'body.blocked' });
+  expect(timers()).toEqual([]);
 });

@@ -63,6 +63,8 @@ export const SOME_NUMBER = 1000;
 const SOME_CAUSE = 'some cause';
 export const errorOf = (code: string) => ({ code, cause: SOME_CAUSE });
 
+export const named = (...types: string[]): Event[] => types.map((type) => ({ type }));
+
 const data = fc.record({ number: fc.integer({ min: 10, max: 50_000 }), cause: fc.anything({ maxDepth: 1 }) });
 const samples = fc.sample(data, { seed: 1, numRuns: 97 });
 

@@ -1,7 +1,7 @@
 // What must hold of the Run machine on every path. The laws speak of events and effects, not of its transitions.
 import { backoffAfter, type Event, fired, iff, implies, is, only, START, type Step, type Subject } from './paths.ts';
 
-export const ANSWERS = ['approve', 'deny', 'resolve', 'reject'];
+export const COMMANDS = ['steer', 'approve', 'deny', 'resolve', 'reject', 'signal', 'mail'];
 
 export const seatsOf = ({ context: { window } }) =>
   ['active', 'waiting', 'ready'].flatMap((status) => window[status].map((seat) => ({ ...seat, status })));
@@ -69,6 +69,20 @@ const turnOf = (step: Step) =>
     { givenUp: 0, tries: 0 },
   );
 
+const isUndoing = (snapshot) => snapshot.matches({ ending: 'undoing' });
+/** The Run is ending, and a call that it has not parked still undoes its steps. */
+const wasUndoing = (step: Step) =>
+  !wasGoing(step) &&
+  seatsOf(step.before).some(
+    ({ call }) =>
+      call.isUnwinding && (isUndoing(step.before) ? !gaveUp(step) : !step.earlier.includes(`park ${call.id}`)),
+  );
+const isTrouble = (event: Event) => ['fault', 'thread.lost'].includes(event.type) || event.type.includes('.error.');
+const gaveUp = ({ history }: Step) =>
+  history.slice(history.findLastIndex(({ type }) => type === 'calls.reopened')).some(isTrouble);
+const givesUp = (step: Step) =>
+  isTrouble(step.event) && (fromChild(step, 'error') ? isUndoing(step.before) : wasUndoing(step));
+
 const preparing: Subject['laws'] = {
   'a Run opens, binds, admits and claims in that order, and does nothing else until the Thread is its own': (step) => {
     const admissible = step.input.onlyCompacts ? 'compact' : 'claim';
@@ -100,8 +114,10 @@ const preparing: Subject['laws'] = {
     const isRefusal = !had(step, 'opened') || ['invalid_input', 'conflict'].includes(step.event.error.code);
     return ends(step, 'failed', 'asFound', step.event.error) && iff(isRefusal, endingOf(step)?.refused);
   },
-  'answers and prompts are held until the claim, taken from then on, and ignored once the Run stops': (step) => {
-    const isCommand = is(step, 'steer', ...ANSWERS);
+  'answers, signals, mail and prompts are held until the claim, taken from then on, and ignored once the Run stops': (
+    step,
+  ) => {
+    const isCommand = is(step, ...COMMANDS);
     return (
       iff(step.did(`holdCommand ${step.event.type}`), isCommand && wasPreparing(step)) &&
       iff(step.did(`takeCommand ${step.event.type}`), isCommand && wasRunning(step)) &&
@@ -114,16 +130,16 @@ const preparing: Subject['laws'] = {
       (is(step, 'claimed') || had(step, 'claimed')) &&
         soFar(step, 'abort') + timesIn(step.earlier, 'resume') + commandsOf(step) === 0,
     ),
-  'a Run takes up open calls, else an output that it has, else asks within its limits, to go on if it was cut short': (
-    step,
-  ) => {
-    if (!is(step, 'resumed')) return !step.did('askToGoOn');
-    const { calls, hasOutput, wasCutShort, left } = step.event;
-    if (calls.length > 0) return isDispatching(step) && !step.did('startStep');
-    if (hasOutput) return only(step, 'validateOutput');
-    if (left.requests <= 0 || left.tokens <= 0 || left.cost <= 0) return only(step, 'save');
-    return wasCutShort ? only(step, 'askToGoOn', 'request 1') : only(step, 'request 1');
-  },
+  'a Run takes up open calls, else a cancel, else an output, else asks within its limits, to go on if it was cut short':
+    (step) => {
+      if (!is(step, 'resumed')) return !step.did('askToGoOn');
+      const { calls, hasOutput, wasCutShort, left } = step.event;
+      if (calls.length > 0) return isDispatching(step) && !step.did('startStep');
+      if (step.event.isCancelling) return ends(step, 'cancelled', 'closed');
+      if (hasOutput) return only(step, 'validateOutput');
+      if (left.requests <= 0 || left.tokens <= 0 || left.cost <= 0) return only(step, 'save');
+      return wasCutShort ? only(step, 'askToGoOn', 'request 1') : only(step, 'request 1');
+    },
 };
 
 const requesting: Subject['laws'] = {
@@ -190,11 +206,12 @@ const requesting: Subject['laws'] = {
   'a retry binds again before it asks again': (step) =>
     iff(fired(step, 'backoff'), step.did('rebind')) &&
     implies(is(step, 'rebound'), only(step, `request ${failedTries(step) + 1}`)),
-  'after a step, a tool’s output is validated, and else a new request is made unless a limit or a suspend stops it': (
+  'after a step comes a saved cancel, else a tool’s output, else a new request unless a limit or a suspend stops it': (
     step,
   ) => {
     if (!is(step, 'saved')) return true;
-    const { left, hasOutput } = step.event;
+    const { left, hasOutput, isCancelling } = step.event;
+    if (isCancelling) return ends(step, 'cancelled', 'closed');
     if (hasOutput) return only(step, 'validateOutput');
     const reason = firstOf({
       tool_retries_exhausted: left.toolCorrections < 0,
@@ -293,7 +310,8 @@ const dispatching: Subject['laws'] = {
     if (!fromChild(step, 'done') && !fromChild(step, 'error')) return true;
     const calls = (snapshot) => seatsOf(snapshot).length + queueOf(snapshot).length;
     const isWhole = fromChild(step, 'done') && wasDispatching(step) && calls(step.after) === 0 && !stallOf(step);
-    return calls(step.after) === calls(step.before) - 1 && iff(step.did('save'), isWhole);
+    const dropped = endingOf(step) || givesUp(step) ? queueOf(step.before).length : 0;
+    return calls(step.after) === calls(step.before) - 1 - dropped && iff(step.did('save'), isWhole);
   },
   'each live call has a seat of its own': ({ after }) =>
     seatsOf(after).every(({ number, actor }) => after.children[number] === actor),
@@ -353,53 +371,65 @@ const dispatching: Subject['laws'] = {
     iff(step.did('announcePause') && step.input.leaseMs, is(step, 'released')) &&
     implies(step.did('release'), step.input.leaseMs) &&
     implies(step.did('announcePause'), !step.timers['lease.due']),
-  'a lease is renewed three times in its length, until the Run is told to stop': (step) =>
-    iff(step.did('renewLease'), is(step, 'lease.due') && wasGoing(step) && !had(step, 'cancel')) &&
+  'a lease is renewed three times in its length, until the Run is told to stop and nothing undoes': (step) =>
+    iff(
+      step.did('renewLease'),
+      is(step, 'lease.due') && ((wasGoing(step) && !had(step, 'cancel')) || wasUndoing(step)),
+    ) &&
     implies(is(step, 'lease.taken') || step.did('renewLease'), step.timers['lease.due'] === step.input.leaseMs / 3),
 };
 
 const ending: Subject['laws'] = {
   'only a cancel cancels a Run, and only a suspend, a wait or the end of a compaction suspends it': (step) =>
-    implies(reasonOf(step) === 'cancelled', is(step, 'cancel') || had(step, 'cancel')) &&
+    implies(
+      reasonOf(step) === 'cancelled',
+      is(step, 'cancel', 'thread.lost') || had(step, 'cancel') || step.event.isCancelling,
+    ) &&
     implies(reasonOf(step) === 'suspended', wasDispatching(step) || had(step, 'suspend') || had(step, 'compacted')),
-  'a fault or a crashed child fails the Run and closes its calls, but trouble with the store keeps sub-agents open': (
-    step,
-  ) => {
-    if (!wasRunning(step) || !(is(step, 'fault') || fromChild(step, 'error'))) return true;
+  'a fault or a crashed child fails the Run and closes its calls, but trouble with the store keeps resumable ones open':
+    (step) => {
+      if (!wasRunning(step) || !(is(step, 'fault') || fromChild(step, 'error'))) return true;
+      const { error } = step.event;
+      return ends(step, 'failed', error.code === 'store_failed' ? 'resumablesOpen' : 'closed', error);
+    },
+  'a Run that has lost its Thread fails, unless that was cancelled, and leaves it to whoever has it': (step) => {
+    if (!is(step, 'thread.lost') || !wasGoing(step)) return true;
     const { error } = step.event;
-    return ends(step, 'failed', error.code === 'store_failed' ? 'subagentsOpen' : 'closed', error);
+    return ends(step, error.code === 'cancelled' ? 'cancelled' : 'failed', 'asFound', error);
   },
-  'a Run that has lost its Thread fails, and leaves it to whoever has it': (step) =>
-    implies(is(step, 'thread.lost') && wasGoing(step), ends(step, 'failed', 'asFound', step.event.error)),
   'a suspend or an unguarded pause leaves the calls for the next Run, and a limit or a filter closes them': (step) => {
     const { status, failure, leaves } = endingOf(step) ?? {};
     if (status === 'suspended' || failure === 'store_required') return leaves === 'open';
     return implies(failure, status === 'failed' && leaves === 'closed');
   },
-  'a Run stops once: nothing that comes later starts work or changes how it ends, except a last write that fails': (
+  'a Run stops once: nothing that comes later starts work or changes how it ends, except a failed last write or undo': (
     step,
   ) =>
     wasGoing(step) ||
-    (step.effects.every((effect) => /^(conclude|close) /.test(effect)) &&
+    givesUp(step) ||
+    (step.effects.every((effect) => /^(conclude |close |renewLease)/.test(effect)) &&
+      (isUndoing(step.after) || seatsOf(step.after).every(({ call }) => statusOf(step.before, call.id))) &&
       (is(step, 'concluded') || step.after.context.ending === step.before.context.ending)),
   'an ending stops every child: it cancels the calls that it closes, and parks those that it leaves open': (step) => {
     const leaves = endingOf(step)?.leaves;
-    const isClosed = ({ traits }) => leaves === 'closed' || (leaves === 'subagentsOpen' && !traits.isSubagent);
+    const isClosed = ({ traits }) =>
+      leaves === 'closed' || (leaves === 'resumablesOpen' && !traits.isSubagent && !traits.hasSteps);
     const expected = seatsOf(step.after).map(({ call }) => `${isClosed(call) ? 'cancel' : 'park'} ${call.id}`);
     const since = step.effects.slice(step.effects.findIndex((effect) => effect.startsWith('abort ')));
     return implies(leaves, toldOf(since, 'cancel', 'park') === expected.join());
   },
-  'the Thread is saved once, as soon as no child is left, and never if it is left as found': (step) => {
-    const [ending] = step.given('abort') ?? [];
-    const hasStopped = ending && seatsOf(step.after).length === 0;
+  'the Thread is saved as soon as no child is left, again after undos, and never if it is left as found': (step) => {
+    const [first] = step.given('abort') ?? [];
+    const hadStopped = !wasGoing(step) && seatsOf(step.before).length === 0;
+    const hasStopped = first && seatsOf(step.after).length === 0;
     return (
-      soFar(step, 'conclude') === Number(Boolean(hasStopped && ending.leaves !== 'asFound')) &&
-      implies(step.did('conclude'), step.given('conclude')?.[0] === ending)
+      timesIn(step.effects, 'conclude') === Number(Boolean(hasStopped && !hadStopped && first.leaves !== 'asFound')) &&
+      implies(step.did('conclude'), step.given('conclude')?.[0] === step.after.context.ending)
     );
   },
   'a last write that fails fails the Run, unless it had failed already for a reason of its own': (step) => {
     if (!step.did('close')) return true;
-    const [first, last] = [step.given('abort')?.[0], step.given('close')?.[0]];
+    const [first, last] = [(step.given('conclude') ?? step.given('abort'))?.[0], step.given('close')?.[0]];
     return is(step, 'concluded') && step.event.error && first?.status !== 'failed'
       ? last?.status === 'failed' && last.error === step.event.error
       : last === first;
@@ -420,6 +450,50 @@ const ending: Subject['laws'] = {
   },
 };
 
+const undoing: Subject['laws'] = {
+  'calls that are reopened are taken up ahead of those that have not begun, and nothing is lost or doubled': (step) => {
+    if (!is(step, 'calls.reopened')) return true;
+    const idsIn = (snapshot) =>
+      [...seatsOf(snapshot).map(({ call }) => call), ...queueOf(snapshot)].map(({ id }) => id);
+    const begun = seatsOf(step.before).map(({ call }) => call.id);
+    const expected = [...step.event.calls, ...queueOf(step.before)].map(({ id }) => id);
+    return (
+      idsIn(step.after).length === begun.length + expected.length &&
+      idsIn(step.after)
+        .filter((id) => !begun.includes(id))
+        .join() === expected.join() &&
+      (wasGoing(step) ? isDispatching(step) : isUndoing(step.after)) &&
+      !step.did('startStep')
+    );
+  },
+  'an ending runs every undo, in as many slots as it has, before it saves': (step) =>
+    implies(
+      !wasGoing(step) && queueOf(step.after).length > 0,
+      isUndoing(step.after) && count(step.after, 'active') === step.input.concurrency,
+    ),
+  'a Run keeps its lease while it undoes, even if it had given it up to pause': (step) =>
+    implies(
+      is(step, 'calls.reopened') && !wasGoing(step) && step.input.leaseMs,
+      step.timers['lease.due'] === step.input.leaseMs / 3,
+    ),
+  'trouble while an ending undoes parks the undos for the next Run, and fails this one with its first failure': (
+    step,
+  ) => {
+    if (!givesUp(step)) return true;
+    const [first, last] = [step.before.context.ending, step.after.context.ending];
+    const cause = first.status === 'failed' ? first : step.event;
+    const parked = seatsOf(step.after).map(({ call }) => `park ${call.id}`);
+    return (
+      last.status === 'failed' &&
+      last.leaves === 'open' &&
+      last.error === cause.error &&
+      last.failure === cause.failure &&
+      queueOf(step.after).length === 0 &&
+      toldOf(step.effects, 'cancel', 'park') === parked.join()
+    );
+  },
+};
+
 const always: Subject['laws'] = {
   'a suspend is remembered, and interrupts no work': (step) =>
     implies(is(step, 'suspend'), step.after.context.suspendRequested && (only(step) || isBlocked(step))),
@@ -433,4 +507,4 @@ const always: Subject['laws'] = {
     (soFar(step, 'abort') > 0 ? seatsOf(step.after).length : commandsOf(step) + count(step.after, 'active')) > 0,
 };
 
-export const runLaws = { ...preparing, ...requesting, ...earlyReads, ...dispatching, ...ending, ...always };
+export const runLaws = { ...preparing, ...requesting, ...earlyReads, ...dispatching, ...ending, ...undoing, ...always };

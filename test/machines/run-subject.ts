@@ -1,14 +1,18 @@
 // What can happen to the Run machine. Its children only listen here; explore tests the two machines together.
 import { createMachine } from 'xstate';
 import { plain } from './call-laws.ts';
-import { type Event, errorOf, SOME_NUMBER, type Subject } from './paths.ts';
-import { ANSWERS, queueOf, runLaws, seatsOf } from './run-laws.ts';
+import { type Event, errorOf, named, SOME_NUMBER, type Subject } from './paths.ts';
+import { COMMANDS, queueOf, runLaws, seatsOf } from './run-laws.ts';
 
 const call = (id: string, traits = {}) => ({ id, traits: { ...plain, ...traits }, lostTries: 0, jitter: 0 });
 const READS = [call('a', { acts: false })];
 const TWO = [call('a', { acts: false }), call('b', { isSubagent: true })];
 const EARLY = ['a', 'c', 'd'].map((id) => call(id, { acts: false }));
 const WITH_EXCLUSIVE = [call('a', { isSubagent: true }), call('x', { exclusive: true }), call('b')];
+
+const UNDOS = ['r', 's'].map((id) => ({ ...call(id, { hasSteps: true }), isUnwinding: true }));
+const WITH_BODY = [call('a', { hasSteps: true }), call('b')];
+const REOPENED = { type: 'calls.reopened', calls: UNDOS };
 
 const plenty = { requests: SOME_NUMBER, toolCalls: SOME_NUMBER, tokens: SOME_NUMBER, cost: SOME_NUMBER };
 const left = (change = {}) => ({ ...plenty, toolCorrections: 0, outputCorrections: 0, ...change });
@@ -17,6 +21,7 @@ const resumed = (fields = {}, change = {}) => ({
   calls: [],
   hasOutput: false,
   wasCutShort: false,
+  isCancelling: false,
   left: left(change),
   ...fields,
 });
@@ -36,8 +41,12 @@ const failed = (change = {}) => ({
   jitter: 0.5,
   ...change,
 });
-const saved = (change = {}, hasOutput = false) => ({ type: 'saved', hasOutput, left: left(change) });
-const named = (...types: string[]) => types.map((type) => ({ type }));
+const saved = (change = {}, hasOutput = false) => ({
+  type: 'saved',
+  hasOutput,
+  isCancelling: false,
+  left: left(change),
+});
 
 const isBeforeCalls = (snapshot) => ['preparing', 'catchingUp', 'resuming'].some((state) => snapshot.matches(state));
 
@@ -65,10 +74,11 @@ function outside(snapshot): Event[] {
     ...named('cancel', 'suspend', ...(settings.leaseMs ? ['lease.taken', 'lease.due'] : [])),
     ...codes.map((code) => ({ type: 'fault', error: errorOf(code) })),
     // One command at a time is enough, except that a second may join one that was held.
-    ...(commands === 0 ? named('steer', ...ANSWERS) : []),
+    ...(commands === 0 ? named(...COMMANDS) : []),
     ...(commands === 1 && isBeforeCalls(snapshot) ? named('steer') : []),
     ...(commands > 0 && !isPreparing ? named('command.handled', 'prompt.taken') : []),
-    ...(isPreparing ? [] : [{ type: 'thread.lost', error: errorOf('conflict') }]),
+    ...(isPreparing ? [] : ['conflict', 'cancelled'].map((code) => ({ type: 'thread.lost', error: errorOf(code) }))),
+    ...(snapshot.matches('dispatching') ? [REOPENED] : []),
     ...(hasCalls ? ['a', 'b'].map((id) => ({ type: 'cancelCall', id })) : []),
   ];
 }
@@ -101,10 +111,27 @@ const FOCUS = {
     if (event.type === 'call.arrived') return event.call.id === EARLY[live].id;
     // An early child neither waits nor ends by itself, and one that is cancelled ends before anything else happens.
     if (snapshot.matches('requesting'))
-      return !isOneOf(event, 'xstate.done', 'call.', 'steer', ...ANSWERS) && event.kind !== 'mended';
+      return !isOneOf(event, 'xstate.done', 'call.', ...COMMANDS) && event.kind !== 'mended';
     return live > 0 ? isOneOf(event, 'xstate.done', 'xstate.error') : leadsOn(event);
   },
+  undo(event: Event, snapshot) {
+    if (event.type === 'resumed') return event.calls === WITH_BODY;
+    if (isBeforeCalls(snapshot)) return leadsOn(event);
+    const open = [...seatsOf(snapshot).map(({ call }) => call), ...queueOf(snapshot)];
+    // Only an ending that closes its calls has any to undo.
+    const { leaves = 'closed' } = snapshot.context.ending ?? {};
+    if (event.type === REOPENED.type) return leaves === 'closed' && !open.some(({ isUnwinding }) => isUnwinding);
+    // A call that undoes never waits.
+    if (event.type === 'call.waiting') return event.id === 'a';
+    if (event.type === 'saved') return event.isCancelling;
+    return !isOneOf(event, 'suspend', 'cancelCall', ...COMMANDS);
+  },
 };
+
+export const UNDO_SETTINGS = [
+  { ...settings, focus: 'undo' },
+  { ...settings, leaseMs: SOME_NUMBER, concurrency: 2, focus: 'undo' },
+];
 
 export const EARLY_SETTINGS = { ...settings, concurrency: 2, attempts: { transient: 2, busy: 2 }, focus: 'earlyReads' };
 
@@ -116,6 +143,7 @@ export const runSubject: Subject = {
     { ...settings, onlyCompacts: true },
     { ...settings, models: 3, focus: 'fallback' },
     EARLY_SETTINGS,
+    ...UNDO_SETTINGS,
   ],
   reports: {
     open: named('opened'),
@@ -126,6 +154,8 @@ export const runSubject: Subject = {
     resume: [
       resumed({ calls: WITH_EXCLUSIVE }),
       resumed({ calls: TWO, hasOutput: true }, { requests: 0 }),
+      resumed({ calls: WITH_BODY, isCancelling: true }),
+      resumed({ hasOutput: true, isCancelling: true }),
       resumed({ hasOutput: true }, { requests: 0 }),
       ...[{}, { requests: 0 }, { tokens: 0 }, { cost: 0 }].flatMap((change) =>
         [false, true].map((wasCutShort) => resumed({ wasCutShort }, change)),
@@ -153,12 +183,14 @@ export const runSubject: Subject = {
         (change) => saved(change),
       ),
       saved({ requests: 0, toolCorrections: -1 }, true),
+      { ...saved({}, true), isCancelling: true },
+      REOPENED,
     ],
     validateOutput: [
       ...[true, false].map((hasNews) => ({ type: 'output.valid', hasNews })),
       { type: 'output.invalid' },
     ],
-    conclude: [{ type: 'concluded' }, { type: 'concluded', error: errorOf('store_failed') }],
+    conclude: [{ type: 'concluded' }, { type: 'concluded', error: errorOf('store_failed') }, REOPENED],
     close: named('closed'),
   },
   outside,
@@ -167,10 +199,13 @@ export const runSubject: Subject = {
     const { type, isGuarded, kind } = event;
     const { waits, leaseMs, focus } = snapshot.context.settings;
     if (focus) return FOCUS[focus](event, snapshot);
-    if (type === 'call.arrived' || kind === 'mended') return false;
+    if (['call.arrived', REOPENED.type].includes(type) || kind === 'mended' || event.calls === WITH_BODY) return false;
     if (waits && leaseMs === undefined) return true;
     if (isBeforeCalls(snapshot) && ['approve', 'steer', 'cancelCall'].includes(type)) return false;
-    return isGuarded !== false && !['replied', 'request.failed', 'deny', 'resolve', 'reject'].includes(type);
+    return (
+      isGuarded !== false &&
+      !['replied', 'request.failed', 'deny', 'resolve', 'reject', 'signal', 'mail'].includes(type)
+    );
   },
   // Each state is told apart by what bears on it, or the paths would be the product of everything.
   key(snapshot) {
@@ -178,8 +213,10 @@ export const runSubject: Subject = {
       snapshot.context;
     const live = seatsOf(snapshot);
     if (snapshot.status !== 'active') return [];
-    if (ending)
-      return [ending.status, ending.leaves, ending.refused, commands > 0, live.map(({ number }) => number).sort()];
+    if (ending) {
+      const seats = live.map(({ number, call }) => [number, call.isUnwinding]).sort();
+      return [ending.status, ending.leaves, ending.refused, commands > 0, seats, queueOf(snapshot).length];
+    }
     if (isBeforeCalls(snapshot)) return [commands, suspendRequested, isGuarded, [...new Set(heldCancels)].sort()];
     if (!snapshot.matches('dispatching'))
       return [commands, suspendRequested, isGuarded, failedTries, gaveUp, live.map(({ call }) => call.id)];

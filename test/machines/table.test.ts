@@ -6,7 +6,7 @@ import { and, assign, createActor, createMachine, enqueueActions } from 'xstate'
 import { markUnwatched, tabled } from '../../src/runtime/xstate/table.ts';
 import { callSubject, plain } from './call-laws.ts';
 import { actorOf, type Event, eventsAt, pathsOf, type Subject, scheduledIn, send } from './paths.ts';
-import { EARLY_SETTINGS, runSubject } from './run-subject.ts';
+import { EARLY_SETTINGS, runSubject, UNDO_SETTINGS } from './run-subject.ts';
 
 const text = (value: unknown) => JSON.stringify(value, (_, item) => (item === Infinity ? 'Infinity' : item));
 
@@ -122,6 +122,7 @@ const CALLS = [
   callOf('client', { onClient: true }),
   callOf('alone', { exclusive: true }),
 ];
+const DURABLE_CALLS = [callOf('a', { hasSteps: true }), callOf('b', { reconciles: true }, { lostTries: 1 })];
 const CLAIMED = [...['opened', 'bound', 'admissible'].map((type) => ({ type })), { type: 'claimed', isGuarded: true }];
 const DISPATCHED = [...CLAIMED, { ...runSubject.reports.resume[0], calls: CALLS }];
 const SETTINGS = runSubject.inputs[2];
@@ -133,6 +134,12 @@ test.each([
     start: DISPATCHED,
     calls: CALLS,
     states: ['executing', 'backingOff', 'awaitingClient', 'parked', 'saving', 'requesting', 'ending'],
+  },
+  {
+    children: 'bodies, undos and lost tries',
+    inputs: UNDO_SETTINGS,
+    start: [...CLAIMED, { ...runSubject.reports.resume[0], calls: DURABLE_CALLS }],
+    states: ['executing', 'awaitingStep', 'reconciling', 'undoing', 'parked', 'ending'],
   },
   {
     children: 'reads that start early',
