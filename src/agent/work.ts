@@ -30,6 +30,16 @@ export const keepsCrashing = (threadId: string): RunchartError =>
     `Thread '${threadId}' has crashed ${MOST_CRASHES + 1} times in a row without getting further, and is now 'stuck'. Find the cause, and then resume it with { answers: [] }.`,
   );
 
+const SORTED_AT_ONCE = 1000;
+
+/** A store lists the newest first. Workers that are often restarted would then never come to the oldest. */
+async function* longestWaitingFirst(rows: AsyncIterable<ThreadRow>): AsyncGenerator<ThreadRow> {
+  const batch: ThreadRow[] = [];
+  const sorted = (): ThreadRow[] => batch.splice(0).sort((a, b) => a.updatedAt - b.updatedAt);
+  for await (const row of rows) if (batch.push(row) === SORTED_AT_ONCE) yield* sorted();
+  yield* sorted();
+}
+
 export function work<Output>(blueprint: Blueprint, world: World, options: WorkOptions<Output> = {}): Worker {
   checkOptions('invalid_input', 'work()', options, SHAPE);
   const store = storeOf(blueprint, world, 'work');
@@ -84,7 +94,7 @@ export function work<Output>(blueprint: Blueprint, world: World, options: WorkOp
 
   async function sweep(): Promise<void> {
     const due = new Set<string>();
-    for await (const row of rowsOf(store.backend, { due: true })) {
+    for await (const row of longestWaitingFirst(rowsOf(store.backend, { due: true }))) {
       due.add(row.threadId);
       while (working.size >= concurrency) await Promise.race(working.values());
       if (isStopped) return;

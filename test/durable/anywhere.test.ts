@@ -116,3 +116,15 @@ test('an approval that is remembered covers equal calls, and no others', async (
   const second = await resume(agent, first, [{ ...approve(first.pending[0]), remember: true } as never]);
   expect([second.calls.length, second.pending[0]?.args]).toEqual([2, { to: 'b' }]);
 });
+
+test('a worker takes the Thread that has waited longest first', async () => {
+  const agent = agentWith([], [], { store: memoryStore() });
+  for (const threadId of ['a', 'b', 'c']) {
+    await agent.answer(threadId, [], { prompt: 'Go.' });
+    await new Promise((resume) => setTimeout(resume, 3));
+  }
+  const taken: string[] = [];
+  const worker = agent.work({ concurrency: 1, onResult: ({ threadId }) => taken.push(threadId) });
+  onTestFinished(() => worker.stop());
+  await soon(() => expect(taken).toEqual(['a', 'b', 'c']));
+});
