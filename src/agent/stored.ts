@@ -192,8 +192,9 @@ export async function cancelStored(
     recordArrears(run, arrears);
     if (!isMailed) recordCancel(run);
     const owing = unfinishedIn(thread).filter((ref) => canGoOn(thread, ref));
+    const isTooLate = status === 'completed' && !thread.isCancelling;
     if (thread.isCancelling) session.record({ type: 'run-end', status: 'cancelled' });
-    await session.end(isMailed && status === 'completed' ? status : 'cancelled');
+    await session.end(isTooLate ? status : 'cancelled');
     const isEquipped = owing.every(
       (ref) => recordAt(ref).started?.bound?.every((name) => given.includes(name)) ?? true,
     );

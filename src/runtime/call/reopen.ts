@@ -4,7 +4,7 @@ import type { OpenCall } from '../../../machines/domain.ts';
 import { canGoOn, stepsOf, unfinishedIn } from '../../thread/body.ts';
 import type { CallRecord, EndedCall } from '../../thread/format.ts';
 import type { Recorder } from '../../thread/step.ts';
-import { type CallRef, hostOf, isUnknown, pathTo, recordAt } from '../../thread/thread.ts';
+import { type CallRef, hostOf, isUnknown, pathTo, recordAt, type Thread } from '../../thread/thread.ts';
 import { type LiveRun, treeOf } from '../live/live.ts';
 import { entryIfAny } from './entry-for.ts';
 import { openCallsFor } from './open-call.ts';
@@ -42,12 +42,13 @@ export function offerReopened(top: LiveRun): void {
   }
 }
 
-/** A cancel also stops the bodies of its turn that ended unknown, which would go on once they were settled. */
+/** The bodies of this turn that ended unknown, and would go on once they were settled. */
+export const stoppableIn = (thread: Thread): CallRef[] =>
+  unfinishedIn(thread).filter(
+    (ref) => !recordAt(ref).unwinding && recordAt(pathTo(ref)[0] as CallRef).message >= thread.root.turnFrom,
+  );
+
+/** A cancel stops those too. */
 export function reopenToCancel(recorder: Recorder): void {
-  const { thread } = recorder;
-  for (const ref of unfinishedIn(thread)) {
-    const { id, unwinding } = recordAt(ref);
-    const isOfTurn = recordAt(pathTo(ref)[0] as CallRef).message >= thread.root.turnFrom;
-    if (isOfTurn && !unwinding) recorder.record({ type: 'reopened', id });
-  }
+  for (const ref of stoppableIn(recorder.thread)) recorder.record({ type: 'reopened', id: recordAt(ref).id });
 }

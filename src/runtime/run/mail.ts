@@ -12,7 +12,7 @@ import type { SavedAnswer } from '../../thread/format.ts';
 import { type CallRef, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
 import { stopTurn } from '../call/abandon.ts';
 import { recordLate } from '../call/late.ts';
-import { offerReopened, reopenToCancel } from '../call/reopen.ts';
+import { offerReopened, reopenToCancel, stoppableIn } from '../call/reopen.ts';
 import { goOnAfter } from '../call/wake.ts';
 import type { LiveRun, RunBase } from '../live/live.ts';
 import { callFor, recordAnswer } from './answers.ts';
@@ -47,9 +47,9 @@ export function recordMail(run: RunBase, mail: Exclude<Mail, { type: 'cancel' }>
   }
 }
 
-/** One that has ended stays as it is. */
+/** One that has ended stays as it is, unless a body in it could still go on. */
 export const isCancellable = (thread: Thread, status: ThreadStatus): boolean =>
-  !['completed', 'failed', 'cancelled'].includes(status) || thread.openCalls().length > 0;
+  !['completed', 'failed', 'cancelled'].includes(status) || thread.openCalls().length + stoppableIn(thread).length > 0;
 
 /** Closes what a Thread with no Run has open, as cancelling its Run would have. */
 export function recordCancel({ workspace: { session, thread }, setup }: RunBase): void {
