@@ -236,7 +236,8 @@ export class LeaseSession implements Session {
       owner: thread.owner,
       status: status === 'crashed' ? 'running' : status,
       leaseMs: status === 'crashed' ? 0 : leaseMs,
-      dueInMs: dueAt === Infinity ? undefined : Math.max(0, Math.ceil(dueAt - this.#holder.now())),
+      // A database keeps a time as a 64-bit integer, and a timer may be longer than that.
+      dueInMs: dueAt > Number.MAX_SAFE_INTEGER ? undefined : Math.max(0, Math.ceil(dueAt - this.#holder.now())),
       summary: JSON.stringify(summary),
       parts,
       drop,

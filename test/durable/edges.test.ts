@@ -3,6 +3,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { agentWith, calls, spy, text } from '../support/agents.ts';
 import { never } from '../support/clock.ts';
 import { approve, outcomes, refusal, resolve, resume, viaJson } from '../support/runs.ts';
+import { connectionTo } from '../support/stores.ts';
 import { chargeAskShip, ordering } from './orders.ts';
 
 describe.each([
@@ -123,6 +124,13 @@ describe.each([
     const { state } = await agent.run('Order.');
     expect([(await agent.run('Well?', { state: viaJson(state) })).status, log.length]).toEqual(['completed', 2000]);
   });
+});
+
+test('a timer that is too long for a database is never due', async () => {
+  const delays = new Set<unknown>();
+  const store = connectionTo(memoryStore(), ({ dueInMs }) => delays.add(dueInMs));
+  await ordering((ctx) => ctx.sleep('long', Number.MAX_VALUE), store).agent.run('Order.');
+  expect([...delays]).toEqual([undefined]);
 });
 
 test('a remembered approval does not answer for a repeat of an unknown call', async () => {
