@@ -21,6 +21,10 @@ export function judge({ thread, effects, wasApproved, mayFail }: Evidence): { en
   const isAccountedFor = (name: string) => unknown.includes(name) || unknown.includes(`undo ${name}`);
   // An order with a lost step waits to be settled, unless it was cancelled or has begun to undo.
   const isUnwound = !isOk && (ending === 'undone' || unknown.some((step) => step?.startsWith('undo')));
+  // A step that was killed before each of its tries has failed for certain.
+  const isOutOfTries = Object.values(thread.state.bodies ?? {})
+    .flat()
+    .some(({ started }) => started?.tries === 3);
   const rules = {
     'a step happened twice': new Set(effects).size < effects.length,
     'it was shipped without approval': did('ship') && !wasApproved,
@@ -30,7 +34,7 @@ export function judge({ thread, effects, wasApproved, mayFail }: Evidence): { en
     'it is said to be done, and is not': isOk && effects.toSorted().join() !== STEPS.toSorted().join(),
     'a step was not undone':
       isUnwound && STEPS.some((name) => did(name) && !did(`undo ${name}`) && !isAccountedFor(name)),
-    'it failed for no reason': ending === 'undone' && !mayFail,
+    'it failed for no reason': ending === 'undone' && !mayFail && !isOutOfTries,
     'something unknown is not a step': unknown.includes(undefined),
     'it needs a person': thread.pending.length > 0 || !['completed', 'cancelled'].includes(thread.status),
   };

@@ -92,7 +92,7 @@ export function shopAgent({ ledger, flaw }: Setting, store: Store, pass: (moment
 
   // The prompt is the order, as JSON.
   const model = functionModel(({ step, messages }) => {
-    const [{ text }] = messages.find(({ role }) => role === 'user')?.content as { text: string }[];
+    const [{ text }] = messages[0].content as { text: string }[];
     return step === 0 ? { calls: [{ tool: 'order', args: JSON.parse(text) }] } : 'Done.';
   });
   const capabilities = [capability({ id: 'shop', tools: [order] })];

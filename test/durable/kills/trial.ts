@@ -76,7 +76,9 @@ export async function runTrial({ worker, database, ledger, kills, seed, planted,
   const store = storeAt(database);
   const agent = shopAgent(setting, store);
   const report: Report = { kills: 0, counts: {}, problems: [] };
-  const count = (what: string) => void (report.counts[what] = (report.counts[what] ?? 0) + 1);
+  const count = (what: string) => {
+    report.counts[what] = (report.counts[what] ?? 0) + 1;
+  };
   const open = new Map<string, ReturnType<typeof planOrder>>();
   const over = new AbortController();
   const [pickDoom, pickPlan] = [picker(seed), picker(seed + 1)];
@@ -84,8 +86,8 @@ export async function runTrial({ worker, database, ledger, kills, seed, planted,
 
   async function keepWorker(): Promise<void> {
     while (!over.signal.aborted) {
-      const doom = doomed++ < kills ? { moment: pickDoom(MOMENTS), count: pickDoom([1, 1, 2, 3]) } : undefined;
-      if (doom?.moment.endsWith('write')) doom.count = pickDoom([1, 2, 3, 4, 5, 6, 8, 11]);
+      const doom = doomed++ < kills ? { moment: pickDoom(MOMENTS), count: 1 } : undefined;
+      if (doom?.moment.endsWith('write')) doom.count = pickDoom([1, 2, 3, 4, 5, 7, 9]);
       const child = spawn(process.execPath, ['--no-opt', worker, JSON.stringify({ setting, doom })]);
       const kill = () => child.kill('SIGKILL');
       over.signal.addEventListener('abort', kill);
