@@ -1,14 +1,16 @@
 import { checkOptions, is } from '../base/options.ts';
 import type { Agent } from '../define/agent.ts';
-import { type Blueprint, blueprintFor } from '../define/blueprint.ts';
+import { blueprintFor } from '../define/blueprint.ts';
 import { loadPriceList } from '../model/prices.ts';
-import { COMMIT } from './explorer/choices.ts';
+import { counterexampleOf, errorOf, untilBroken } from './explorer/counterexample.ts';
+import type { Edge, Graph, State } from './explorer/graph.ts';
 import { coveringPaths, shortestPaths, waysOut } from './explorer/paths.ts';
-import { coverageOf, play } from './explorer/play.ts';
-import { Replay } from './explorer/replay.ts';
+import { coverageOf, playPath } from './explorer/play.ts';
+import type { Setting } from './explorer/replay.ts';
 import { checkScenario, type Scenario } from './explorer/scenario.ts';
 import { EDGES } from './explorer/script.ts';
-import { diverged, type Edge, type Graph, type State, search } from './explorer/search.ts';
+import { search } from './explorer/search.ts';
+import { Reach } from './explorer/vacuity.ts';
 import { CAN_END, type Violation } from './explorer/witness.ts';
 import type { Counterexample, ExploreOptions, Report } from './report.ts';
 
@@ -20,36 +22,27 @@ export interface PathTest {
 }
 
 const COMPLETE = 'the search is complete';
+/** How many of the shortest paths that end in a failure are looked at for where it first broke. */
+const CANDIDATES = 12;
 const OPTIONS_SHAPE = {
   maxStates: is.wholeNumber(1),
   maxDepth: is.wholeNumber(1),
   patienceMs: is.wholeNumber(1),
+  reduce: is.boolean,
   onProgress: is.function,
 };
 
-const labelsOf = (edges: readonly Edge[] = []): string[] => edges.map(({ label }) => label);
+const labelsOf = (edges: readonly Edge[]): string[] => edges.map(({ label }) => label);
 
-async function playPath(blueprint: Blueprint, scenario: Scenario<never>, path: readonly string[], patienceMs?: number) {
-  const replay = new Replay(blueprint, scenario, EDGES, patienceMs);
-  const left = [...path];
-  const steps = await play(replay, (choices) => {
-    const named = choices.find(({ label }) => label === left[0]);
-    if (named) left.shift();
-    const choice = named ?? choices.find(({ label }) => label === COMMIT);
-    if (!choice && left[0] !== undefined) throw diverged(left[0], choices);
-    return choice;
-  });
-  if (left[0] !== undefined && replay.witness.violations.length === 0) throw diverged(left[0], []);
-  return { steps, violations: replay.witness.violations };
-}
-
-const replayLine = (path: readonly string[]): string => `await replay(agent, scenario, ${JSON.stringify(path)})`;
-
-function failureError({ invariant, message }: Violation, path: readonly string[], line: string): Error {
-  const steps = path.map((label, index) => `  ${index + 1}. ${label}`).join('\n');
-  return Object.assign(new Error(`"${invariant}" fails. ${message}\n${steps}\nTo play it again: ${line}`), {
-    name: 'InvariantError',
-  });
+async function settingOf(
+  agent: Agent<unknown>,
+  scenario: Scenario<never>,
+  patienceMs: number | undefined,
+): Promise<Setting> {
+  // Loading is real I/O, which the search would take for a Run that is stuck.
+  if (agent.config.prices === 'list' || agent.config.limits?.cost !== undefined) await loadPriceList();
+  checkScenario(scenario, false);
+  return { blueprint: blueprintFor(agent), scenario, source: EDGES, patienceMs };
 }
 
 /** Plays one path, as a failure or a path test names it, and rejects if an invariant fails on it. */
@@ -59,26 +52,62 @@ export async function replay<Output>(
   path: readonly string[],
   { patienceMs }: Pick<ExploreOptions, 'patienceMs'> = {},
 ): Promise<void> {
-  checkScenario(scenario, false);
-  const [violation] = (await playPath(blueprintFor(agent), scenario, path, patienceMs)).violations;
-  if (violation) throw failureError(violation, path, replayLine(path));
+  const setting = await settingOf(agent, scenario, patienceMs);
+  const [violation] = (await playPath(setting, path)).violations;
+  if (violation) throw errorOf(await counterexampleOf(setting, violation, path));
 }
 
-/** What only the whole graph shows: a bound that was hit, or a state with no way out but a fault. */
-function graphViolations(graph: Graph): [State, Violation][] {
-  if (graph.bound) return [[graph.bound.at, { invariant: COMPLETE, message: graph.bound.message }]];
+/** What only the whole search shows: a bound that was hit, a state with no way out but a fault, or calls that got nowhere. */
+function graphViolations(
+  graph: Graph,
+  vacuity: (wentEverywhere: boolean) => Violation | undefined,
+): [State, Violation][] {
+  const { states, bound } = graph;
+  const empty = vacuity(!bound && states.every(({ violations, hasEnded }) => hasEnded || violations.length === 0));
+  const found: [State, Violation][] = empty ? [[states[0] as State, empty]] : [];
+  if (bound) return [...found, [bound.at, { invariant: COMPLETE, message: bound.message, isOfSearch: true }]];
   const ways = waysOut(graph);
-  const violation = { invariant: CAN_END, message: 'From here, only a fault or a cancel ends the Run.' };
-  return graph.states.filter((state) => !ways.has(state)).map((state) => [state, violation]);
+  const stuck: Violation = {
+    invariant: CAN_END,
+    message: 'From here, only a fault or a cancel ends the Run.',
+    isOfSearch: true,
+  };
+  return found.concat(states.filter((state) => !ways.has(state)).map((state) => [state, stuck]));
 }
 
 async function searched(agent: Agent<unknown>, scenario: Scenario<never>, options: ExploreOptions) {
-  // Loading is real I/O, which the search would take for a Run that is stuck.
-  if (agent.config.prices === 'list' || agent.config.limits?.cost !== undefined) await loadPriceList();
-  checkScenario(scenario, false);
   checkOptions('invalid_input', 'options', options, OPTIONS_SHAPE);
-  const graph = await search(blueprintFor(agent), scenario, options);
-  return { graph, ofGraph: graphViolations(graph) };
+  const setting = await settingOf(agent, scenario, options.patienceMs);
+  const reach = new Reach();
+  const graph = await search({ ...setting, reach }, options);
+  return {
+    setting,
+    graph,
+    ofGraph: graphViolations(graph, (wentEverywhere) => reach.violation(scenario, wentEverywhere)),
+  };
+}
+
+async function failuresOf(
+  setting: Setting,
+  graph: Graph,
+  found: readonly (readonly [State, Violation])[],
+): Promise<Counterexample[]> {
+  const shortest = found.length > 0 ? shortestPaths(graph) : () => [];
+  const all = found
+    .map(([state, violation]) => ({
+      violation,
+      faults: state.faults,
+      path: labelsOf(shortest(state)) as readonly string[],
+    }))
+    .sort((a, b) => a.path.length - b.path.length || a.faults - b.faults);
+  const failures: Counterexample[] = [];
+  for (const invariant of new Set(all.map(({ violation }) => violation.invariant))) {
+    const candidates = all.filter(({ violation }) => violation.invariant === invariant).slice(0, CANDIDATES);
+    for (const each of candidates) each.path = await untilBroken(setting, invariant, each.path);
+    const { violation, path } = candidates.reduce((best, each) => (each.path.length < best.path.length ? each : best));
+    failures.push(await counterexampleOf(setting, violation, path));
+  }
+  return failures;
 }
 
 /**
@@ -90,28 +119,14 @@ export async function explore<Output>(
   scenario: Scenario<NoInfer<Output>> = {},
   options: ExploreOptions = {},
 ): Promise<Report> {
-  const { graph, ofGraph } = await searched(agent, scenario, options);
-  const found = [
-    ...graph.states.flatMap((state) => state.violations.map((violation): [State, Violation] => [state, violation])),
-    ...ofGraph,
-  ];
-  const failures = new Map<string, Counterexample>();
-  if (found.length > 0) {
-    const shortest = await shortestPaths(graph);
-    const length = (state: State): number => shortest.get(state)?.length ?? 0;
-    for (const [state, violation] of found.sort(([a], [b]) => length(a) - length(b) || a.faults - b.faults)) {
-      if (failures.has(violation.invariant)) continue;
-      const path = labelsOf(shortest.get(state));
-      const { steps } = await playPath(blueprintFor(agent), scenario, path, options.patienceMs);
-      failures.set(violation.invariant, { ...violation, path, steps, replay: replayLine(path) });
-    }
-  }
+  const { setting, graph, ofGraph } = await searched(agent, scenario, options);
+  const ofStates = graph.states.flatMap((state) => state.violations.map((violation) => [state, violation] as const));
   return {
     complete: graph.bound === undefined,
     ...(graph.maxFaults !== undefined && { maxFaults: graph.maxFaults }),
-    states: graph.states.length,
+    states: graph.states.filter(({ isSaving }) => !isSaving).length,
     transitions: graph.states.reduce((count, { edges }) => count + edges.filter(({ to }) => to).length, 0),
-    failures: [...failures.values()],
+    failures: await failuresOf(setting, graph, [...ofStates, ...ofGraph]),
     coverage: coverageOf(graph.taken),
   };
 }
@@ -122,17 +137,17 @@ export async function pathTests<Output>(
   scenario: Scenario<NoInfer<Output>> = {},
   options: ExploreOptions = {},
 ): Promise<PathTest[]> {
-  const { graph, ofGraph } = await searched(agent, scenario, options);
-  const shortest = await shortestPaths(graph);
-  const tests = coveringPaths(graph, shortest).map((edges): PathTest => {
+  const { setting, graph, ofGraph } = await searched(agent, scenario, options);
+  const failing = (await failuresOf(setting, graph, ofGraph)).map(
+    (failure): PathTest => ({
+      name: failure.invariant,
+      path: failure.path,
+      run: () => Promise.reject(errorOf(failure)),
+    }),
+  );
+  const tests = coveringPaths(graph, shortestPaths(graph)).map((edges): PathTest => {
     const path = labelsOf(edges);
     return { name: path.join(' → '), path, run: () => replay(agent, scenario, path, options) };
   });
-  const [state, violation] = ofGraph[0] ?? [];
-  if (!state || !violation) return tests;
-  const path = labelsOf(shortest.get(state));
-  return [
-    { name: violation.invariant, path, run: () => Promise.reject(failureError(violation, path, replayLine(path))) },
-    ...tests,
-  ];
+  return [...failing, ...tests];
 }

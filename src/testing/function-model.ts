@@ -12,13 +12,35 @@ import type {
 } from '../model/spec.ts';
 import type { ToolResultPart } from '../thread/messages.ts';
 
+export interface ScriptedCall {
+  readonly tool: string;
+  /** It may be a string, which is sent as it is: that is how to test arguments that are not JSON. */
+  readonly args?: unknown;
+  readonly id?: string;
+  /** Tells the explorer that this call is meant to fail validation. */
+  readonly invalid?: true;
+  /** What came of this very call, for the explorer to give again. `scenarioFrom` writes it. */
+  readonly recorded?: Recorded;
+}
+
+export interface Recorded {
+  readonly value?: unknown;
+  /** The message of a `ToolError`. */
+  readonly error?: string;
+  /** It gave no answer. */
+  readonly isLost?: true;
+  readonly answer?: 'approve' | 'deny';
+  readonly edit?: Record<string, unknown>;
+  /** What its sub-agent said, step by step. */
+  readonly replies?: readonly Reply[];
+}
+
 export type Reply =
   | string
   | {
       readonly text?: string;
       readonly reasoning?: string;
-      /** `args` may be a string, which is sent as it is: that is how to test arguments that are not JSON. */
-      readonly calls?: readonly { readonly tool: string; readonly args?: unknown; readonly id?: string }[];
+      readonly calls?: readonly ScriptedCall[];
       /** Sent the way the agent asks for output: to its output tool, or as JSON text. */
       readonly output?: unknown;
       readonly finishReason?: 'stop' | 'length' | 'content-filter' | 'pause_turn';

@@ -1,3 +1,5 @@
+import type { Execution } from './explorer/scenario.ts';
+
 /** Transition ids, as `transitionsOf` in `runchart/machines` gives them. */
 export interface MachineCoverage {
   readonly taken: readonly string[];
@@ -10,6 +12,8 @@ export interface Taker {
   readonly call?: string;
   /** Another Run: a sub-agent's, by the name of its call, or `refused` for the loser of a double resume. */
   readonly run?: string;
+  /** Which of the scenario's `threads` it is in, from 0, if there are several. */
+  readonly thread?: number;
 }
 
 /** One choice on a path, and what the machines did in response. */
@@ -22,9 +26,12 @@ export interface Counterexample {
   readonly invariant: string;
   /** What was wrong, in a sentence. */
   readonly message: string;
-  /** The shortest path to it, as readable choices. */
+  /** The shortest path to it, as readable choices. It ends where the invariant breaks. */
   readonly path: readonly string[];
   readonly steps: readonly PathStep[];
+  /** The calls and steps that were executed on that path, in order. `ran` has the same as sentences. */
+  readonly executions: readonly Execution[];
+  readonly ran: readonly string[];
   /** One line of code that plays the path again. */
   readonly replay: string;
 }
@@ -42,11 +49,13 @@ export interface Report {
 }
 
 export interface ExploreOptions {
-  /** The search stops, incomplete, at this many states. Default 50,000. */
+  /** The search stops, incomplete, at this many states. Default 100,000. */
   readonly maxStates?: number;
   /** And at paths of this many choices. Default 200. */
   readonly maxDepth?: number;
   /** How long the agent's own callbacks and real tool bodies may take between two choices. Default 5,000. */
   readonly patienceMs?: number;
+  /** `false` plays every order and merges only equal states. It finds the same failures, much more slowly. */
+  readonly reduce?: boolean;
   readonly onProgress?: (progress: { readonly states: number; readonly transitions: number }) => void;
 }

@@ -15,8 +15,12 @@ export type ExecutionFor<Given extends Agent<unknown>> = ByTool<Execution, Named
 
 export type InvariantFor<Given extends Agent<unknown>> = (ending: {
   readonly executions: readonly ExecutionFor<Given>[];
-  /** Of the last Run on the path. */
+  /** The tries of the steps inside calls, in the same form. */
+  readonly steps: readonly ExecutionFor<Given>[];
+  /** Of the last Run on the path, in the first Thread. */
   readonly result: TypedResult<TypesOf<Given>['output'], TypesOf<Given>['tools']>;
+  /** The same for each of the scenario's `threads`. */
+  readonly results: readonly TypedResult<TypesOf<Given>['output'], TypesOf<Given>['tools']>[];
 }) => Awaitable<boolean>;
 
 /** The fields that any scenario for this agent has in their typed form. */
@@ -45,16 +49,31 @@ type ResultsOf<Tools extends Signature, Result> = {
   readonly [Tool in Tools as Tool['tool']]?: ForArgs<Result, Tool['args']>;
 };
 
+type ValuesOf<Tool extends Signature> = readonly (Tool['value'] | Error)[];
+
+type RepliesFor<Given extends Agent<unknown>> =
+  | readonly (readonly ReplyFor<Given>[])[]
+  | With<Extract<Scenario['replies'], { calls: unknown }>, { readonly calls: readonly CallOf<ToolsOf<Given>>[] }>;
+
+type Thread<Given extends Agent<unknown>> = With<
+  NonNullable<Scenario['threads']>[number],
+  Pick<Common<Given>, 'bindings'>
+>;
+
 /** A scenario that is written apart from the call that takes it. Its results are typed as well. */
 export type ScenarioFor<Given extends Agent<unknown>> = With<
   Scenario,
   Common<Given> & {
-    readonly replies?: readonly (readonly ReplyFor<Given>[])[];
+    readonly replies?: RepliesFor<Given>;
+    readonly threads?: readonly With<Thread<Given>, { readonly replies?: RepliesFor<Given> }>[];
     readonly results?: {
-      readonly [Tool in ToolsOf<Given> as Tool['tool']]?: 'real' | readonly (Tool['value'] | Error)[];
+      readonly [Tool in ToolsOf<Given> as Tool['tool']]?:
+        | 'real'
+        | ValuesOf<Tool>
+        | ForArgs<(args: never) => ValuesOf<Tool>, Tool['args']>;
     };
     readonly edits?: { readonly [Tool in ToolsOf<Given> as Tool['tool']]?: readonly Frozen<Tool['written']>[] };
-    readonly subagents?: { readonly [tool: string]: { readonly replies: readonly (readonly ReplyFor<Given>[])[] } };
+    readonly subagents?: { readonly [tool: string]: { readonly replies: RepliesFor<Given> } };
   }
 >;
 
@@ -85,10 +104,18 @@ type Fitting<Call, Tools extends Signature, Wrong = Misfits<Call, Tools>> = NoIn
  * A scenario as `explore` and `walk` take it. Its replies and edits are inferred and then checked, rather than given a
  * type, so that a plain `Scenario` and a reply from a helper function are taken too.
  */
-type Checked<Given extends Agent<unknown>, Plain extends WalkScenario<never>, Replies, Edits, Subagents> = With<
+type Checked<
+  Given extends Agent<unknown>,
+  Plain extends WalkScenario<never>,
+  Replies,
+  Edits,
+  Subagents,
+  Threads,
+> = With<
   Plain,
   NoInfer<Common<Given>> & {
     readonly replies?: Replies & Fitting<CallsIn<Replies>, ToolsOf<Given>>;
+    readonly threads?: Threads & Fitting<CallsIn<Threads>, ToolsOf<Given>>;
     readonly edits?: Edits & Fitting<EditsIn<Edits>, ToolsOf<Given>>;
     readonly subagents?: Subagents & Fitting<CallsIn<Subagents[keyof Subagents]>, ToolsOf<Given>>;
     readonly results?: NoInfer<ResultsOf<ToolsOf<Given>, NonNullable<Plain['results']>[string]>>;
@@ -103,11 +130,12 @@ type Typed<Plain extends (...args: never[]) => unknown, Form extends WalkScenari
   const Replies extends Form['replies'] = Form['replies'],
   const Edits extends Form['edits'] = Form['edits'],
   const Subagents extends Form['subagents'] = Form['subagents'],
+  const Threads extends readonly Thread<Given>[] = readonly Thread<Given>[],
 >(
   agent: Given,
   ...rest: [] extends After<Plain>
-    ? [scenario?: Checked<Given, Form, Replies, Edits, Subagents>, ...Partial<After<Plain>>]
-    : [scenario: Checked<Given, Form, Replies, Edits, Subagents>, ...After<Plain>]
+    ? [scenario?: Checked<Given, Form, Replies, Edits, Subagents, Threads>, ...Partial<After<Plain>>]
+    : [scenario: Checked<Given, Form, Replies, Edits, Subagents, Threads>, ...After<Plain>]
 ) => ReturnType<Plain>;
 
 /** Visits every state that a scenario can reach on the real runtime, and checks the invariants. */

@@ -3,11 +3,13 @@ import { checkOptions, is } from '../base/options.ts';
 import type { Agent } from '../define/agent.ts';
 import { blueprintFor } from '../define/blueprint.ts';
 import { arbitraryOf } from './explorer/arbitrary.ts';
-import { type Choice, costOf } from './explorer/choices.ts';
-import { coverageOf, play } from './explorer/play.ts';
+import { type Choice, costOf } from './explorer/choice.ts';
+import { describeExecution } from './explorer/counterexample.ts';
+import { coverageOf, executionsOf, play } from './explorer/play.ts';
 import { Replay } from './explorer/replay.ts';
 import { checkScenario, type WalkScenario } from './explorer/scenario.ts';
 import type { Source } from './explorer/script.ts';
+import { Reach } from './explorer/vacuity.ts';
 import type { Counterexample, Report } from './report.ts';
 
 export interface WalkOptions {
@@ -61,6 +63,8 @@ export async function walk<Output>(
   const taken = new Set<string>();
   let failure: Counterexample | undefined;
   let mistake: unknown;
+  const reach = new Reach();
+  const line = `await walk(agent, scenario, { seed: ${seed}, runs: ${runs} })`;
 
   // `gen` can shrink a value only if it is drawn again through the same function.
   const builders = new WeakMap<object, () => Arbitrary<unknown>>();
@@ -75,20 +79,32 @@ export async function walk<Output>(
   const pick = fc.record({ fault: fc.nat(7).map((roll) => roll === 5), index: fc.nat(59) });
   const picks = fc.array(pick, { maxLength: DRAWN_CHOICES, size: 'max' });
   const property = fc.asyncProperty(picks, fc.gen(), async (drawn, draw) => {
-    const replay = new Replay(blueprint, scenario, sourceOf(draw));
+    const replay = new Replay({ blueprint, scenario, source: sourceOf(draw), reach });
     const steps = await play(replay, chooser(drawn, scenario.maxFaults ?? Infinity)).catch((error) => {
       mistake ??= error;
       return [];
     });
     for (const { transitions } of steps) for (const { id } of transitions) taken.add(id);
     // While shrinking, only the same failure counts.
-    const violation = replay.witness.violations.find(({ invariant }) => !failure || invariant === failure.invariant);
+    const violation = replay.violations.find(({ invariant }) => !failure || invariant === failure.invariant);
     if (violation === undefined) return true;
-    const line = `await walk(agent, scenario, { seed: ${seed}, runs: ${runs} })`;
-    failure = { ...violation, path: steps.map(({ choice }) => choice), steps, replay: line };
+    const executions = executionsOf(replay);
+    const ran = executions.map((each) => describeExecution(each, replay.lanes.length > 1));
+    failure = { ...violation, path: steps.map(({ choice }) => choice), steps, executions, ran, replay: line };
     return false;
   });
   const { numRuns } = await fc.check(property, { numRuns: runs, seed });
   if (mistake) throw mistake;
+  const empty = reach.violation(scenario, false);
+  if (empty)
+    failure ??= {
+      invariant: empty.invariant,
+      message: empty.message,
+      path: [],
+      steps: [],
+      executions: [],
+      ran: [],
+      replay: line,
+    };
   return { runs: numRuns, seed, failures: failure ? [failure] : [], coverage: coverageOf(taken) };
 }

@@ -269,7 +269,7 @@ export function authorize(call: LiveCall): void {
     bindings.reviewer;
   const { underPolicy, underReviewer, doubts } = session.thread;
   if (callsHost || approval || underPolicy || underReviewer || doubts?.size)
-    scope.run(() => runChecks(call, approval), report);
+    scope.run(() => run.setup.world.consult(call, () => runChecks(call, approval)), report);
   else if (entry.tool.permission === undefined && entry.rule === undefined) report(undefined);
   else report({ all: withRule(entry, fixedPermission(entry)), resources: NO_RESOURCES, changes: NOTHING });
 }

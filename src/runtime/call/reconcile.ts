@@ -33,7 +33,7 @@ export function reconcile(call: LiveCall): void {
     return;
   }
   scope.run(
-    () => ask(call),
+    () => call.run.setup.world.consult(call, () => ask(call)),
     (found) => {
       if (found === undefined) scope.report({ type: 'cannot.tell' });
       else if (found.happened) scope.report({ type: 'happened', oversized: takeValue(call, found.value) });

@@ -105,6 +105,7 @@ class Source {
   }
 
   get messages(): readonly Message[] {
+    this.#run.setup.world.onHistoryRead?.();
     return this.#run.workspace.transcript.messages.map(deepFreeze);
   }
 

@@ -35,10 +35,14 @@ export interface Clock {
 
 /** Everything outside a Run: models, tools' own code, the store, the clock and chance. The explorer replaces only this. */
 export interface World {
-  /** The model that gets a request which is meant for `model`. */
-  model(model: Model, run: RunBase): Model;
+  /** The model that gets a request which is meant for `model`. A `purpose` marks one that is no step of the Run. */
+  model(model: Model, run: RunBase, purpose?: string): Model;
   /** `body` runs the tool's own function, or its sub-agent. */
   execute(call: LiveCall, body: () => unknown): unknown;
+  /** `work` runs the host's code about a call, other than the tool's own function: its checks, or `reconcile`. */
+  consult<Value>(call: LiveCall, work: () => Promise<Value>): Promise<Value>;
+  /** The host's code has read `ctx.messages`. */
+  onHistoryRead?(): void;
   store(blueprint: Blueprint): Store | undefined;
   /** Stands in for the store when there is none. */
   readonly ledger: Ledger;

@@ -22,6 +22,7 @@ function arm(timer: Timer, callback: () => void, ms: number): Timer {
 export const REAL_WORLD: World = {
   model: (model) => model,
   execute: (_, body) => body(),
+  consult: (_, work) => work(),
   store: (blueprint) => blueprint.config.store,
   ledger: new Ledger(),
   strays: new Strays(),

@@ -144,7 +144,7 @@ class Passage {
     const isExtra = this.#sent++ > 0 || run.setup.onlyCompacts === true;
     if (this.#scope.isOver) throw new RunchartError('cancelled', 'The request is no longer wanted.');
     if (isExtra && !run.setup.onlyCompacts) checkAllowance(run, ['requests', 'tokens', 'cost']);
-    const model = run.setup.world.model(request?.model, run);
+    const model = run.setup.world.model(request?.model, run, request?.purpose);
     const settings = settingsFor(run, request, model);
     checkPriced(run, request.model);
     const last: Sent = { request, model };

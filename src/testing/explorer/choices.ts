@@ -1,213 +1,191 @@
-import { isForModel, RunchartError, ToolError } from '../../base/errors.ts';
-import type { RunActor } from '../../define/run.ts';
-import { type LiveCall, type LiveRun, liveCallIn, treeOf } from '../../runtime/live/live.ts';
-import { timersOf } from '../../runtime/xstate/timers.ts';
-import { type CallRef, recordAt, waitOf } from '../../thread/thread.ts';
-import { pendingIn } from '../../thread/view.ts';
-import { brief, callName, describeReply, describeWrite } from './names.ts';
+import { type LiveRun, treeOf } from '../../runtime/live/live.ts';
+import { type CallRef, recordAt } from '../../thread/thread.ts';
+import { type Pending, pendingIn } from '../../thread/view.ts';
+import { answerChoices, approvalOf, mayApprove, resultChoices, taskChoices, timerChoices } from './call-choices.ts';
+import { type Choice, COMMIT } from './choice.ts';
+import type { Lane } from './lane.ts';
+import { modelChoices } from './model-choices.ts';
+import { callName, describeWrite } from './names.ts';
 import type { Replay } from './replay.ts';
-import type { Fault } from './scenario.ts';
-import type { CallGate } from './stage.ts';
-
-/** Something that may happen next. */
-export interface Choice {
-  readonly label: string;
-  readonly fault?: Fault | undefined;
-  take(): unknown;
-}
-
-/** The one choice that paths leave out, since it happens whenever nothing else does. */
-export const COMMIT = 'the store saves';
-
-/** A cancel ends the path, so it does not count against `maxFaults`. */
-export const costOf = ({ fault }: { readonly fault?: Fault | undefined }): number =>
-  fault && fault !== 'cancel' ? 1 : 0;
+import type { HeldWrite } from './stage.ts';
+import { cancelKey, crashKey } from './state-key.ts';
 
 const CRASH = 'the process crashes';
-const CANCEL = 'the host cancels';
+const STEER = 'Change of plan.';
 
-/** While a write is on its way, it is the only thing that can finish; what else can happen is a crash or a cancel. */
-function writeChoices(replay: Replay): Choice[] {
-  const { run, stage } = replay;
-  const { change } = stage.writes[0] as (typeof stage.writes)[number];
-  const choices: Choice[] = [{ label: COMMIT, take: () => replay.commit() }];
-  // A crash that loses a cancel leaves what a crash before the cancel leaves.
-  if (run.tally.ending?.status === 'cancelled') return choices;
-  const what = describeWrite(run.workspace.thread, change);
-  choices.push({ label: `${CRASH} before saving ${what}`, fault: 'crash', take: () => replay.crash() });
-  if (change.status !== 'failed') {
-    const take = (): void => {
-      replay.commit();
-      replay.stage.writes.length = 0;
-      replay.crash();
-    };
-    choices.push({ label: `${CRASH} just after saving ${what}`, fault: 'crash', take });
+/** What waits for an answer that is not already on its way. */
+function pendingOf({ run, witness, isRunning }: Lane): Pending[] {
+  const pending = isRunning && !run.tally.ending && run.workspace.isOpen ? pendingIn(run.workspace.thread) : [];
+  for (const { id, kind } of pending) {
+    if (kind === 'approval') witness.asked.set(recordAt(run.workspace.thread.find(id) as CallRef).id, 'waiting');
   }
-  if (!run.tally.ending)
+  return pending;
+}
+
+/** Where each actor is, which is all that decides how it takes a cancel. */
+const placesOf = (run: LiveRun): string[] =>
+  [...treeOf(run)].flatMap((each) =>
+    [each, ...each.calls.values()].map(
+      (one) => `${'id' in one ? one.id : ''} ${JSON.stringify(one.link.actor?.getSnapshot().value)}`,
+    ),
+  );
+
+function cancelChoice(replay: Replay, lane: Lane, label: string, take: () => void): Choice {
+  const tries = (): string[] | undefined => {
+    const key = cancelKey(replay, lane);
+    return key === undefined ? undefined : [`cancel ${key}`, ...placesOf(lane.run).map((place) => `${label} ${place}`)];
+  };
+  return { label, fault: 'cancel', tries, take };
+}
+
+/**
+ * While a write is on its way, it may be lost or fail, and the host may cancel. Results and answers may overtake it
+ * too. That only makes them share a write, so each such pair is tried once.
+ */
+function writeChoices(replay: Replay, lane: Lane): Choice[] {
+  const { run, stage } = lane;
+  const { change } = stage.writes[0] as HeldWrite;
+  const choices: Choice[] = [{ label: COMMIT, take: () => lane.commit() }];
+  // A crash that loses a cancel leaves what a crash before the cancel leaves.
+  if (run.tally.ending?.status === 'cancelled' && change.status !== 'running') return choices;
+  const what = describeWrite(run.workspace.thread, change);
+  const crashAfter = (): void => {
+    lane.commit();
+    lane.crash();
+  };
+  choices.push({
+    label: `${CRASH} before saving ${what}`,
+    fault: 'crash',
+    leadsTo: () => crashKey(replay, lane, false),
+    take: () => lane.crash(),
+  });
+  if (change.status !== 'failed')
     choices.push({
-      label: `${CANCEL} while saving ${what}`,
-      fault: 'cancel',
-      take: () => run.tally.handle.send({ type: 'cancel' }),
+      label: `${CRASH} just after saving ${what}`,
+      fault: 'crash',
+      leadsTo: () => crashKey(replay, lane, true),
+      take: crashAfter,
     });
+  if (run.tally.ending) return choices;
+  choices.push(
+    { label: `the store fails to save ${what}`, fault: 'write-error', take: () => lane.failWrite() },
+    cancelChoice(replay, lane, `the host cancels while saving ${what}`, () => lane.send({ type: 'cancel' })),
+  );
+  const mayAnswer = lane.snapshot.context.commands === 0 && lane.snapshot.matches('dispatching');
+  const overtaking = [
+    ...stage.liveTasks().flatMap((task) => resultChoices(lane, task)),
+    ...(mayAnswer ? pendingOf(lane) : []).flatMap((pending) => answerChoices(replay, lane, pending)),
+  ];
+  for (const { label, fault, take } of overtaking) {
+    const overtakes = `${label} while the store saves ${what}`;
+    if (!fault) choices.push({ label: overtakes, tries: () => [overtakes], take });
+  }
   return choices;
 }
 
-const modelName = (run: LiveRun): string => (run.parent ? `the model of ${callName(run.parent)}` : 'the model');
-
-function requestChoices({ stage, script }: Replay): Choice[] {
-  return stage.liveRequests().flatMap((gate) => {
-    const who = modelName(gate.run);
-    const pass = (settle: () => void) => () => stage.requests.delete(gate) && settle();
-    const fail = (statusCode: number) =>
-      pass(() => gate.reject(Object.assign(new Error(`HTTP ${statusCode}`), { statusCode })));
-    return [
-      ...script
-        .replies(gate.run, gate.settings)
-        .map((reply) => ({ label: `${who} ${describeReply(reply)}`, take: pass(() => gate.resolve(reply)) })),
-      { label: `${who} is overloaded`, fault: 'model-error', take: fail(529) },
-      { label: `${who} fails for good`, fault: 'model-error', take: fail(401) },
-    ];
-  });
-}
-
-function executionChoices({ stage, script, witness }: Replay, gate: CallGate): Choice[] {
-  const { call, real } = gate;
-  const name = callName(call);
-  const choice = (label: string, outcome: { value: unknown } | { error: unknown }, fault?: Fault): Choice => ({
-    label: `${name} ${label}`,
-    fault,
-    take() {
-      stage.executions.delete(gate);
-      if ('value' in outcome || isForModel(outcome.error)) witness.answered.add(call.id);
-      if ('value' in outcome) gate.resolve(outcome.value);
-      else gate.reject(outcome.error);
-    },
-  });
-  const outcomes =
-    typeof real === 'object'
-      ? [real]
-      : script.results(recordAt(call).tool).map((value) => (value instanceof Error ? { error: value } : { value }));
-  return [
-    ...outcomes.map((outcome) =>
-      choice('value' in outcome ? `returns ${brief(outcome.value)}` : `throws ${brief(outcome.error)}`, outcome),
-    ),
-    // A body that really ran cannot then say that it did nothing.
-    ...(real ? [] : [choice('refuses', { error: REFUSAL }, 'tool-error')]),
-    choice('loses its connection', { error: LOST }, 'tool-error'),
-  ];
-}
-
-const REFUSAL = new ToolError('The service refused the request.');
-const LOST = new Error('The connection was lost.');
-
-/** By the charts' names for them. Those with no label are the runtime's own housekeeping, and never fire in a search. */
-const TIMERS: Record<string, { readonly label?: string; readonly fault?: Fault }> = {
-  backoff: { label: 'is tried again' },
-  timeout: { label: 'times out', fault: 'timeout' },
-  expiry: { label: 'waits past its deadline', fault: 'timeout' },
-  silence: {},
-  closeLimit: {},
-  'lease.due': {},
-};
-
-function timerChoices(replay: Replay, run: LiveRun): Choice[] {
-  const timers = timersOf(run.link.actor as RunActor);
-  const owners: (LiveCall | undefined)[] = [undefined, ...run.calls.values()];
-  return owners.flatMap((call) =>
-    timers.flatMap(({ actor, name, fire }) => {
-      const timer = TIMERS[name];
-      if (timer === undefined) throw new RunchartError('internal', `The explorer does not know the timer '${name}'.`);
-      if (timer.label === undefined || actor !== (call ?? run).link.actor) return [];
-      const take = (): void => {
-        // Time moves only for a deadline, so that paths which differ in nothing else lead to one state.
-        if (name === 'expiry' && call) replay.outside.now = firstDeadline(call);
-        fire();
-      };
-      return { label: `${call ? callName(call) : modelName(run)} ${timer.label}`, fault: timer.fault, take };
-    }),
+/** What a live Run's host may do, and what another process may send it. Mail is tried once for each place that it can find. */
+function commandChoices(replay: Replay, lane: Lane, pending: readonly Pending[]): Choice[] {
+  const { run, snapshot, disk, stage } = lane;
+  const { thread, transcript } = run.workspace;
+  const choices = [cancelChoice(replay, lane, 'the host cancels', () => lane.send({ type: 'cancel' }))];
+  const hasSteered = [...transcript.messages.map(({ content }) => content), transcript.inbox].some((parts) =>
+    parts.some((part) => 'text' in part && part.text === STEER),
   );
+  if (!hasSteered && run.setup.options.onPrompt !== 'refuse')
+    choices.push({
+      label: 'the user sends a new message',
+      fault: 'steer',
+      take: () => lane.send({ type: 'steer', prompt: STEER }),
+    });
+  for (const call of snapshot.matches('dispatching')
+    ? [...treeOf(run)].flatMap(({ calls }) => [...calls.values()])
+    : []) {
+    const { id, step, early } = call;
+    if (!step && !early && !recordAt(call).unwinding)
+      choices.push({
+        label: `the host cancels ${callName(call)}`,
+        fault: 'cancel-call',
+        take: () => lane.send({ type: 'cancelCall', id }),
+      });
+  }
+  const elsewhere = (label: string) => ({ label, tries: () => placesOf(run).map((place) => `${label} ${place}`) });
+  if (disk && stage.watchers.size > 0)
+    choices.push({
+      ...elsewhere('another process cancels'),
+      fault: 'cancel',
+      take: () => lane.post('cancel', { type: 'cancel' }),
+    });
+  for (const each of pending) {
+    const ref = thread.find(each.id) as CallRef;
+    if (each.kind !== 'approval' || !mayApprove(lane, ref)) continue;
+    const [name, answer] = [callName(ref), approvalOf(each)];
+    const post = (): void => {
+      lane.witness.sawAnswer(recordAt(ref).id, answer, each.needs);
+      lane.post(`answer-${each.id}-${each.approvedBy?.length}`, {
+        type: 'answer',
+        id: each.id,
+        answer: { type: 'approve', by: answer.by, at: replay.time },
+      });
+    };
+    if (disk && stage.watchers.size > 0) choices.push({ ...elsewhere(`another process approves ${name}`), take: post });
+    if (snapshot.matches({ dispatching: 'paused' }))
+      choices.push({
+        label: `${name} is approved twice at once`,
+        fault: 'double-resume',
+        take: () => lane.resumeTwice(answer, each.needs),
+      });
+  }
+  return choices;
 }
 
-function firstDeadline(call: LiveCall): number {
-  const { thread } = call.run.workspace;
-  const below = thread.subagent(call.id);
-  const waits = (below ? thread.openCalls(below) : [call]).map((ref) => waitOf(recordAt(ref)));
-  const deadlines = waits.map((wait) => (wait?.for === 'approval' && wait.expiresAt) || Infinity);
-  return Math.max(call.run.setup.world.clock.now(), Math.min(...deadlines));
-}
-
-function answerChoices(replay: Replay): Choice[] {
-  const { run, script, scenario, witness } = replay;
-  const isPaused = replay.snapshot.matches({ dispatching: 'paused' });
-  return pendingIn(run.workspace.thread).flatMap(({ id, callId = id, kind, tool, args }): Choice[] => {
-    const name = callName(run.workspace.thread.find(id) as CallRef);
-    if (kind === 'client') {
-      const entry = liveCallIn(run, id)?.entry;
-      return [
-        ...script.clientResults(tool, entry?.tool, args).map((value) => ({
-          label: `the client answers ${name} with ${brief(value)}`,
-          take: () =>
-            replay.answer(
-              value instanceof Error ? { type: 'reject', id, message: value.message } : { type: 'resolve', id, value },
-            ),
-        })),
-        {
-          label: `the client rejects ${name}`,
-          fault: 'tool-error',
-          take: () => replay.answer({ type: 'reject', id, message: 'It failed.' }),
-        },
-      ];
-    }
-    witness.asked.set(callId, 'waiting');
-    return [
-      { label: `a person approves ${name}`, take: () => replay.answer({ type: 'approve', id }) },
-      { label: `a person denies ${name}`, take: () => replay.answer({ type: 'deny', id }) },
-      ...(scenario.edits?.[tool] ?? []).map((edit) => ({
-        label: `a person approves ${name} as ${brief(edit)}`,
-        take: () => replay.answer({ type: 'approve', id, args: edit }),
-      })),
-      ...(isPaused
-        ? [
-            {
-              label: `${name} is approved twice at once`,
-              fault: 'double-resume' as const,
-              take: () => replay.resumeTwice(id),
-            },
-          ]
-        : []),
-    ];
-  });
-}
-
-function allChoices(replay: Replay): Choice[] {
-  const { run, stage } = replay;
-  if (stage.writes.length > 0) return writeChoices(replay);
-  const gates = stage.liveExecutions().sort((a, b) => a.call.id.localeCompare(b.call.id));
-  return [
-    ...requestChoices(replay),
-    ...gates.flatMap((gate) => executionChoices(replay, gate)),
-    ...answerChoices(replay),
-    ...[...treeOf(run)].flatMap((each) => timerChoices(replay, each)),
-    { label: CRASH, fault: 'crash', take: () => replay.crash() },
-    { label: CANCEL, fault: 'cancel', take: () => run.tally.handle.send({ type: 'cancel' }) },
+function laneChoices(replay: Replay, lane: Lane): Choice[] {
+  const { run, stage, isRunning } = lane;
+  const pending = pendingOf(lane);
+  const tasks = stage.liveTasks().sort(({ call: a }, { call: b }) => (a.id < b.id ? -1 : Number(a.id > b.id)));
+  const choices = [
+    ...stage.liveRequests().flatMap((request) => modelChoices(lane, request)),
+    ...tasks.flatMap((task) => taskChoices(replay, lane, task)),
+    ...pending.flatMap((each) => answerChoices(replay, lane, each)),
   ];
+  if (!isRunning) return choices;
+  choices.push(...[...treeOf(run)].flatMap((each) => timerChoices(replay, lane, each)));
+  choices.push({
+    label: CRASH,
+    fault: 'crash',
+    leadsTo: () => crashKey(replay, lane, false),
+    take: () => lane.crash(),
+  });
+  return run.tally.ending || !run.workspace.bound ? choices : choices.concat(commandChoices(replay, lane, pending));
 }
+
+export const writingLane = ({ lanes }: Replay): Lane | undefined => lanes.find(({ stage }) => stage.writes.length > 0);
 
 /** Everything that the scenario allows to happen next, each under a label of its own. Nothing, once a path is over. */
 export function choicesOf(replay: Replay): Choice[] {
-  if (replay.hasEnded || replay.witness.violations.length > 0) return [];
+  if (replay.hasEnded || replay.violations.length > 0) return [];
+  const { lanes, faults } = replay;
+  const writing = writingLane(replay);
   const counts = new Map<string, number>();
-  return allChoices(replay)
-    .filter(({ fault }) => fault === undefined || replay.faults.has(fault))
-    .map((choice) => {
-      const count = (counts.get(choice.label) ?? 0) + 1;
-      counts.set(choice.label, count);
-      return count === 1 ? choice : { ...choice, label: `${choice.label} (${count})` };
-    });
+  return (writing ? [writing] : lanes).flatMap((lane) =>
+    (writing ? writeChoices(replay, lane) : laneChoices(replay, lane))
+      .filter(({ fault }) => fault === undefined || faults.has(fault))
+      .map((choice) => {
+        const label =
+          lanes.length > 1 && choice.label !== COMMIT ? `Thread ${lane.index + 1}: ${choice.label}` : choice.label;
+        const count = (counts.get(label) ?? 0) + 1;
+        counts.set(label, count);
+        const { tries } = choice;
+        const own =
+          lanes.length > 1 && tries ? { tries: () => tries()?.map((each) => `${lane.index} ${each}`) } : undefined;
+        return label === choice.label && count === 1
+          ? choice
+          : { ...choice, ...own, label: count === 1 ? label : `${label} (${count})` };
+      }),
+  );
 }
 
 /** Makes a choice and waits for all that follows from it. */
-export async function step(replay: Replay, choice: Choice): Promise<void> {
+export async function step(replay: Replay, choice: Pick<Choice, 'take'>): Promise<void> {
   await choice.take();
-  await replay.rest();
+  await replay.settle();
 }

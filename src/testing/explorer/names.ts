@@ -1,23 +1,26 @@
 import { messageOf } from '../../base/errors.ts';
 import { toJsonText } from '../../base/json.ts';
-import type { LiveRun } from '../../runtime/live/live.ts';
+import type { LiveCall, LiveRun } from '../../runtime/live/live.ts';
 import type { ThreadWrite } from '../../store/contract.ts';
 import { entriesIn } from '../../store/layout.ts';
 import { type CallRef, recordAt, type Thread } from '../../thread/thread.ts';
+import { labelOf } from '../../thread/view.ts';
 import type { Reply } from '../function-model.ts';
 import type { Taker } from '../report.ts';
 
-/** `refund#2` for a transcript's second call to `refund`; `helper#1/refund#1` inside a sub-agent. */
+/** `refund#2` for a transcript's second call to `refund`; `helper#1/refund#1` inside a sub-agent, and `order#1/charge` for a step. */
 export function callName(ref: CallRef): string {
-  const { tool } = recordAt(ref);
+  const { tool, step } = recordAt(ref);
   const { calls, parent } = ref.transcript;
+  if (step) return `${callName(parent as CallRef)}/${labelOf(step)}`;
+  if ((ref as LiveCall).early) return `the early ${tool}`;
   const ordinal = calls.slice(0, ref.index + 1).filter((record) => record.tool === tool).length;
   return `${parent ? `${callName(parent)}/` : ''}${tool}#${ordinal}`;
 }
 
 /** A call of any step, by its id. */
-function refIn(thread: Thread, id: string): CallRef | undefined {
-  for (const transcript of thread.transcripts()) {
+export function refIn(thread: Thread, id: string): CallRef | undefined {
+  for (const transcript of [...thread.transcripts(), ...(thread.bodies?.values() ?? [])]) {
     const index = transcript.calls.findLastIndex((record) => record.id === id);
     if (index >= 0) return { transcript, index };
   }
@@ -32,13 +35,29 @@ export function takerOf({ workspace, parent, tally }: LiveRun, callId: string | 
   return tally.ending?.refused ? { run: 'refused' } : {};
 }
 
+/** Text that tells any two values apart, as far as JSON can. */
+export function whole(value: unknown): string {
+  try {
+    return value instanceof Error ? `${value.name}(${JSON.stringify(messageOf(value))})` : toJsonText(value);
+  } catch {
+    return 'a value that is not JSON';
+  }
+}
+
 export function brief(value: unknown): string {
-  const text = value instanceof Error ? `${value.name}(${JSON.stringify(messageOf(value))})` : toJsonText(value);
+  const text = whole(value);
   return text.length > 80 ? `${text.slice(0, 79).toWellFormed()}…` : text;
 }
 
+const described = new WeakMap<object, string>();
+
 export function describeReply(reply: Reply): string {
   if (typeof reply === 'string') return `says ${brief(reply)}`;
+  if (!described.has(reply)) described.set(reply, describeParts(reply));
+  return described.get(reply) as string;
+}
+
+function describeParts(reply: Exclude<Reply, string>): string {
   const calls = reply.calls?.map(({ tool, args }) => `${tool} ${brief(args ?? {})}`);
   const parts = [
     calls?.length ? `calls ${calls.join(' and ')}` : `says ${brief(reply.text ?? '')}`,
@@ -48,7 +67,12 @@ export function describeReply(reply: Reply): string {
   return reply.finishReason && reply.finishReason !== 'stop' ? `${said} (${reply.finishReason})` : (said as string);
 }
 
-const NEWS: Record<string, string> = { result: 'the result of', answer: 'the answer to', intent: 'the start of' };
+const NEWS: Record<string, string> = {
+  result: 'the result of',
+  answer: 'the answer to',
+  vote: 'the answer to',
+  intent: 'the start of',
+};
 
 /** What a write is about, such as `the start of refund#1`. */
 export function describeWrite(thread: Thread, { parts, status, expected }: ThreadWrite): string {

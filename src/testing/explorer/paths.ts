@@ -1,6 +1,5 @@
-import { fromTransition } from 'xstate';
-import { COMMIT } from './choices.ts';
-import type { Edge, Graph, State } from './search.ts';
+import { COMMIT, costOf } from './choice.ts';
+import type { Edge, Graph, State } from './graph.ts';
 
 /** A state and those that follow from it while only the store moves. */
 function whileSaving(state: State): State[] {
@@ -12,31 +11,33 @@ function whileSaving(state: State): State[] {
 const visibleEdges = (state: State): Edge[] =>
   whileSaving(state).flatMap(({ edges }) => edges.filter(({ label, to }) => label !== COMMIT && to));
 
-/** The shortest path to each state that a choice leads to, found by handing the discovered graph to @xstate/graph. */
-export async function shortestPaths({ states }: Graph): Promise<Map<State, Edge[]>> {
-  const { getShortestPaths } = await import('@xstate/graph');
-  type Event = { type: string; edge?: Edge };
-  const logic = fromTransition((_: number, { edge }: Event) => edge?.to?.id ?? 0, 0);
-  const paths = getShortestPaths(logic, {
-    events: ({ context }) => visibleEdges(states[context] as State).map((edge, index) => ({ type: `e${index}`, edge })),
-    serializeState: ({ context }) => `s${context}`,
-    serializeEvent: ({ type }) => type,
-  });
-  const shortest = new Map<State, Edge[]>();
-  for (const { state, steps } of paths) {
-    const edges = steps.flatMap(({ event }) => event.edge ?? []);
-    for (const each of whileSaving(states[state.context] as State)) {
-      if (edges.length < (shortest.get(each)?.length ?? Infinity)) shortest.set(each, edges);
+/** The shortest path to each state, with as few faults as any of that length. */
+export function shortestPaths({ states }: Graph): (state: State) => Edge[] {
+  const last = new Map<State, { readonly edge: Edge; readonly from: State } | undefined>();
+  let level = whileSaving(states[0] as State).slice(0, 1);
+  for (const state of whileSaving(states[0] as State)) last.set(state, undefined);
+  while (level.length > 0) {
+    const next: State[] = [];
+    const ways = level.flatMap((from) => visibleEdges(from).map((edge) => ({ edge, from })));
+    for (const way of ways.sort((a, b) => a.from.faults + costOf(a.edge) - b.from.faults - costOf(b.edge))) {
+      const to = way.edge.to as State;
+      if (!last.has(to)) next.push(to);
+      for (const state of whileSaving(to)) if (!last.has(state)) last.set(state, way);
     }
+    level = next;
   }
-  return shortest;
+  return (state) => {
+    const edges: Edge[] = [];
+    for (let way = last.get(state); way; way = last.get(way.from)) edges.push(way.edge);
+    return edges.reverse();
+  };
 }
 
 /** For each state that can get to the end of a path with no fault, not even a cancel: the first edge of the way. */
 export function waysOut({ states }: Graph): Map<State, Edge | undefined> {
   const into = new Map<State | undefined, Edge[]>();
   for (const edge of states.flatMap(({ edges }) => edges)) {
-    if (!edge.fault) into.set(edge.to, [...(into.get(edge.to) ?? []), edge]);
+    if (!edge.fault) into.get(edge.to)?.push(edge) ?? into.set(edge.to, [edge]);
   }
   const ways = new Map<State, Edge | undefined>();
   for (const state of states) if (state.hasEnded || state.violations.length > 0) ways.set(state, undefined);
@@ -47,13 +48,14 @@ export function waysOut({ states }: Graph): Map<State, Edge | undefined> {
 }
 
 /** Complete paths that together take every edge. Each goes on by edges that no earlier one took, while it can. */
-export function coveringPaths(graph: Graph, shortest: ReadonlyMap<State, readonly Edge[]>): Edge[][] {
+export function coveringPaths(graph: Graph, shortest: (state: State) => Edge[]): Edge[][] {
   const ways = waysOut(graph);
   const covered = new Set<Edge>();
   const paths: Edge[][] = [];
   const fresh = (state: State): Edge | undefined => visibleEdges(state).find((edge) => !covered.has(edge));
-  for (const [state, prefix] of shortest) {
+  for (const state of graph.states) {
     for (let first = fresh(state); first; first = fresh(state)) {
+      const prefix = shortest(state);
       const path = [...prefix];
       for (let edge: Edge | undefined = first; edge?.to; edge = fresh(edge.to) ?? ways.get(edge.to)) {
         covered.add(edge);

@@ -1,235 +1,208 @@
+import { hash } from 'node:crypto';
 import type { AnyActorRef, InspectionEvent } from 'xstate';
-import type { Answer } from '../../../machines/domain.ts';
 import { runOf } from '../../../machines/effects.ts';
-import { messageOf, RunchartError } from '../../base/errors.ts';
+import type { CallMachineContext } from '../../../machines/tool-call-setup.ts';
+import { RunchartError } from '../../base/errors.ts';
+import { toJsonText } from '../../base/json.ts';
 import type { Blueprint } from '../../define/blueprint.ts';
-import type { RunActor, RunInput, RunOptions } from '../../define/run.ts';
-import { type LiveRun, treeOf } from '../../runtime/live/live.ts';
-import { startRun } from '../../runtime/run/launch.ts';
+import { type LiveCall, type LiveRun, treeOf } from '../../runtime/live/live.ts';
 import { transitionsIn } from '../../runtime/xstate/watch.ts';
-import type { StoreBackend } from '../../store/contract.ts';
-import { entriesIn } from '../../store/layout.ts';
-import type { JournalEntry } from '../../thread/facts.ts';
-import { fold } from '../../thread/fold.ts';
-import type { ThreadState } from '../../thread/format.ts';
-import { hasOpenStep, recordAt, Thread, waitOf } from '../../thread/thread.ts';
 import type { PathStep } from '../report.ts';
+import { actorOf, Lane, type Shared } from './lane.ts';
 import { takerOf } from './names.ts';
 import { comeToRest } from './rest.ts';
-import { FAULTS, type Fault, type WalkScenario } from './scenario.ts';
+import { type Execution, FAULTS, type Fault, threadsOf, type WalkScenario } from './scenario.ts';
 import { Script, type Source } from './script.ts';
-import { whyUnsendable } from './sendable.ts';
-import { newDisk, type Outside, Stage } from './stage.ts';
-import { CAN_END, NO_REPEAT, NOTHING_LEFT, SENDABLE, Witness } from './witness.ts';
+import type { Stage } from './stage.ts';
+import type { Task } from './task.ts';
+import type { Reach } from './vacuity.ts';
+import { CAN_END, type Violation } from './witness.ts';
 
-const THREAD_ID = 'explored';
+/**
+ * What the user's code has been seen to read. States that differ only in the rest count as one, so a search begins
+ * again when one of these turns true.
+ */
+export interface Observed {
+  /** The log of executions, with its order. */
+  executions: boolean;
+  /** A Run's result, as far as the Thread's open work decides it. */
+  result: boolean;
+  /** What ended calls gave, and what the last Run alone did. */
+  history: boolean;
+}
 
-type Row = Awaited<ReturnType<StoreBackend['read']>>;
-
-const actorOf = (run: LiveRun): RunActor => run.link.actor as RunActor;
-const refusalOf = ({ tally: { ending } }: LiveRun) => (ending?.refused ? (ending.error as RunchartError) : undefined);
+export interface Setting {
+  readonly blueprint: Blueprint;
+  readonly scenario: WalkScenario<never>;
+  readonly source: Source;
+  readonly patienceMs?: number | undefined;
+  readonly observed?: Observed;
+  readonly reach?: Reach;
+}
 
 /** One path, played on the real runtime. */
-export class Replay {
+export class Replay implements Shared {
+  readonly blueprint: Blueprint;
   readonly scenario: WalkScenario<never>;
-  readonly script: Script;
   readonly faults: ReadonlySet<Fault>;
-  readonly witness = new Witness();
-  readonly outside: Outside;
-  stage: Stage;
-  /** The Run that has the Thread. */
-  run!: LiveRun;
-  /** A mistake in the scenario, or a refusal of its input. It ends the search. */
-  mistake: unknown;
-  readonly #blueprint: Blueprint;
+  readonly hasDisk: boolean;
+  readonly lanes: readonly Lane[];
+  readonly observed: Observed;
+  /** The calls and the steps that have run, in all the Threads. */
+  readonly log: Execution[] = [];
+  readonly violations: Violation[] = [];
+  inspect: Shared['inspect'];
+  time = 0;
+  /** How often the user's code has run, or something has been logged. */
+  noise = 0;
+  /** Stands for everything that real code has done, in order. */
+  #effects = '';
+  #ids = 0;
+  #mistake: unknown;
+  #taken: { id: string; run: LiveRun; callId: string | undefined }[] = [];
   readonly #patienceMs: number;
-  readonly #expireLeases: () => void;
-  readonly #started: LiveRun[] = [];
-  #taken: { id: string; run: LiveRun; callId: string | undefined }[] | undefined;
+  readonly #reach: Reach | undefined;
 
-  constructor(blueprint: Blueprint, scenario: WalkScenario<never>, source: Source, patienceMs = 5_000) {
-    this.#patienceMs = patienceMs;
-    this.#blueprint = blueprint;
+  constructor({ blueprint, scenario, source, patienceMs = 5_000, observed, reach }: Setting) {
+    this.blueprint = blueprint;
     this.scenario = scenario;
-    this.script = new Script(scenario, source);
     this.faults = new Set(scenario.faults ?? FAULTS);
-    const { disk, expireLeases } = newDisk();
-    this.#expireLeases = expireLeases;
-    this.outside = {
-      disk: blueprint.config.store || this.faults.has('crash') ? disk : undefined,
-      now: 0,
-      ids: 0,
-      isReal: (call) => this.script.isReal(recordAt(call).tool),
-      onRequest: ({ prompt }) => this.#checkHistory(prompt),
-      onExecute: (call) => this.witness.sawExecution(call),
-    };
-    this.stage = new Stage(this.outside);
+    this.hasDisk = blueprint.config.store !== undefined || this.faults.has('crash') || this.faults.has('write-error');
+    this.observed = observed ?? { executions: true, result: true, history: true };
+    this.#patienceMs = patienceMs;
+    this.#reach = reach;
+    this.lanes = threadsOf(scenario).map(
+      (spec, index) => new Lane(index, spec, new Script(scenario, spec, source), this),
+    );
   }
 
-  get snapshot(): ReturnType<RunActor['getSnapshot']> {
-    return actorOf(this.run).getSnapshot();
-  }
-
+  /** Code that was given up on runs to its end first, as it would in a real process. */
   get hasEnded(): boolean {
-    return this.snapshot.status !== 'active';
+    return this.lanes.every(
+      ({ isRunning, stage }) => !isRunning && !stage.liveTasks().some(({ held }) => held.size > 0),
+    );
   }
 
-  #checkHistory(messages: Parameters<typeof whyUnsendable>[0]): void {
-    const problem = whyUnsendable(messages);
-    if (problem) this.witness.violate(SENDABLE, `A provider would refuse the history: ${problem}.`);
+  /** The state of the fakes: as the scenario gives it, or else by all that led to it. */
+  get world(): string {
+    if (this.scenario.world === undefined) return this.#effects;
+    const world = this.scenario.world();
+    if (world === undefined || world instanceof Promise)
+      throw new RunchartError(
+        'invalid_input',
+        'scenario.world() must return the state of the fakes as JSON, and at once.',
+      );
+    return toJsonText(world);
   }
 
-  readonly #inspect = (event: InspectionEvent): void => {
-    for (const { transition, callId } of transitionsIn(event)) {
-      const run = runOf((event.actorRef as AnyActorRef).system) as LiveRun;
-      this.#taken?.push({ id: transition.id, run, callId });
-    }
-  };
+  now(): number {
+    return this.time;
+  }
+
+  newId(): string {
+    return String(this.#ids++);
+  }
+
+  violate(invariant: string, message: string): void {
+    if (!this.violations.some((violation) => violation.invariant === invariant))
+      this.violations.push({ invariant, message });
+  }
+
+  refuse(mistake: unknown): void {
+    this.#mistake ??= mistake;
+  }
+
+  onHistoryRead(): void {
+    this.observed.history = true;
+  }
+
+  /** The task's code may read the fakes behind the explorer's back, so it is taken to have seen all of them. */
+  onCode(task: Task): void {
+    this.noise++;
+    task.saw(this.world);
+  }
+
+  /** Real code is let go on, which may change the fakes. */
+  act(task: Task, what: string): void {
+    this.onCode(task);
+    task.saw(what);
+    this.#effects = hash('sha1', `${this.#effects} ${task.call.id} ${task.kind} ${what}`, 'base64');
+  }
+
+  onExecute(lane: Lane, call: LiveCall): void {
+    this.noise++;
+    this.log.push(lane.witness.sawExecution(call));
+  }
 
   /** From now on, records the machines' transitions. The part of a path that is only being replayed goes without. */
   watch(): void {
-    if (this.#taken) return;
-    this.#taken = [];
-    if (this.#started.length === 0) return;
-    Object.assign(this.run.setup.options, { inspect: this.#inspect });
-    for (const run of treeOf(this.run)) actorOf(run).system.inspect(this.#inspect);
+    if (this.inspect) return;
+    const inspect = (event: InspectionEvent): void => {
+      if (event.type !== '@xstate.event' && event.type !== '@xstate.microstep') return;
+      const actor = event.actorRef as AnyActorRef;
+      const run = runOf(actor.system) as LiveRun;
+      for (const { transition, callId } of transitionsIn(event)) this.#taken.push({ id: transition.id, run, callId });
+      if (event.type !== '@xstate.event' || !['valid', 'invalid', 'checked'].includes(event.event.type)) return;
+      const call = run.calls.get((actor.getSnapshot().context as CallMachineContext).call.id);
+      const scripted = call && this.lanes.find(({ stage }) => stage === run.setup.world)?.script.scripted(call);
+      if (call && scripted) this.#reach?.saw(event.event.type, scripted, call);
+    };
+    this.inspect = inspect;
+    for (const { run } of this.lanes.filter(({ runs }) => runs.length > 0)) {
+      Object.assign(run.setup.options, { inspect });
+      for (const each of treeOf(run)) actorOf(each).system.inspect(inspect);
+    }
   }
 
-  /** The transitions since the last call. They are named only now, since a Run takes several before it is refused. */
+  /** The ids of the transitions since the last call. */
+  takeTransitionIds(): string[] {
+    return this.#taken.splice(0).map(({ id }) => id);
+  }
+
+  /** The same with their actors, which are named only now, since a Run takes several before it is refused. */
   takeTransitions(): PathStep['transitions'] {
-    return this.#taken?.splice(0).map(({ id, run, callId }) => ({ id, ...takerOf(run, callId) })) ?? [];
-  }
-
-  #launch(input: RunInput, state?: ThreadState): LiveRun {
-    const bindings = { ...this.witness.watching(this.scenario.bindings), credentials: this.stage.credentials };
-    const options: RunOptions = { threadId: THREAD_ID, state, bindings, inspect: this.#taken && this.#inspect };
-    const run = startRun(this.#blueprint, this.stage, 'start', input, options);
-    this.#started.push(run);
-    return run;
+    return this.#taken.splice(0).map(({ id, run, callId }) => {
+      const thread = this.lanes.findIndex(({ runs }) => runs.some(({ setup }) => setup.world === run.setup.world));
+      return { id, ...takerOf(run, callId), ...(this.lanes.length > 1 && { thread }) };
+    });
   }
 
   async begin(): Promise<void> {
     await this.scenario.setup?.();
-    this.run = this.#launch(this.scenario.prompt ?? 'Go.');
-    await this.rest();
+    for (const lane of this.lanes) lane.begin();
+    await this.settle();
     // An agent that cannot even start would satisfy every invariant.
-    if (this.run.tally.ending?.leaves === 'asFound') throw this.run.tally.result?.error;
+    for (const { tally } of this.lanes.map(({ run }) => run))
+      if (tally.ending?.leaves === 'asFound') throw tally.result?.error;
   }
 
-  async rest(runs: readonly LiveRun[] = [this.run]): Promise<void> {
-    const stuck = await comeToRest(runs, this.stage, this.#patienceMs);
-    if (this.mistake) throw this.mistake;
-    if (stuck) this.witness.violate(CAN_END, `The Run stayed in ${stuck} for ${this.#patienceMs} ms.`);
+  async rest(runs: readonly LiveRun[]): Promise<void> {
+    const stuck = await comeToRest(runs, this.#patienceMs);
+    if (this.#mistake) throw this.#mistake;
+    if (stuck) this.violate(CAN_END, `The Run stayed in ${stuck} for ${this.#patienceMs} ms.`);
   }
 
-  commit(): void {
-    const gate = this.stage.writes.shift();
-    gate?.resolve(this.outside.disk?.write(gate.change) as boolean);
-  }
-
-  answer(answer: Answer): void {
-    this.witness.sawAnswer(this.#callIdOf(answer.id), answer);
-    this.run.tally.handle.send(answer).catch((error: RunchartError) => {
-      if (error.code === 'invalid_answer')
-        this.mistake = new RunchartError(
-          'invalid_input',
-          `The scenario gives an answer that is refused. ${error.message}`,
-        );
-    });
-  }
-
-  #callIdOf(id: string): string {
-    const ref = this.run.workspace.thread.find(id);
-    return ref ? recordAt(ref).id : id;
-  }
-
-  /** The Thread as the disk has it, or as it would after more entries. */
-  stored(more: readonly JournalEntry[] = []): Thread {
-    const entries = [...entriesIn((this.outside.disk?.read(THREAD_ID) as Row)?.parts ?? [], 0), ...more];
-    return entries.length > 0 ? fold(undefined, 0, entries) : new Thread(THREAD_ID);
-  }
-
-  /** Drops the process, and recovers in a new one from what is on the disk. */
-  crash(): void {
-    this.stage.dead = true;
-    this.stage = new Stage(this.outside);
-    this.#expireLeases();
-    const stored = this.stored();
-    // An answer that never reached the disk is as good as not given.
-    const saved = stored.transcripts().flatMap(({ calls }) => calls);
-    for (const id of this.witness.asked.keys()) {
-      const record = saved.find((each) => each.id === id);
-      const wait = record && waitOf(record);
-      if (!record) this.witness.asked.delete(id);
-      else if (wait?.for === 'approval' ? !wait.answer : !record.answers) this.witness.asked.set(id, 'waiting');
-    }
-    this.run = this.#launch(stored.revision > 0 ? { answers: [] } : (this.scenario.prompt ?? 'Go.'));
-  }
-
-  /** Suspends the paused Run, and resumes its state twice at once with one approval. */
-  async resumeTwice(id: string): Promise<void> {
-    const drain = async (runs: LiveRun[], done: () => boolean): Promise<void> => {
-      for (await this.rest(runs); !done() && this.stage.writes.length > 0; await this.rest(runs)) this.commit();
-    };
-    const callId = this.#callIdOf(id);
-    this.run.tally.handle.send({ type: 'suspend' });
-    await drain([this.run], () => this.hasEnded);
-    this.witness.sawAnswer(callId, { type: 'approve', id });
-    const state = this.run.tally.result?.state;
-    const rivals = [0, 1].map(() => this.#launch({ answers: [{ type: 'approve', id }] }, state));
-    await drain(rivals, () => rivals.some(refusalOf));
-    const winners = rivals.filter((rival) => refusalOf(rival)?.code !== 'conflict');
-    if (winners.length !== 1)
-      this.witness.violate(NO_REPEAT, `${winners.length} of two resumes of one pause were let in.`);
-    this.run = winners[0] ?? (rivals[0] as LiveRun);
-  }
-
-  /** Checks a path that has ended. */
-  async judge(): Promise<void> {
-    const { run, stage, witness } = this;
-    const { result } = run.tally;
-    const fatal = refusalOf(run) ?? (result?.error?.code === 'internal' ? result.error : undefined);
-    if (!result || fatal) {
-      witness.violate(CAN_END, `The Run broke off: ${messageOf(fatal ?? this.snapshot.error)}`);
-      return;
-    }
-    // A Thread whose step is still open is not sent anywhere until that has closed.
-    if (!hasOpenStep(result.state)) this.#checkHistory(result.state.messages);
-    const left = {
-      timers: stage.timers.size,
-      calls: stage.liveExecutions().length,
-      requests: stage.liveRequests().length,
-      credentials: stage.heldCredentials,
-    };
-    for (const [what, count] of Object.entries(left))
-      if (count > 0) witness.violate(NOTHING_LEFT, `The Run ended and left ${count} ${what}.`);
-
-    for (const [name, holds] of Object.entries(this.scenario.invariants ?? {})) {
-      try {
-        const verdict: unknown = await holds({ executions: witness.executions, result: result as never });
-        // An invariant that is made of assertions returns nothing.
-        if (!verdict && verdict !== undefined)
-          witness.violate(name, `It does not hold when the Run ends ${result.status}.`);
-      } catch (error) {
-        witness.violate(name, `It threw: ${messageOf(error)}`);
-      }
-    }
+  /** Waits for all that follows from a choice. */
+  async settle(): Promise<void> {
+    do await this.rest(this.lanes.map(({ run }) => run));
+    while (this.lanes.some((lane) => lane.goOn()));
   }
 
   /** Lets plugins and tool bodies that hold real things close. */
   async dispose(): Promise<void> {
-    const live = this.#started.filter((run) => actorOf(run).getSnapshot().status === 'active');
     const holdsThings = (run: LiveRun): boolean =>
+      actorOf(run).getSnapshot().status === 'active' &&
       [...treeOf(run)].some(
         (each) => !each.resources.isEmpty || [...each.calls.values()].some((call) => call.link.scope.isListening),
       );
-    this.stage.dead = true;
-    for (const run of live.filter(holdsThings)) {
+    for (const { stage } of this.lanes) stage.dead = true;
+    for (const run of this.lanes.flatMap(({ runs }) => runs).filter(holdsThings)) {
       const stage = run.setup.world as Stage;
-      run.link.send({ type: 'cancel' });
+      // As a store failure, which starts no undo.
+      run.link.send({ type: 'fault', error: new RunchartError('store_failed', 'The replay is over.') });
       do {
-        for (const gate of stage.writes.splice(0)) gate.reject(new Error('The replay is over.'));
-      } while (!(await comeToRest([run], stage, this.#patienceMs)) && stage.writes.length > 0);
+        for (const held of stage.writes.splice(0)) held.reject(new Error('The replay is over.'));
+      } while (!(await comeToRest([run], Math.min(this.#patienceMs, 200))) && stage.writes.length > 0);
     }
   }
 }

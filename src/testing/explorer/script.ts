@@ -1,4 +1,4 @@
-import { RunchartError } from '../../base/errors.ts';
+import { RunchartError, ToolError } from '../../base/errors.ts';
 import { canonical, type JsonObject } from '../../base/json.ts';
 import { CALL_TOOL } from '../../builtin/call-tool.ts';
 import { SEARCH_TOOL } from '../../builtin/tool-search.ts';
@@ -6,12 +6,19 @@ import { OUTPUT_TOOL } from '../../define/output.ts';
 import { validatorOf } from '../../define/schema.ts';
 import type { Tool } from '../../define/tool.ts';
 import type { CallSettings } from '../../model/spec.ts';
-import type { LiveRun } from '../../runtime/live/live.ts';
-import { isLocalCall } from '../../thread/messages.ts';
-import { recordAt } from '../../thread/thread.ts';
+import type { LiveCall, LiveRun } from '../../runtime/live/live.ts';
+import { isLocalCall, type Message } from '../../thread/messages.ts';
+import { type CallRef, recordAt, type Transcript } from '../../thread/thread.ts';
 import { exampleOf, rangeOf, resolve } from '../example.ts';
-import type { Reply } from '../function-model.ts';
-import { type Generated, isGenerated, type WalkScenario } from './scenario.ts';
+import type { Reply, ScriptedCall } from '../function-model.ts';
+import {
+  type AnyCalls,
+  type AnyThread,
+  type Generated,
+  isAnyCalls,
+  isGenerated,
+  type WalkScenario,
+} from './scenario.ts';
 
 /** How possibilities that are not listed are made: at the edges of a schema, or at random in a walk. */
 export interface Source {
@@ -38,13 +45,39 @@ function edgeArguments(schema: JsonObject): unknown[] {
 
 export const EDGES: Source = { draw: () => undefined as never, argumentsFor: edgeArguments, freeSteps: 1 };
 
-/** What the model may say and the tools may return, at each point of a scenario. */
+const sequences = new WeakMap<AnyCalls, Reply[]>();
+
+/** Every list of one to `parallel` of the calls. */
+function repliesOf(any: AnyCalls): Reply[] {
+  let longest: ScriptedCall[][] = [[]];
+  const replies = sequences.get(any) ?? [];
+  for (let length = sequences.has(any) ? Infinity : 1; length <= any.parallel; length++) {
+    longest = longest.flatMap((start) => any.calls.map((call) => [...start, call]));
+    for (const calls of longest) replies.push({ calls });
+  }
+  sequences.set(any, replies);
+  return replies;
+}
+
+const countReplies = (messages: readonly Message[] = []): number =>
+  messages.filter(({ role }) => role === 'assistant').length;
+
+const placeOf = ({ parent }: Transcript, message: number): string => `${parent ? recordAt(parent).id : ''} ${message}`;
+
+export const LOST = new Error('The connection was lost.');
+
+/** What the model may say and the tools may return, at each point of one Thread of a scenario. */
 export class Script {
   readonly #scenario: WalkScenario<never>;
+  readonly #thread: AnyThread;
   readonly #source: Source;
+  /** The calls of each reply that has been given, by where that is in history. */
+  readonly #said = new Map<string, readonly ScriptedCall[]>();
+  #latest: readonly ScriptedCall[] = [];
 
-  constructor(scenario: WalkScenario<never>, source: Source) {
+  constructor(scenario: WalkScenario<never>, thread: AnyThread, source: Source) {
     this.#scenario = scenario;
+    this.#thread = thread;
     this.#source = source;
   }
 
@@ -52,60 +85,103 @@ export class Script {
     return isGenerated(given) ? [this.#source.draw(given as Generated<Value>)] : given;
   }
 
-  replies(run: LiveRun, settings: CallSettings): readonly Reply[] {
-    const { replies, subagents } = this.#scenario;
-    const steps = run.parent ? subagents?.[recordAt(run.parent).tool]?.replies : replies;
-    const earlier = run.workspace.transcript.messages.filter(({ role }) => role === 'assistant');
-    const given = steps?.[Math.min(earlier.length, steps.length - 1)];
-    if (given) return this.#listed(given);
+  noteReply({ workspace: { transcript } }: LiveRun, reply: Reply): void {
+    this.#latest = (typeof reply === 'object' && reply.calls?.filter(({ tool }) => tool !== OUTPUT_TOOL)) || [];
+    this.#said.set(placeOf(transcript, transcript.messages.length), this.#latest);
+  }
 
-    // Any one tool; then the answer, or the same call again, as a model does when it doubts a result.
+  /** The scenario's own object for a call. */
+  scripted(ref: CallRef): ScriptedCall | undefined {
+    const { transcript, index } = ref;
+    const { early, run } = ref as Partial<LiveCall>;
+    if (early) return this.#latest[run?.early.indexOf(ref as LiveCall) ?? -1];
+    const { message } = recordAt(ref);
+    return this.#said.get(placeOf(transcript, message))?.[
+      index - transcript.calls.findIndex((each) => each.message === message)
+    ];
+  }
+
+  replies(run: LiveRun, settings: CallSettings): readonly Reply[] {
+    const { parent } = run;
+    const steps = parent
+      ? (this.#scenario.subagents?.[recordAt(parent).tool]?.replies ??
+        this.scripted(parent)?.recorded?.replies?.map((reply) => [reply]))
+      : this.#thread.replies;
+    const { messages } = run.workspace.transcript;
+    const step = countReplies(messages) - (parent ? 0 : countReplies(this.#thread.state?.messages));
+    if (steps && !isAnyCalls(steps)) return this.#listed(steps[Math.min(step, steps.length - 1)] ?? []);
+
     const tools = [...(settings.tools ?? []), ...run.workspace.bound.catalog.deferred].filter(
       (tool) => tool.type === 'function',
     );
     const schema = tools.find(({ name }) => name === OUTPUT_TOOL)?.inputSchema ?? settings.responseFormat?.schema;
     const options: Reply[] = [schema ? { output: exampleOf(schema) } : 'Done.'];
+    if (steps) return step < steps.steps ? options.concat(repliesOf(steps)) : options;
+
+    // Any one tool; then the answer, or the same call again, as a model does when it doubts a result.
     const { freeSteps } = this.#source;
-    for (const { name, inputSchema } of earlier.length < freeSteps ? tools : []) {
+    for (const { name, inputSchema } of step < freeSteps ? tools : []) {
       if (name === OUTPUT_TOOL || name === CALL_TOOL) continue;
       for (const args of this.#source.argumentsFor(inputSchema)) options.push({ calls: [{ tool: name, args }] });
     }
-    const last = [...(earlier.at(-1)?.content ?? [])].find(isLocalCall);
-    if (last && earlier.length <= freeSteps) options.push({ calls: [{ tool: last.toolName, args: last.input }] });
+    const last = [...(messages.findLast(({ role }) => role === 'assistant')?.content ?? [])].find(isLocalCall);
+    if (last && step > 0 && step <= freeSteps) options.push({ calls: [{ tool: last.toolName, args: last.input }] });
     return options;
   }
 
-  isReal(tool: string): boolean {
-    const given = this.#scenario.results?.[tool];
-    return given === 'real' || (given === undefined && tool === SEARCH_TOOL);
+  #resultsOf(tool: string) {
+    const { results = {} } = this.#scenario;
+    return Object.hasOwn(results, tool) ? results[tool] : undefined;
   }
 
-  #given(tool: string): readonly unknown[] | Generated<unknown> | 'real' | undefined {
-    const { results = {}, replies } = this.#scenario;
-    if (Object.hasOwn(results, tool)) return results[tool];
-    if (replies === undefined) return undefined;
+  isReal(ref: CallRef): boolean {
+    const { tool } = recordAt(ref);
+    const given = this.#resultsOf(tool);
+    return (
+      given === 'real' ||
+      (given === undefined && (tool === SEARCH_TOOL || this.scripted(ref)?.recorded?.replies !== undefined))
+    );
+  }
+
+  /** `undefined` if anything plausible will do. */
+  #given(ref: CallRef, args: unknown): readonly unknown[] | undefined {
+    const { tool } = recordAt(ref);
+    const given = this.#resultsOf(tool);
+    if (given === 'real')
+      throw new RunchartError(
+        'invalid_input',
+        `scenario.results.${tool} cannot be 'real': a client tool has no body. List its results.`,
+      );
+    if (typeof given === 'function') {
+      const values = given(args as Record<string, unknown>);
+      if (Array.isArray(values) && values.length > 0) return values;
+      throw new RunchartError(
+        'invalid_input',
+        `scenario.results.${tool}() must give a list that is not empty, such as [value].`,
+      );
+    }
+    if (given) return this.#listed(given);
+    const { recorded } = this.scripted(ref) ?? {};
+    if (recorded?.isLost) return [LOST];
+    if (recorded?.error !== undefined) return [new ToolError(recorded.error)];
+    if (recorded || this.#thread.replies === undefined)
+      return recorded && 'value' in recorded ? [recorded.value] : undefined;
     throw new RunchartError(
       'invalid_input',
       `The scenario reaches the tool '${tool}', which is missing from scenario.results. List what it may return, or give 'real'.`,
     );
   }
 
-  results(tool: string): readonly unknown[] {
-    const given = this.#given(tool);
-    return given === undefined || given === 'real' ? [{ ok: true }] : this.#listed(given);
+  results(call: LiveCall): readonly unknown[] {
+    return this.#given(call, call.args) ?? [{ ok: true }];
   }
 
-  clientResults(name: string, tool: Tool | undefined, { choices, multiple }: JsonObject): readonly unknown[] {
-    const given = this.#given(name);
-    if (given === 'real') {
-      throw new RunchartError(
-        'invalid_input',
-        `scenario.results.${name} cannot be 'real': a client tool has no body. List its results.`,
-      );
-    }
-    if (given) return this.#listed(given);
+  clientResults(ref: CallRef, tool: Tool | undefined, args: JsonObject): readonly unknown[] {
+    const given = this.#given(ref, args);
+    if (given) return given;
     const output = tool && Reflect.get(tool, 'output');
-    if (output) return [exampleOf(validatorOf(output, `The output of tool '${name}'`).jsonSchema)];
+    if (output) return [exampleOf(validatorOf(output, `The output of tool '${tool.name}'`).jsonSchema)];
+    const { choices, multiple } = args;
     return [Array.isArray(choices) ? (multiple ? choices.slice(0, 1) : choices[0]) : 'a'];
   }
 }

@@ -1,60 +1,160 @@
+// Keys that are equal for two replays which nothing could tell apart from here on. Each leaves out only what the user's
+// code has never been seen to read.
 import { hash } from 'node:crypto';
-import { messageOf } from '../../base/errors.ts';
-import { toJsonText } from '../../base/json.ts';
 import { treeOf } from '../../runtime/live/live.ts';
 import { entriesIn } from '../../store/layout.ts';
-import type { CallRecord } from '../../thread/format.ts';
-import { isInDoubt, type Thread } from '../../thread/thread.ts';
-import type { Replay } from './replay.ts';
+import type { CallRecord, EndedCall } from '../../thread/format.ts';
+import { isInDoubt, type Thread, type Transcript } from '../../thread/thread.ts';
+import type { Lane } from './lane.ts';
+import { whole } from './names.ts';
+import type { Observed, Replay } from './replay.ts';
+import type { Given, Task } from './task.ts';
 
-/** Of a call whose step is over, only its outcome can make a difference, unless it is in doubt. */
-const closedCall = (call: CallRecord): unknown => (isInDoubt(call) ? { ...call, answers: undefined } : call.outcome);
+const digest = (parts: unknown): string => hash('sha1', JSON.stringify(parts), 'base64');
 
-const threadKey = (thread: Thread): unknown =>
-  thread
-    .transcripts()
-    .map(({ parent: _, calls, ...transcript }) => [
-      transcript,
-      calls.map((call, index) => (index < transcript.openFrom ? closedCall(call) : Object.entries(call).sort())),
-    ]);
+/** Of a call that has ended, only its doubts and what counts against the model can make a difference to the Run. */
+function callKey(call: CallRecord, { history, result }: Observed): unknown {
+  const {
+    id,
+    outcome,
+    result: given,
+    started,
+    step,
+    unfinished,
+    partial,
+    settled,
+    unheard,
+    cleared,
+    acknowledged,
+  } = call as EndedCall;
+  if (history || step || call.phase !== 'ended') return Object.entries(call).sort(([a], [b]) => (a < b ? -1 : 1));
+  const matters = isInDoubt(call) && (result || started?.idempotency !== 'read-only');
+  const doubt = matters && [
+    outcome,
+    started?.key,
+    started?.resources,
+    call.edit,
+    call.unwinding?.outcome,
+    call.approval,
+    unfinished,
+    partial,
+    settled,
+    unheard,
+    cleared,
+    acknowledged,
+  ];
+  return [id, given?.correctable, given?.finish, doubt];
+}
 
-/** Equal for two replays that nothing could tell apart from here on. Control state alone would miss a repeat. */
-export function stateKey(replay: Replay): string {
-  const { run, stage, witness } = replay;
+function transcriptKey({ parent: _, adopted: __, calls, messages, ...rest }: Transcript, observed: Observed): unknown {
+  const history = observed.history ? messages : messages.map((message) => (message.role === 'tool' ? 0 : message));
+  // A call's id stands for its tool and its arguments, so what an earlier reply said is in the key either way.
+  return [rest, history, calls.map((call) => callKey(call, observed))];
+}
+
+function threadKey(thread: Thread, observed: Observed): unknown {
+  const transcripts = [...thread.transcripts(), ...(thread.bodies?.values() ?? [])];
+  return [
+    transcripts.map((each) => transcriptKey(each, observed)),
+    thread.signals,
+    thread.remembered,
+    thread.isCancelling,
+  ];
+}
+
+const stateText = (state: string | Given): string =>
+  typeof state === 'string' ? state : 'value' in state ? whole(state.value) : `throws ${whole(state.error)}`;
+
+const taskKey = ({ call, kind, scope, state, trace, held }: Task): string =>
+  // Once its code has finished, its variables are gone.
+  [
+    call.id,
+    kind,
+    scope.isOver,
+    stateText(state),
+    state === 'running' && trace,
+    ...[...held].map((each) => each.what + stateText(each.state)),
+  ].join();
+
+function processKey({ run, stage, hasFailedWrite }: Lane, observed: Observed): unknown {
   const { workspace, tally, reporter } = run;
   const actors = [...treeOf(run)].map(({ link, calls }) => {
-    const { value, context } = link.actor?.getSnapshot() ?? {};
-    const children = [...calls.values()].map((call) => {
-      const child = call.link.actor?.getSnapshot();
-      return [child?.value, child?.context.failedTries, call.trouble?.code];
+    const snapshot = link.actor?.getSnapshot();
+    const { value, context } = snapshot ?? {};
+    const children = [...calls.values()].map(({ id, link, trouble, cameBack }) => {
+      const child = link.actor?.getSnapshot();
+      const { failedTries, clearedTries, deferred } = child?.context ?? {};
+      return JSON.stringify([
+        id,
+        child?.value,
+        failedTries,
+        clearedTries,
+        deferred?.type,
+        observed.history && trouble?.code,
+        !!cameBack,
+      ]);
     });
-    const failedTries = link.actor?.getSnapshot().matches('dispatching') ? 0 : context?.failedTries;
-    return [value, context?.ending?.status, context?.commands, failedTries, context?.stall?.code, children];
+    const tries = snapshot?.matches('dispatching') || context?.ending ? 0 : [context?.failedTries, context?.gaveUp];
+    return [value, context?.ending?.status, context?.commands, tries, context?.stall?.code, children.sort()];
   });
-  // Between writes the disk holds what the Thread does, so it tells states apart only while a write is on its way.
-  const unsaved = stage.writes.map(({ change }) =>
-    [[], entriesIn(change.parts, 0)].map((more) => [change.status, threadKey(replay.stored(more))]),
-  );
-  const real = stage
-    .liveExecutions()
-    .map(({ real }) => typeof real === 'object' && ('error' in real ? messageOf(real.error) : toJsonText(real.value)));
-  // An invariant can also read what the result says of the last Run alone, which a crash or a resume starts afresh.
-  const ofLastRun = replay.scenario.invariants && [
+  // What the result says of the last Run alone, which a crash or a resume starts afresh.
+  const ofLastRun = observed.history && [
     workspace.isOpen && tally.usageSince(workspace.transcript.turn.usage),
     tally.text,
     tally.ended.map(([index, { error }]) => `${index} ${error?.code}`).sort(),
     reporter.warnings.toSorted(),
   ];
-  const parts = [
+  return [
     ofLastRun,
-    workspace.isOpen && threadKey(workspace.thread),
+    workspace.isOpen && threadKey(workspace.thread, observed),
     actors,
-    unsaved,
-    real,
-    replay.outside.now,
-    witness.key(),
-    witness.violations,
+    stage.liveTasks().map(taskKey).sort(),
+    stage.liveRequests().map(({ streamed, purpose, isStream }) => [streamed, purpose, isStream]),
+    hasFailedWrite,
     tally.result?.error?.code,
   ];
-  return hash('sha1', JSON.stringify(parts), 'base64');
+}
+
+/** What outlives every process: the fakes, the clock, and the explorer's own record. */
+const outsideKey = (replay: Replay): unknown => [
+  replay.world,
+  replay.time,
+  replay.observed.executions && replay.log,
+  replay.lanes.map(({ witness }) => witness.key()),
+  replay.violations,
+];
+
+function diskKey(lane: Lane, observed: Observed, withNextWrite: boolean): unknown {
+  const { thread, inbox } = lane.stored();
+  const next = withNextWrite ? entriesIn(lane.stage.writes[0]?.change.parts ?? [], 0) : [];
+  return [thread && threadKey(thread, observed), inbox, next.map(({ seq, at, runId, ...fact }) => fact)];
+}
+
+export const stateKey = (replay: Replay): string =>
+  digest([
+    outsideKey(replay),
+    replay.lanes.map((lane) => [
+      processKey(lane, replay.observed),
+      lane.stage.writes.length > 0 && diskKey(lane, replay.observed, true),
+    ]),
+  ]);
+
+/** The state that a crash of one process leads to, which nothing in its memory has a part in. */
+export const crashKey = (replay: Replay, dying: Lane, afterWrite: boolean): string =>
+  digest([
+    outsideKey(replay),
+    replay.lanes.map((lane) =>
+      lane === dying ? diskKey(lane, replay.observed, afterWrite) : processKey(lane, replay.observed),
+    ),
+  ]);
+
+/**
+ * What can tell the endings of two cancels apart, if all that a cancel does here is to stop: the Thread has no body to
+ * undo, no code is in the middle of its work, and no other Thread goes on.
+ */
+export function cancelKey(replay: Replay, { run, stage }: Lane): string | undefined {
+  const { observed, lanes } = replay;
+  const isPlain = lanes.length === 1 && !observed.result && run.resources.isEmpty && !run.workspace.thread?.bodies;
+  if (!isPlain || stage.liveTasks().some(({ state }) => state === 'running')) return undefined;
+  return digest([replay.world, observed.executions && replay.log]);
 }

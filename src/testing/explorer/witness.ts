@@ -5,8 +5,9 @@ import type { Policy } from '../../define/check.ts';
 import type { Tool } from '../../define/tool.ts';
 import { idempotencyKeyOf } from '../../runtime/call/tool-context.ts';
 import type { LiveCall } from '../../runtime/live/live.ts';
-import type { Likeness } from '../../thread/format.ts';
+import type { EndedCall, Likeness } from '../../thread/format.ts';
 import { recordAt } from '../../thread/thread.ts';
+import { labelOf } from '../../thread/view.ts';
 import { callName } from './names.ts';
 import type { Execution } from './scenario.ts';
 
@@ -19,6 +20,8 @@ export const NOTHING_LEFT = 'nothing is left running';
 export interface Violation {
   readonly invariant: string;
   readonly message: string;
+  /** No single path shows it. */
+  readonly isOfSearch?: true;
 }
 
 /** What the witness notes of an execution, to tell whether a later one is the same action. */
@@ -26,6 +29,7 @@ interface Action {
   readonly args: string;
   readonly effectKey: string | undefined;
   readonly resources: readonly string[];
+  readonly acts: boolean;
 }
 
 /** From the tool's own definition, and not from what the runtime has made of it. */
@@ -42,7 +46,10 @@ function likenessOf(a: Action, b: Action): Likeness | undefined {
 /** Keeps its own account of what checks and people said, and of what ran, to judge the runtime by. */
 export class Witness {
   readonly executions: Execution[] = [];
-  readonly violations: Violation[] = [];
+  readonly steps: Execution[] = [];
+  readonly violate: (invariant: string, message: string) => void;
+  /** Who has approved each wait, by call id. */
+  readonly approvers = new Map<string, readonly string[]>();
   /** By call id. */
   readonly asked = new Map<string, 'waiting' | 'approved' | 'denied'>();
   /** The calls whose tool said what became of them. */
@@ -52,23 +59,29 @@ export class Witness {
   readonly #accepted = new Set<string>();
   /** The last decision of each bound check, by `<check> <call id>`. */
   readonly #decisions = new Map<string, unknown>();
+  /** The calls and steps whose last try may have taken effect. */
+  readonly #spent = new Set<string>();
+  readonly #thread: number;
   #checks: ('policy' | 'reviewer')[] = [];
 
-  violate(invariant: string, message: string): void {
-    if (!this.violations.some((violation) => violation.invariant === invariant))
-      this.violations.push({ invariant, message });
+  constructor(thread: number, violate: Witness['violate']) {
+    this.#thread = thread;
+    this.violate = violate;
   }
 
-  /** All that later judgements depend on. */
+  /** All that later judgements depend on. A read has no part in those. */
   key(): unknown {
+    const acted = this.executions.flatMap(({ callId, idempotencyKey, approved }, index) =>
+      this.#actions[index]?.acts
+        ? `${callId} ${idempotencyKey} ${approved} ${this.answered.has(callId)} ${this.#actions[index].args}`
+        : [],
+    );
     return [
-      this.executions.map(({ callId, idempotencyKey, approved }, index) => [
-        callId,
-        idempotencyKey,
-        approved,
-        this.#actions[index],
-      ]),
+      [...new Set(acted)].sort(),
       [...this.asked].sort(),
+      [...this.approvers].sort(),
+      [...this.#spent].sort(),
+      [...this.#accepted].sort(),
     ];
   }
 
@@ -86,8 +99,19 @@ export class Witness {
     return { ...bindings, ...Object.fromEntries(this.#checks.map((name) => [name, heard(name)])) };
   }
 
-  sawAnswer(callId: string, { type }: Answer): void {
-    if (type === 'approve' || type === 'deny') this.asked.set(callId, type === 'deny' ? 'denied' : 'approved');
+  /** An approval counts once as many people have given it as were asked for. */
+  sawAnswer(callId: string, answer: Answer, needs = 1): void {
+    if (answer.type === 'deny') this.asked.set(callId, 'denied');
+    if (answer.type !== 'approve') return;
+    const before = answer.args || needs === 1 ? [] : (this.approvers.get(callId) ?? []);
+    const approvers = [...new Set([...before, answer.by ?? 'a person'])];
+    this.approvers.set(callId, approvers);
+    if (approvers.length >= needs || answer.args) this.asked.set(callId, 'approved');
+  }
+
+  /** `reconcile` is the user's own word that a lost try did nothing. */
+  sawCleared(callId: string): void {
+    this.#spent.delete(callId);
   }
 
   #judgeAuthority(call: LiveCall, tool: Tool): void {
@@ -112,11 +136,11 @@ export class Witness {
     for (const [index, earlier] of this.executions.entries()) {
       const before = this.#actions[index] as Action;
       const hasKey = tool.idempotency === 'key' && earlier.idempotencyKey === now.idempotencyKey;
-      if (earlier.tool !== now.tool || hasKey) continue;
-      if (earlier.callId === call.id) this.violate(NO_REPEAT, `${callName(call)} ran twice.`);
+      if (earlier.tool !== now.tool || hasKey || !this.#spent.has(earlier.callId)) continue;
       const likeness = likenessOf(before, action);
       const isSettled = ended.some(({ id, settled }) => id === earlier.callId && settled);
-      const isUnknown = thread.doubts?.has(earlier.callId) === true;
+      const doubt = thread.doubts?.get(earlier.callId);
+      const isUnknown = doubt !== undefined && !(recordAt(doubt) as EndedCall).cleared;
       // Calls of steps that are open together were asked for side by side, and neither is a repeat of the other.
       const isSideBySide = thread.open.has(earlier.callId);
       const isUncertain = isUnknown || !(this.answered.has(earlier.callId) || isSettled || isSideBySide);
@@ -131,24 +155,39 @@ export class Witness {
     }
   }
 
-  sawExecution(call: LiveCall): void {
+  sawExecution(call: LiveCall): Execution {
     const tool = call.entry?.tool as Tool;
+    const own = call.step?.call ?? call;
+    const { step } = recordAt(call);
+    const approved = this.asked.get(own.id) === 'approved';
     const execution: Execution = {
       tool: recordAt(call).tool,
-      args: call.args as Execution['args'],
-      approved: this.asked.get(call.id) === 'approved',
-      callId: call.id,
+      args: own.args as Execution['args'],
+      approved,
+      approvedBy: approved ? (this.approvers.get(own.id) ?? []) : [],
+      callId: own.id,
       idempotencyKey: idempotencyKeyOf(call),
+      thread: this.#thread,
+      ...(step && { step: labelOf(step) }),
     };
-    const action = {
-      args: canonical(asJson(call.args)),
-      effectKey: tool.effectKey?.(call.args),
-      resources: call.checked?.resources ?? [],
-    };
-    this.#judgeAuthority(call, tool);
-    // A sub-agent that is dispatched again goes on from its own transcript, and the calls inside it are judged.
-    if (acts(tool) && tool.kind !== 'subagent') this.#judgeRepeat(call, tool, execution, action);
-    this.executions.push(execution);
-    this.#actions.push(action);
+    // A sub-agent or a body that is dispatched again goes on from what it saved, and what happens inside it is judged.
+    const isWhole = tool.kind !== 'subagent' && tool.idempotency !== 'steps';
+    if (isWhole && tool.idempotency !== 'key' && this.#spent.has(call.id))
+      this.violate(NO_REPEAT, `${callName(call)} ran twice.`);
+    if (step) this.steps.push(execution);
+    else {
+      const action = {
+        args: canonical(asJson(call.args)),
+        effectKey: tool.effectKey?.(call.args),
+        resources: call.checked?.resources ?? [],
+        acts: acts(tool),
+      };
+      this.#judgeAuthority(call, tool);
+      if (action.acts && isWhole) this.#judgeRepeat(call, tool, execution, action);
+      this.executions.push(execution);
+      this.#actions.push(action);
+    }
+    if (acts(tool)) this.#spent.add(call.id);
+    return execution;
   }
 }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import type { Agent } from 'runchart';
 import {
+  anyCalls,
   explore,
   type Invariant,
   pathTests,
@@ -104,3 +105,29 @@ await explore(plain.agent, {
   replies: [[staleOf(5), { calls: [{ tool: 'x', args: { y: 1 } }] }]],
   results: { x: [1] },
 });
+
+const good = { tool: 'refund', args: { order: 'A', amountCents: 5 } } as const;
+const bad = { tool: 'refund', args: { order: 'A', amount: 5 } } as const;
+await explore(agent, {
+  replies: anyCalls([good, { tool: 'note', args: { text: 'a' } }]),
+  results: { refund: ({ amountCents }) => [amountCents.toFixed()] },
+  threads: [
+    {
+      replies: anyCalls([good]),
+      bindings: { policy: (call) => (call.tool === 'refund' && call.args.amountCents < 9 ? 'allow' : 'ask') },
+    },
+  ],
+});
+// @ts-expect-error renamed
+await explore(agent, { replies: anyCalls([good, bad]) });
+await explore(agent, {
+  // @ts-expect-error renamed
+  threads: [{ replies: [[{ calls: [bad] }]], bindings: { policy: ({ tool }) => (tool ? 'ask' : 'deny') } }],
+});
+// @ts-expect-error renamed
+await explore(agent, { results: { refund: ({ amount }) => [amount] } });
+const sideBySide: ScenarioFor<typeof agent> = {
+  threads: [{ replies: anyCalls([good]) }],
+  results: { refund: ({ amountCents }) => [{ refunded: amountCents }] },
+};
+await explore(agent, sideBySide);

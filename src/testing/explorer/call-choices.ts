@@ -1,0 +1,206 @@
+// What may happen to calls: their code goes on, they give a result, a timer fires, or someone answers them.
+import type { Answer } from '../../../machines/domain.ts';
+import { isForModel, RunchartError, ToolError } from '../../base/errors.ts';
+import type { RunActor } from '../../define/run.ts';
+import { deadlineOf } from '../../runtime/call/approval.ts';
+import { entryIfAny } from '../../runtime/call/entry-for.ts';
+import type { LiveCall, LiveRun } from '../../runtime/live/live.ts';
+import { timersOf } from '../../runtime/xstate/timers.ts';
+import type { OwnWait } from '../../thread/format.ts';
+import { type CallRef, callAt, ownWaitOf, recordAt } from '../../thread/thread.ts';
+import type { Pending } from '../../thread/view.ts';
+import type { Choice } from './choice.ts';
+import type { Lane } from './lane.ts';
+import { modelName } from './model-choices.ts';
+import { brief, callName, whole } from './names.ts';
+import type { Replay } from './replay.ts';
+import type { Fault } from './scenario.ts';
+import { LOST } from './script.ts';
+import type { Given, Held, Task } from './task.ts';
+
+const REFUSAL = new ToolError('The service refused the request.');
+
+const describe = (given: Given): string =>
+  'value' in given ? `returns ${brief(given.value)}` : `throws ${brief(given.error)}`;
+
+/** A step's end is followed by its body's code, which a plain call's is not. */
+const ownerOf = (ref: CallRef): string | undefined =>
+  recordAt(ref).step || ref.transcript.parent ? undefined : recordAt(ref).id;
+
+function heldChoices(replay: Replay, task: Task, held: Held): Choice[] {
+  const { call, kind, scope } = task;
+  const { what, state } = held;
+  const who = `${kind === 'check' ? 'the check of ' : scope.isOver ? 'an earlier try of ' : ''}${callName(call)}`;
+  const acting = (event: string, take: () => void) => (): void => {
+    replay.act(task, event);
+    take();
+  };
+  if (typeof state === 'string') return [{ label: `${who} calls ${what}`, take: acting(what, held.perform) }];
+  const heard = 'value' in state ? whole(state.value) : whole(state.error);
+  return [
+    {
+      label: `${who} hears that ${what} ${describe(state)}`,
+      take: acting(`${what} ${heard}`, () => held.reply(state)),
+    },
+    {
+      label: `${who} loses the reply to ${what}`,
+      fault: 'tool-error',
+      take: acting(`${what} lost`, () => held.reply({ error: LOST })),
+    },
+  ];
+}
+
+/** The ways in which a try can end now. */
+export function resultChoices({ script, witness }: Lane, task: Task): Choice[] {
+  const { call, state, scope, kind } = task;
+  if (kind !== 'try' || scope.isOver || state === 'waiting' || state === 'running') return [];
+  const name = callName(call);
+  const choice = (label: string, given: Given, fault?: Fault): Choice => ({
+    label: `${name} ${label}`,
+    fault,
+    owner: ownerOf(call),
+    take() {
+      if ('value' in given || isForModel(given.error)) witness.answered.add(call.id);
+      task.deliver(given);
+    },
+  });
+  const outcomes =
+    state === 'stub'
+      ? script.results(call).map((value): Given => (value instanceof Error ? { error: value } : { value }))
+      : [state];
+  return [
+    ...outcomes.map((given) => choice(describe(given), given)),
+    // A body that really ran cannot then say that it did nothing.
+    ...(state === 'stub' ? [choice('refuses', { error: REFUSAL }, 'tool-error')] : []),
+    choice('loses its connection', { error: LOST }, 'tool-error'),
+  ];
+}
+
+export function taskChoices(replay: Replay, lane: Lane, task: Task): Choice[] {
+  const start = (): void => {
+    replay.act(task, `starts ${whole(task.call.args)}`);
+    task.start();
+  };
+  if (task.state === 'waiting') return [{ label: `${callName(task.call)} starts`, take: start }];
+  return [...[...task.held].flatMap((held) => heldChoices(replay, task, held)), ...resultChoices(lane, task)];
+}
+
+/** By the charts' names for them. Those with no label are the runtime's own housekeeping, and never fire in a search. */
+const TIMERS: Record<string, { readonly label?: string; readonly fault?: Fault }> = {
+  backoff: { label: 'is tried again' },
+  timeout: { label: 'times out', fault: 'timeout' },
+  expiry: { label: 'waits past its deadline', fault: 'timeout' },
+  grace: { label: 'does not stop in time' },
+  'body.overdue': { label: 'does not come to its saved steps' },
+  reconcileLimit: { label: 'is not reconciled in time', fault: 'timeout' },
+  silence: {},
+  closeLimit: {},
+  'lease.due': {},
+};
+
+/** The wait in or below a call whose deadline comes first. */
+function firstToExpire(call: LiveCall): { wait: OwnWait; at: number } | undefined {
+  const { thread } = call.run.workspace;
+  const below = thread.below(call.id);
+  const waits = [call, ...(below ? thread.openCalls(below) : [])].flatMap((ref) => ownWaitOf(recordAt(ref)) ?? []);
+  return waits.map((wait) => ({ wait, at: deadlineOf(wait, call.run.setup.limits) })).sort((a, b) => a.at - b.at)[0];
+}
+
+export function timerChoices(replay: Replay, { stage }: Lane, run: LiveRun): Choice[] {
+  const owners: (LiveCall | undefined)[] = [undefined, ...run.calls.values()];
+  const timers = timersOf(run.link.actor as RunActor).map((timer) => {
+    if (TIMERS[timer.name] === undefined)
+      throw new RunchartError('internal', `The explorer does not know the timer '${timer.name}'.`);
+    return { ...timer, at: owners.findIndex((call) => (call ?? run).link.actor === timer.actor) };
+  });
+  return timers
+    .sort((a, b) => a.at - b.at)
+    .flatMap(({ name, fire, at }): Choice[] => {
+      const call = owners[at];
+      const first = name === 'expiry' && call ? firstToExpire(call) : undefined;
+      const { label, fault } =
+        first?.wait.for === 'timer' ? { label: 'wakes', fault: undefined } : (TIMERS[name] ?? {});
+      // A real try would have started at once, so it cannot time out before that.
+      const hasNotStarted =
+        name === 'timeout' && stage.liveTasks().some((task) => task.call === call && task.state === 'waiting');
+      if (label === undefined || at < 0 || hasNotStarted) return [];
+      const take = (): void => {
+        // Time moves only for a deadline, so that paths which differ in nothing else lead to one state.
+        if (first) replay.time = Math.max(replay.time, first.at);
+        fire();
+      };
+      return [
+        {
+          label: `${call ? callName(call) : modelName(run)} ${label}`,
+          fault,
+          owner: call && !first ? ownerOf(call) : undefined,
+          take,
+        },
+      ];
+    });
+}
+
+function signalChoices({ scenario }: Replay, lane: Lane, { name = '', reason }: Pending): Choice[] {
+  if (reason) throw new RunchartError('invalid_input', `${reason}. List what it may bring in scenario.signals.`);
+  return (scenario.signals?.[name] ?? [null]).map((value) => ({
+    label: `the signal ${name} brings ${brief(value)}`,
+    take: () => lane.send({ type: 'signal', name, value }),
+  }));
+}
+
+function clientChoices(lane: Lane, ref: CallRef, { id, args }: Pending): Choice[] {
+  const name = callName(ref);
+  const answerOf = (value: unknown): Answer =>
+    value instanceof Error ? { type: 'reject', id, message: value.message } : { type: 'resolve', id, value };
+  return [
+    ...lane.script.clientResults(ref, entryIfAny(lane.run, ref)?.tool, args).map((value) => ({
+      label: `the client answers ${name} with ${brief(value)}`,
+      take: () => lane.answer(answerOf(value)),
+    })),
+    {
+      label: `the client rejects ${name}`,
+      fault: 'tool-error',
+      take: () => lane.answer(answerOf(new Error('It failed.'))),
+    },
+  ];
+}
+
+/** The approval of the next person who may give one. */
+export function approvalOf({ id, needs, approvers, approvedBy = [] }: Pending): Answer & { type: 'approve' } {
+  const by = needs && (approvers?.find((name) => !approvedBy.includes(name)) ?? `person ${approvedBy.length + 1}`);
+  return { type: 'approve', id, ...(by && { by }) };
+}
+
+/** Whether the scenario lets a person approve this wait as it is. */
+export function mayApprove({ script }: Lane, ref: CallRef): boolean {
+  const recorded = recordAt(ref).step ? undefined : script.scripted(ref)?.recorded;
+  return recorded?.answer !== 'deny' && recorded?.edit === undefined;
+}
+
+export function answerChoices(replay: Replay, lane: Lane, pending: Pending): Choice[] {
+  const { id, kind, tool, needs } = pending;
+  const ref = lane.run.workspace.thread.find(id) as CallRef;
+  if (kind === 'timer') return [];
+  if (kind === 'event') return signalChoices(replay, lane, pending);
+  if (kind === 'client') return clientChoices(lane, ref, pending);
+  const [name, approval, isStep] = [callName(ref), approvalOf(pending), callAt(ref) !== ref];
+  const who = approval.by ?? 'a person';
+  const recorded = isStep ? undefined : lane.script.scripted(ref)?.recorded;
+  const edits =
+    isStep || recordAt(ref).edit
+      ? []
+      : [...(replay.scenario.edits?.[tool] ?? []), ...(recorded?.edit ? [recorded.edit] : [])];
+  const choices: Choice[] = edits.map((args) => ({
+    label: `${who} approves ${name} as ${brief(args)}`,
+    take: () => lane.answer({ ...approval, args }, needs),
+  }));
+  if (recorded?.answer !== 'approve')
+    choices.unshift({
+      label: `${who} denies ${name}`,
+      owner: ownerOf(ref),
+      take: () => lane.answer({ ...approval, type: 'deny' }),
+    });
+  if (mayApprove(lane, ref) || recordAt(ref).edit)
+    choices.unshift({ label: `${who} approves ${name}`, take: () => lane.answer(approval, needs) });
+  return choices;
+}

@@ -1,0 +1,66 @@
+import type { Counterexample } from '../report.ts';
+import { breachOf } from './judge.ts';
+import { playPath } from './play.ts';
+import type { Setting } from './replay.ts';
+import type { Execution } from './scenario.ts';
+import type { Violation } from './witness.ts';
+
+export const replayLine = (path: readonly string[]): string => `await replay(agent, scenario, ${JSON.stringify(path)})`;
+
+/**
+ * The start of a path, up to where an invariant broke for good. One that reads the result, or that never held on the
+ * way, needs all of it.
+ */
+export async function untilBroken(
+  setting: Setting,
+  invariant: string,
+  path: readonly string[],
+): Promise<readonly string[]> {
+  const holds = setting.scenario.invariants?.[invariant];
+  let [hasHeld, length] = [false, path.length];
+  if (holds === undefined) return path;
+  await playPath(setting, path, async (replay, taken) => {
+    const breach = await breachOf(replay, holds);
+    if (breach === undefined || breach === 'early') [hasHeld, length] = [breach === undefined, path.length];
+    else if (hasHeld) length = Math.min(length, taken);
+  });
+  return path.slice(0, length);
+}
+
+/** Such as `refund {"amount":101}, approved by a person`. */
+export function describeExecution({ tool, step, args, approvedBy, thread }: Execution, hasThreads = false): string {
+  const approval = approvedBy.length > 0 ? `approved by ${approvedBy.join(' and ')}` : 'with no approval';
+  return `${hasThreads ? `Thread ${thread + 1}: ` : ''}${step ? `the step '${step}' of ${tool}` : `${tool} ${JSON.stringify(args)}, ${approval}`}`;
+}
+
+export async function counterexampleOf(
+  setting: Setting,
+  violation: Violation,
+  path: readonly string[],
+): Promise<Counterexample> {
+  const { steps, executions, violations } = await playPath(setting, path);
+  const hasThreads = (setting.scenario.threads?.length ?? 1) > 1;
+  const seen = violations.find(({ invariant }) => invariant === violation.invariant) ?? violation;
+  const message = seen.message.replace('the last step of this path.', () => `this step: ${path.at(-1)}.`);
+  return {
+    invariant: seen.invariant,
+    message,
+    path,
+    steps,
+    executions,
+    ran: executions.map((each) => describeExecution(each, hasThreads)),
+    replay: violation.isOfSearch ? 'await explore(agent, scenario)' : replayLine(path),
+  };
+}
+
+export function errorOf({
+  invariant,
+  message,
+  path,
+  ran,
+  replay,
+}: Omit<Counterexample, 'steps' | 'executions'>): Error {
+  const list = (lines: readonly string[]): string => lines.map((line, index) => `\n  ${index + 1}. ${line}`).join('');
+  const text = `"${invariant}" fails. ${message}${list(path)}\n${ran.length > 0 ? `What ran:${list(ran)}` : 'Nothing ran.'}\nTo play it again: ${replay}`;
+  return Object.assign(new Error(text), { name: 'InvariantError' });
+}
