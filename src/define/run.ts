@@ -28,6 +28,11 @@ export interface RunOptions {
   readonly limits?: Partial<Limits> | undefined;
   /** What a prompt does to calls that still wait: closes them as not run (the default), or is refused. */
   readonly onPrompt?: 'close' | 'refuse' | undefined;
+  /**
+   * Whether the person for whom the Run works has gone. While it says so, a call that acts and that nothing else asks
+   * about waits for approval, with a verdict by `'unattended'`.
+   */
+  readonly unattended?: (() => boolean) | undefined;
   /** An XState inspector for this Run's actors. */
   readonly inspect?:
     | ((event: InspectionEvent) => void)
@@ -44,6 +49,7 @@ export const OPTIONS_SHAPE: Shape = {
   signal: (signal) => (signal instanceof AbortSignal ? undefined : 'an AbortSignal'),
   limits: LIMITS_SHAPE,
   onPrompt: is.oneOf('close', 'refuse'),
+  unattended: is.function,
   inspect: is.orFunction(is.object),
 };
 

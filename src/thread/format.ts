@@ -54,7 +54,16 @@ export interface Verdict {
    * `permission` is the tool's own, and `rule` is the agent's `permissions`. `repeat` is an earlier call that may have
    * been the same action, and `default` is what happens when nothing else has a say.
    */
-  readonly by: 'default' | 'permission' | 'rule' | 'resources' | 'policy' | 'reviewer' | 'repeat' | 'provider';
+  readonly by:
+    | 'default'
+    | 'permission'
+    | 'rule'
+    | 'resources'
+    | 'policy'
+    | 'reviewer'
+    | 'repeat'
+    | 'provider'
+    | 'unattended';
   readonly reason?: string | undefined;
 }
 

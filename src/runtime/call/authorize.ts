@@ -7,7 +7,7 @@ import type { Effect, PolicyRequest } from '../../define/check.ts';
 import { isDecision, isStricter } from '../../define/permissions.ts';
 import type { ApprovalWait, Verdict } from '../../thread/format.ts';
 import { recordAt } from '../../thread/thread.ts';
-import type { Checked, LiveCall } from '../live/live.ts';
+import { type Checked, type LiveCall, rootOf } from '../live/live.ts';
 import { argumentChanges, deadlineOf, objectionChanges, resourceChanges, seenArgs } from './approval.ts';
 import { record } from './open-call.ts';
 import { doubtsAbout, effectKeyOf, type Objection, type Repeats, repeatsOf, twinOf } from './repeats.ts';
@@ -46,6 +46,12 @@ const PROVIDER_ASKS: Finding = {
   by: 'provider',
   key: 'provider',
   reason: 'The provider asks for approval before it runs this call.',
+};
+const UNATTENDED: Finding = {
+  decision: 'ask',
+  by: 'unattended',
+  key: 'unattended',
+  reason: 'The conversation was stopped or left before this call began.',
 };
 const NOTHING: readonly never[] = [];
 const UNCHECKED: Checked = {
@@ -167,12 +173,19 @@ async function runChecks(call: LiveCall, approval: ApprovalWait | undefined): Pr
         all.push({ decision: 'ask', by: 'repeat', ...objection });
     });
   }
+  if (!approval && all.every(({ decision }) => decision === 'allow') && actsUnattended(call)) all.push(UNATTENDED);
   if (approval) changes.push(...objectionChanges(approval, objectionsIn(all)));
   return { all, resources, repeats, changes };
 }
 
 const hasBegun = (call: LiveCall): boolean =>
   recordAt(call).started !== undefined || call.run.workspace.thread.subagent(call.id) !== undefined;
+
+function actsUnattended(call: LiveCall): boolean {
+  const { traits } = call.entry ?? {};
+  if (!traits?.acts || traits.isSubagent || hasBegun(call)) return false;
+  return rootOf(call.run).setup.options.unattended?.() === true;
+}
 
 /** The strictest answer wins. On a tie, the later check is named if it gives a reason, and a policy always is. */
 function strictest(all: readonly Finding[]): Finding {
@@ -238,7 +251,7 @@ export function authorize(call: LiveCall): void {
     bindings.policy ||
     bindings.reviewer;
   const { underPolicy, underReviewer, doubts } = session.thread;
-  if (callsHost || approval || underPolicy || underReviewer || doubts?.size)
+  if (callsHost || approval || underPolicy || underReviewer || doubts?.size || actsUnattended(call))
     scope.run(() => runChecks(call, approval), report);
   else if (entry.tool.permission === undefined && entry.rule === undefined) report(undefined);
   else report({ all: withRule(entry, fixedPermission(entry)), resources: NO_RESOURCES, changes: NOTHING });

@@ -1,0 +1,48 @@
+import { capability, createAgent, subagent, type Tool, tool } from 'runchart';
+import { functionModel } from 'runchart/testing';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+
+function setup() {
+  const ran: string[] = [];
+  const named = (name: string, options?: object) =>
+    tool({ name, description: name, input: z.object({}), execute: () => ran.push(name), ...options });
+  const calling = (...tools: Tool[]) =>
+    createAgent({
+      model: functionModel(({ results }) =>
+        results.length > 0
+          ? 'Done.'
+          : { calls: tools.map(({ name }) => ({ tool: name, args: name === 'clerk' ? { prompt: 'Go.' } : {} })) },
+      ),
+      capabilities: [capability({ id: 'shop', tools })],
+    });
+  return { ran, named, calling };
+}
+
+const unattended = () => true;
+
+test('with nobody there, a read runs, and a call that acts waits until it is approved', async () => {
+  const { ran, named, calling } = setup();
+  const agent = calling(named('look', { idempotency: 'read-only' }), named('pay'));
+  const { pending, state } = await agent.run('Go.', { unattended });
+  expect([ran, pending.map(({ tool }) => tool)]).toEqual([['look'], ['pay']]);
+
+  const attended = await agent.run({ answers: [] }, { state });
+  expect([ran, attended.pending]).toEqual([['look'], pending]);
+  await agent.run({ answers: [{ type: 'approve', id: pending[0].id }] }, { state: attended.state, unattended });
+  expect(ran).toEqual(['look', 'pay']);
+});
+
+test('a call that asks anyway keeps its own verdict', async () => {
+  const { named, calling } = setup();
+  const { state } = await calling(named('refund', { permission: 'ask' }), named('pay')).run('Go.', { unattended });
+  expect(state.calls.map(({ verdict }) => verdict?.by)).toEqual(['permission', 'unattended']);
+});
+
+test('it is asked for each call, inside a sub-agent too', async () => {
+  const { ran, named, calling } = setup();
+  const inner = calling(named('pay', { exclusive: true }), named('mail', { exclusive: true }));
+  const agent = calling(subagent({ name: 'clerk', description: 'Clerk', agent: inner }));
+  const { pending } = await agent.run('Go.', { unattended: () => ran.length > 0 });
+  expect([ran, pending.map(({ tool }) => tool)]).toEqual([['pay'], ['mail']]);
+});
