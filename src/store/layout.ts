@@ -14,6 +14,8 @@ import type { KeyRange, Part, ThreadRow } from './contract.ts';
 
 export const SNAPSHOT = 'thread';
 export const MAIL = 'mail/';
+/** Notes that matter only while one Run holds the Thread. The next writer drops them. */
+export const DRAFTS = 'notes/draft/';
 const JOURNAL = 'journal/';
 
 export const pageKey = (seq: number): string => JOURNAL + String(seq).padStart(12, '0');

@@ -6,7 +6,7 @@ import type { ThreadState } from '../thread/format.ts';
 import type { CallRef, Thread } from '../thread/thread.ts';
 import { pendingIn, unknownCallsIn } from '../thread/view.ts';
 import type { ThreadStatus, ThreadWrite } from './contract.ts';
-import { type Position, pagesBetween, type Summary, storeFailed } from './layout.ts';
+import { DRAFTS, type Position, pagesBetween, type Summary, storeFailed } from './layout.ts';
 import { conversionStamp, type Found, remember } from './read.ts';
 import type { Extent } from './recent.ts';
 import { conflict, type Session } from './session.ts';
@@ -75,7 +75,8 @@ export class LeaseSession implements Session {
     this.#version = found?.row.version;
     this.#position = found?.position ?? { seq: 0, journalId: holder.id };
     this.#extent = { snapshot: found?.snapshot ?? 0, tail: found?.tail ?? 0 };
-    this.#drop = found ? [...found.obsolete, ...found.mail.map(([key]) => key)] : [];
+    const drafts = found?.notes.filter(([key]) => key.startsWith(DRAFTS)) ?? [];
+    this.#drop = found ? [...found.obsolete, ...[...found.mail, ...drafts].map(([key]) => key)] : [];
     if (found?.position) return;
     const isNew = thread.revision === 0 && thread.root.messages.length === 0;
     const fact: Origin =
