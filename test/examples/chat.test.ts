@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { shopAgent } from '../../examples/chat/agent.ts';
 import { chatApp } from '../../examples/chat/app.ts';
@@ -19,4 +20,16 @@ test('a manager who answers a refund too late is told so, and the first answer s
   expect([late.status, await late.text()]).toEqual([409, expect.stringContaining('no longer waits')]);
   expect((await agent.run({ answers: [] }, { threadId })).output).toBe('That did not go through.');
   expect(ledger).toEqual([]);
+});
+
+test('a refund stays in the inbox, with its customer and time, however many other chats pause after it', async () => {
+  const agent = shopAgent([]);
+  const app = await chatApp(agent);
+  const { pending } = await agent.run('I want a refund.', { owner: 'guest:first' });
+  await sleep(5);
+  await Promise.all(Array.from({ length: 120 }, () => agent.run('Cancel it.')));
+  const inbox = await (await app.request('/manager')).text();
+  expect(inbox.match(/<form/g)).toHaveLength(1);
+  expect(inbox).toContain('guest:first');
+  expect(inbox).toContain(new Date(pending[0].createdAt).toISOString());
 });

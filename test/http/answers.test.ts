@@ -33,7 +33,7 @@ describe('by default', () => {
   ])('with %s, a browser sees the call wait and cannot approve it', async (_name, canAnswer) => {
     const { browser, executed, stored } = await asked({ canAnswer });
     expect(browser.calls).toMatchObject([
-      { state: 'approval-requested', approval: { descriptor: { canAnswer: false } } },
+      { state: 'approval-requested', callProviderMetadata: { runchart: { wait: { canAnswer: false } } } },
     ]);
     const before = await stored();
     await browser.answer(true);
@@ -141,14 +141,21 @@ describe('with canAnswer', () => {
     const [resending, behind] = [approved, unanswered].map((messages) => new Browser(handler, { messages }));
     for (const tab of [resending, behind]) await tab.sendMessage();
     for (const { calls } of [browser, resending, behind, await reloaded(handler)]) {
-      const descriptor = { reason: expect.stringContaining('flagged') };
-      expect(calls).toMatchObject([{ state: 'approval-requested', approval: { descriptor } }]);
+      const wait = { reason: expect.stringContaining('flagged') };
+      expect(calls).toMatchObject([{ state: 'approval-requested', callProviderMetadata: { runchart: { wait } } }]);
       expect(calls[0]?.approval?.id).not.toBe(first);
     }
     expect(executed).toEqual([]);
     await behind.answer(true);
     await behind.sendMessage();
     expect([executed, behind.lines.at(-1)]).toEqual([['pay 500'], 'assistant: Done.']);
+  });
+
+  test('an approval that never arrived does not ride on a later message', async () => {
+    const { browser, executed, model } = await asked({ canAnswer });
+    await browser.answer(true);
+    await browser.sendMessage({ text: 'Never mind.' });
+    expect([executed, model.requests[1]?.results[0]?.value]).toEqual([[], expect.stringContaining('was not run')]);
   });
 
   test('two calls are answered one at a time', async () => {

@@ -1,16 +1,16 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { serve } from '@hono/node-server';
-import { createStore, memoryStore } from 'runchart';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Browser, calling, gate, history, linesOf, post, reloaded, request, saying, shop } from './shop.ts';
+import { createStore, memoryStore, tool } from 'runchart';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
+import { Browser, calling, gate, history, linesOf, post, reloaded, request, saying, shop, until } from './shop.ts';
 
-const until = (check: () => unknown) => vi.waitFor(check, { timeout: 20_000, interval: 5 });
 const PAID = ['user: Pay.', 'tool-pay output-available {"done":5}', 'assistant: Paid.'];
 
 /** A chat whose payment has started, and goes on until `finish` is called. */
-async function paying(setting?: Parameters<typeof shop>[1]) {
-  const made = shop([calling('pay', { amount: 5 }), 'Paid.'], setting);
+async function paying(setting?: Parameters<typeof shop>[1], lines = [calling('pay', { amount: 5 }), 'Paid.']) {
+  const made = shop(lines, setting);
   const { open, opened } = gate();
   made.hold.until = opened;
   const browser = new Browser(made.handler);
@@ -48,13 +48,65 @@ describe('a closed connection', () => {
   });
 
   test('does not start the calls of a reply that was still being written', async () => {
-    const { browser, finish, stored, executed } = await speaking();
+    const { browser, finish, stored, executed, handler } = await speaking();
     await browser.stop();
     finish();
     await until(async () => expect((await stored())?.status).toBe('suspended'));
     expect(executed).toEqual([]);
-    await browser.resumeStream();
-    expect([executed, browser.lines.at(-1)]).toEqual([['pay 5'], 'assistant: Next.']);
+    for (const _ of [1, 2]) await (await reloaded(handler)).resumeStream();
+    const again = await reloaded(handler);
+    expect([executed, again.lines.at(-1)]).toEqual([[], 'tool-pay approval-requested']);
+    await again.answer(true);
+    await again.sendMessage();
+    expect([executed, again.lines.at(-1)]).toEqual([['pay 5'], 'assistant: Next.']);
+  });
+
+  test('does not start a call that was queued behind the one that runs', async () => {
+    const ran: string[] = [];
+    const { open, opened } = gate();
+    const alone = (name: string) =>
+      tool({ name, description: name, input: z.object({}), exclusive: true, execute: () => ran.push(name) && opened });
+    const { handler, stored } = shop([{ calls: [{ tool: 'charge' }, { tool: 'ship' }] }], {
+      tools: [alone('charge'), alone('ship')],
+    });
+    const browser = new Browser(handler);
+    browser.sendMessage({ text: 'Buy.' });
+    await until(() => expect(ran).toEqual(['charge']));
+    await browser.stop();
+    open();
+    await until(async () => expect((await stored())?.pending).toMatchObject([{ tool: 'ship' }]));
+    expect(ran).toEqual(['charge']);
+  });
+
+  test('lets reads go on after a reload, and asks before a later reply acts', async () => {
+    const look = tool({
+      name: 'look',
+      description: 'Look',
+      input: z.object({}),
+      idempotency: 'read-only',
+      execute: () => 1,
+    });
+    const lines = [calling('pay', { amount: 5 }), calling('look'), calling('pay', { amount: 6 })];
+    const { browser, finish, handler, executed } = await paying({ tools: [look] }, lines);
+    await browser.stop();
+    finish();
+    const again = await reloaded(handler);
+    await again.resumeStream();
+    expect([again.lines.slice(2), executed]).toEqual([
+      ['tool-look output-available 1', 'tool-pay approval-requested'],
+      ['pay 5'],
+    ]);
+  });
+
+  test('does not let the browser answer a call that would have asked anyway', async () => {
+    const { browser, finish, handler, executed } = await paying({}, [calling('pay', { amount: 5 }), calling('refund')]);
+    await browser.stop();
+    finish();
+    const again = await reloaded(handler);
+    await again.resumeStream();
+    await again.answer(true);
+    await again.sendMessage();
+    expect([again.error?.message, executed]).toEqual([expect.stringContaining('You may not'), ['pay 5']]);
   });
 
   test('is followed from another process while the call still runs', async () => {

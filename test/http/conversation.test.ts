@@ -1,10 +1,10 @@
 import { lastAssistantMessageIsCompleteWithToolCalls, validateUIMessages } from 'ai';
 import { capability, createAgent, memoryStore, RunchartError, subagent, ToolError, tool } from 'runchart';
-import { chatHandler } from 'runchart/http';
+import { chatHandler, chatThreadId } from 'runchart/http';
 import { functionModel } from 'runchart/testing';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { Browser, calling, history, linesOf, post, request, saying, shop } from './shop.ts';
+import { Browser, calling, history, linesOf, post, reloaded, request, saying, shop, streaming } from './shop.ts';
 
 const overloaded = Object.assign(new Error('overloaded, key sk-secret'), { statusCode: 529 });
 
@@ -125,6 +125,14 @@ describe('middleware', () => {
     expect(linesOf(await history(handler))).toEqual(['user: My card is [hidden].', 'assistant: Hello.']);
   });
 
+  test('that replaces a prompt does not make regenerate after a reload look new', async () => {
+    const { handler, model } = hooked({ preparePrompt: () => 'Hi. Be brief.' });
+    await new Browser(handler).sendMessage({ text: 'Hi.' });
+    const browser = await reloaded(handler);
+    await browser.regenerate();
+    expect([browser.lines, model.requests.length]).toEqual([['user: Hi. Be brief.', 'assistant: Hello.'], 1]);
+  });
+
   test('that asks twice makes one step of it', async () => {
     const wrapRequest = async (request: unknown, next: (request: unknown) => unknown) => {
       await next(request);
@@ -152,11 +160,8 @@ describe('a provider', () => {
   const searching = { type: 'tool-call', ...search, input: '{"q":"tea"}', providerExecuted: true };
   const found = { type: 'tool-result', ...search, result: ['a page'] };
 
-  function saysParts(...replies: object[][]) {
-    const finish = { type: 'finish', finishReason: { unified: 'stop', raw: 'stop' }, usage: {} };
-    const doStream = async () => ({ stream: ReadableStream.from([...(replies.shift() ?? []), finish]) });
-    return shop([], { canAnswer: () => true, config: { model: { ...functionModel(() => ''), doStream } } });
-  }
+  const saysParts = (...replies: object[][]) =>
+    shop([], { canAnswer: () => true, config: { model: streaming(...replies) } });
 
   test('that runs a tool, cites and draws has all of it shown, and none of its signatures', async () => {
     const { handler } = saysParts([
@@ -275,7 +280,7 @@ describe('what only the host may see', () => {
     const browser = new Browser(handler);
     await browser.sendMessage({ text: 'Go.' });
     expect(browser.calls).toMatchObject([
-      { errorText: expect.stringMatching(/is unknown\. The tool failed with an unexpected error\./) },
+      { errorText: 'The outcome of this call is unknown. It may have taken effect.' },
       { errorText: 'Out of stock.' },
       { output: expect.stringContaining('[cut: 100010 bytes in all]') },
     ]);
@@ -323,6 +328,43 @@ describe('what only the host may see', () => {
   });
 });
 
+describe('two agents on one store', () => {
+  async function both(namespace?: string) {
+    const first = shop([calling('refund')], { config: { name: 'support' } });
+    await new Browser(first.handler).sendMessage({ text: 'My address is private.' });
+    const second = shop(['Hello.'], {
+      canAnswer: () => true,
+      namespace,
+      config: { name: 'sales', store: first.store },
+    });
+    return { first, second, before: await first.stored() };
+  }
+
+  test("neither reads, answers or stops the other's chat, and the host is told the remedy", async () => {
+    const { first, second, before } = await both();
+    const tab = await reloaded(first.handler);
+    await tab.answer(true);
+    const routes = ['GET /chat/messages', 'GET /chat/changes', 'GET /chat/stream', 'DELETE /chat/stream'];
+    const requests = routes.map((route) => route.split(' ')).map(([method, path]) => request(path, { method }));
+    for (const each of [...requests, post(saying('Hi.', 'm2')), post({ id: 'chat', messages: tab.messages })]) {
+      const response = await second.handler(each);
+      expect([response.status, await response.text()]).toEqual([403, expect.stringContaining('another agent')]);
+    }
+    expect([await first.stored(), String(second.errors[0])]).toEqual([before, expect.stringContaining('`namespace`')]);
+  });
+
+  test('with a namespace, the same chat id is another chat', async () => {
+    const { first, second, before } = await both('sales');
+    await new Browser(second.handler).sendMessage({ text: 'Hi.' });
+    expect([second.model.requests[0]?.messages.length, await first.stored()]).toEqual([1, before]);
+    expect(await first.store.get(chatThreadId('ann', 'chat', 'sales'))).toMatchObject({ agent: 'sales' });
+  });
+
+  test('an empty namespace lets a renamed agent keep its chats', async () => {
+    expect(await history((await both('')).second.handler)).toHaveLength(2);
+  });
+});
+
 describe('owners', () => {
   test('a chat id reaches only the Threads of its own owner', async () => {
     const { handler, model, stored, threadId } = shop([calling('refund'), 'Hello.', 'Hello.']);
@@ -343,13 +385,17 @@ describe('owners', () => {
     expect((await store.list()).threads.map(({ owner }) => owner).sort()).toEqual(['a', 'a:b']);
   });
 
-  test.each(['POST ', 'GET /chat/messages', 'GET /chat/stream', 'DELETE /chat/stream'])(
-    '%s needs authorizing',
-    async (route) => {
-      const [method, path = ''] = route.split(' ');
-      expect((await shop([], { authorize: () => undefined }).handler(request(path, { method }))).status).toBe(401);
-    },
-  );
+  test.each([
+    'POST ',
+    'GET /chat/messages',
+    'GET /chat/changes',
+    'GET /chat/stream',
+    'POST /chat/answers',
+    'DELETE /chat/stream',
+  ])('%s needs authorizing', async (route) => {
+    const [method, path = ''] = route.split(' ');
+    expect((await shop([], { authorize: () => undefined }).handler(request(path, { method }))).status).toBe(401);
+  });
 
   test.each([{}, { owner: undefined }])('a caller without an owner gets no Thread: %o', async (caller) => {
     const { handler, errors, store } = shop([], { authorize: () => caller as never });

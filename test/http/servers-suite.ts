@@ -54,6 +54,49 @@ export function serversSuite(newDatabase: () => Promise<() => Store>): void {
     expect([first.executed, second.executed]).toEqual([['pay 5'], []]);
   });
 
+  test.each([
+    ['the same server, in a second tab', false, false],
+    ['the same server, after a reload', false, true],
+    ['another server, in a second tab', true, false],
+    ['another server, after a reload', true, true],
+  ])(
+    'a page that connects in mid-reply to %s gets the text so far, and then the rest as it comes',
+    async (_, isOther, isReload) => {
+      const start = await servers();
+      const [second, third] = [gate(), gate()];
+      async function* slow() {
+        yield { reasoning: 'Hm.' };
+        yield 'One, ';
+        await second.opened;
+        yield 'two, ';
+        await third.opened;
+        yield 'three.';
+      }
+      const first = start([slow, 'Welcome.']);
+      const browser = new Browser(first.handler);
+      const sending = browser.sendMessage({ text: 'Count.' });
+      const sees = (tab: Browser, text: string) =>
+        vi.waitFor(() => expect(tab.lines).toEqual(['user: Count.', '(Hm.)', `assistant: ${text}`]), 20_000);
+      await sees(browser, 'One, ');
+      if (isReload) await browser.stop();
+
+      const tab = await reloaded(isOther ? start([]).handler : first.handler);
+      const resuming = tab.resumeStream();
+      await sees(tab, 'One, ');
+      second.open();
+      await sees(tab, 'One, two, ');
+      third.open();
+      await Promise.all([sending, resuming]);
+      await sees(tab, 'One, two, three.');
+
+      const drafts = async () =>
+        (await first.store.backend.read(first.threadId, { from: 'notes/', to: 'notes0' }))?.parts;
+      if (isOther) expect(JSON.stringify(await drafts())).toContain('two, ');
+      await (await reloaded(first.handler)).sendMessage({ text: 'Thanks.' });
+      expect([await drafts(), first.errors]).toEqual([[], []]);
+    },
+  );
+
   test('another server can stop a chat that waits', async () => {
     const start = await servers();
     const first = start([calling('refund')]);

@@ -1,10 +1,13 @@
-import { AbstractChat, type ChatInit, DefaultChatTransport, isToolUIPart, type UIMessage } from 'ai';
+import { AbstractChat, type ChatInit, type ChatState, DefaultChatTransport, isToolUIPart, type UIMessage } from 'ai';
 import { type AgentConfig, capability, clientTool, createAgent, memoryStore, type Tool, tool } from 'runchart';
 import { type ChatHandler, type ChatOptions, chatHandler, chatThreadId } from 'runchart/http';
 import { functionModel, type Reply } from 'runchart/testing';
+import { vi } from 'vitest';
 import { z } from 'zod';
 
 export const API = 'http://shop.test/api/chat';
+
+export const until = (check: () => unknown) => vi.waitFor(check, { timeout: 20_000, interval: 5 });
 
 export function gate() {
   let open = (): void => {};
@@ -55,8 +58,8 @@ export function shop(lines: readonly Line[], { tools = [], config, ...options }:
     ],
     ...config,
   });
-  const serve = (): ChatHandler =>
-    chatHandler(agent, {
+  const serve = (protocol = chatHandler): ChatHandler =>
+    protocol(agent, {
       authorize: ({ headers }) => (headers.has('user') ? { owner: headers.get('user') as string } : undefined),
       onError: (error) => errors.push(error),
       ...options,
@@ -80,6 +83,22 @@ export const saying = (text: string, id = 'm1', chatId = 'chat') => ({
 export const history = async (handler: ChatHandler, user?: string): Promise<UIMessage[]> =>
   (await handler(request('/chat/messages', {}, user))).json() as Promise<UIMessage[]>;
 
+export const plainState = (messages: UIMessage[] = []): ChatState<UIMessage> => ({
+  status: 'ready',
+  error: undefined,
+  messages,
+  pushMessage(message) {
+    this.messages = [...this.messages, structuredClone(message)];
+  },
+  popMessage() {
+    this.messages = this.messages.slice(0, -1);
+  },
+  replaceMessage(index, message) {
+    this.messages = this.messages.with(index, structuredClone(message));
+  },
+  snapshot: structuredClone,
+});
+
 /** The client that `useChat` wraps, with its state in a plain object and the handler as its `fetch`. */
 export class Browser extends AbstractChat<UIMessage> {
   readonly traffic: { readonly method: string; readonly text: Promise<string> }[];
@@ -96,21 +115,7 @@ export class Browser extends AbstractChat<UIMessage> {
       id: 'chat',
       transport: new DefaultChatTransport({ api: API, headers: { user }, fetch }),
       ...init,
-      state: {
-        status: 'ready',
-        error: undefined,
-        messages,
-        pushMessage(message) {
-          this.messages = [...this.messages, structuredClone(message)];
-        },
-        popMessage() {
-          this.messages = this.messages.slice(0, -1);
-        },
-        replaceMessage(index, message) {
-          this.messages = this.messages.with(index, structuredClone(message));
-        },
-        snapshot: structuredClone,
-      },
+      state: plainState(messages),
     });
     this.traffic = traffic;
   }
@@ -145,7 +150,7 @@ export async function reloaded(handler: ChatHandler, init?: ChatInit<UIMessage>)
 export const linesOf = (messages: readonly UIMessage[]): string[] =>
   messages.flatMap(({ role, parts }) =>
     parts.flatMap((part) => {
-      if (part.type === 'step-start') return [];
+      if (['step-start', 'data-output'].includes(part.type)) return [];
       if (part.type === 'text') return `${role}: ${part.text}`;
       if (part.type === 'reasoning') return `(${part.text})`;
       if (!isToolUIPart(part)) return part.type;
@@ -153,3 +158,31 @@ export const linesOf = (messages: readonly UIMessage[]): string[] =>
       return [part.type, part.state, result].filter(Boolean).join(' ');
     }),
   );
+
+type Piece = object | (() => unknown);
+
+/** A model that streams a provider's own parts, one list for each request. A function in a list is called and awaited. */
+export function streaming(...replies: Piece[][]) {
+  async function* parts(pieces: Piece[] = []) {
+    for (const piece of pieces) {
+      if (typeof piece === 'function') await piece();
+      else yield piece;
+    }
+    yield { type: 'finish', finishReason: { unified: 'stop', raw: 'stop' }, usage: {} };
+  }
+  return {
+    ...functionModel(() => ''),
+    doStream: async () => ({ stream: ReadableStream.from(parts(replies.shift())) }),
+  };
+}
+
+export const says = (delta: string) => ({ type: 'text-delta', id: 't', delta });
+
+/** A call as it is streamed: the pieces of its arguments, between which may be functions, and then all of it. */
+export const writes = (id: string, toolName: string, ...pieces: (string | (() => unknown))[]): Piece[] => [
+  { type: 'tool-input-start', id, toolName },
+  ...pieces.map((delta) => (typeof delta === 'string' ? { type: 'tool-input-delta', id, delta } : delta)),
+  { type: 'tool-call', toolCallId: id, toolName, input: pieces.filter((each) => typeof each === 'string').join('') },
+];
+
+export const breaks = () => Promise.reject(Object.assign(new Error('overloaded'), { statusCode: 529 }));

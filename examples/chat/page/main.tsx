@@ -1,64 +1,63 @@
 import './main.css';
-import { useChat } from '@ai-sdk/react';
-import {
-  isToolUIPart,
-  lastAssistantMessageIsCompleteWithApprovalResponses,
-  lastAssistantMessageIsCompleteWithToolCalls,
-  type UIMessage,
-} from 'ai';
-import { useEffect } from 'react';
+import { Chat, useChat } from '@ai-sdk/react';
+import { type SubmitEvent, useSyncExternalStore } from 'react';
 import { createRoot } from 'react-dom/client';
-import { Part, waitsForManager } from './part.tsx';
+import { connectChat, partsOf, waitingCalls } from 'runchart/chat';
+import { Part } from './part.tsx';
 
-const CHAT_ID = 'support';
+const link = connectChat({ id: 'support' }, (init) => new Chat(init));
 
-function Chat({ messages }: { messages: UIMessage[] }) {
-  const chat = useChat({
-    id: CHAT_ID,
-    messages,
-    resume: true,
-    sendAutomaticallyWhen: (state) =>
-      lastAssistantMessageIsCompleteWithApprovalResponses(state) || lastAssistantMessageIsCompleteWithToolCalls(state),
-  });
-  const { resumeStream } = chat;
-  const busy = chat.status === 'submitted' || chat.status === 'streaming';
-  const waiting = chat.messages.at(-1)?.parts.filter(isToolUIPart).some(waitsForManager);
+function Support() {
+  const { messages, status, sendMessage, regenerate, stop } = useChat({ chat: link.chat });
+  const { connection, unsent, hasFailed, problem } = useSyncExternalStore(link.subscribe, link.getState);
+  const busy = status === 'submitted' || status === 'streaming';
 
-  // The manager answers elsewhere. Connecting again finds the answer, and acts on it.
-  useEffect(() => {
-    if (!waiting || busy) return;
-    const timer = setInterval(resumeStream, 1000);
-    return () => clearInterval(timer);
-  }, [waiting, busy, resumeStream]);
-
-  // Closing the connection only suspends the Run, as a reload does.
-  async function stop() {
-    await chat.stop();
-    await fetch(`/api/chat/${CHAT_ID}/stream`, { method: 'DELETE' });
-  }
-
-  function send(form: FormData) {
-    chat.sendMessage({ text: String(form.get('text')) });
+  function send(event: SubmitEvent<HTMLFormElement>) {
+    event.preventDefault();
+    if (waitingCalls(messages).length > 0 && !confirm('A new message withdraws the request that waits. Send it?'))
+      return;
+    sendMessage({ text: String(new FormData(event.currentTarget).get('text')) });
+    event.currentTarget.reset();
+    document.querySelector('.scroller')?.scrollTo(0, 0);
   }
 
   return (
     <>
-      {chat.messages.map(({ id, role, parts }) => (
-        <section key={id} className={role}>
-          {parts.map((part, index) => (
-            <Part key={index} part={part} chat={chat} isLatest={id === chat.messages.at(-1)?.id} />
+      <div className="scroller">
+        <div role="log">
+          {messages.map((message) => (
+            <section key={message.id} className={message.role}>
+              {partsOf(message).map((part, index) => (
+                <Part key={index} part={part} link={link} />
+              ))}
+            </section>
           ))}
-        </section>
-      ))}
-      {chat.error && <p role="alert">{chat.error.message}</p>}
-      <form className="composer" action={send}>
-        <input
-          name="text"
-          aria-label="Message"
-          placeholder="Try: cancel, refund, delivery, terms"
-          autoComplete="off"
-          required
-        />
+          {hasFailed && (
+            <p role="alert">
+              Something went wrong on our side.
+              <button type="button" onClick={() => regenerate()}>
+                Try again
+              </button>
+            </p>
+          )}
+          {unsent.map(({ id, text, reason }) => (
+            <aside key={id} className="user">
+              <p>{text}</p>
+              <p className="bad">Not sent. {reason}</p>
+              <button type="button" disabled={busy} onClick={() => link.resend(id)}>
+                Retry
+              </button>
+              <button type="button" className="quiet" onClick={() => link.discard(id)}>
+                Discard
+              </button>
+            </aside>
+          ))}
+        </div>
+      </div>
+      {connection === 'offline' && <p role="status">You are offline. The chat goes on when you are back.</p>}
+      {problem && <p role="alert">{problem}</p>}
+      <form className="composer" onSubmit={send}>
+        <input name="text" aria-label="Message" placeholder="Try: help" autoComplete="off" required pattern=".*\S.*" />
         <button type="submit" disabled={busy}>
           Send
         </button>
@@ -70,7 +69,4 @@ function Chat({ messages }: { messages: UIMessage[] }) {
   );
 }
 
-const response = await fetch(`/api/chat/${CHAT_ID}/messages`);
-createRoot(document.querySelector('main') as HTMLElement).render(
-  response.ok ? <Chat messages={await response.json()} /> : <p role="alert">{await response.text()}</p>,
-);
+createRoot(document.querySelector('main') as HTMLElement).render(<Support />);

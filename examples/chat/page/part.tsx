@@ -1,67 +1,66 @@
-import type { UseChatHelpers } from '@ai-sdk/react';
-import { type DynamicToolUIPart, getToolName, isToolUIPart, type ToolUIPart, type UIMessage } from 'ai';
+import type { Chat } from '@ai-sdk/react';
+import type { UIMessage } from 'ai';
 import type { Question } from 'runchart';
-import type { ApprovalDescriptor } from 'runchart/http';
-
-type Call = ToolUIPart | DynamicToolUIPart;
+import type { ChatLink, ShownCall, ShownPart } from 'runchart/chat';
 
 interface Props<Shown> {
   readonly part: Shown;
-  readonly chat: UseChatHelpers<UIMessage>;
-  /** A new message closes the calls that waited in the ones before it. */
-  readonly isLatest: boolean;
+  readonly link: ChatLink<Chat<UIMessage>>;
 }
 
-export const waitsForManager = (part: Call): boolean =>
-  part.state === 'approval-requested' && !(part.approval.descriptor as ApprovalDescriptor).canAnswer;
+/** While the model still writes a call, its input may lack any field. */
+const TITLES: Record<string, (input: ShownCall['input']) => unknown> = {
+  ask_user: ({ question }) => question,
+  cancel_order: ({ order = '' }) => `Cancel order ${order}`,
+  refund: ({ order = '', amount = '' }) => `Refund ${amount} for order ${order}`,
+  replace_item: ({ order = '' }) => `Send a replacement for order ${order}`,
+};
 
-function CallState({ part, chat, isLatest }: Props<Call>) {
-  if (part.state === 'output-available') return <p className="ok">{String(part.output)}</p>;
-  if (part.state === 'output-error') return <p className="bad">{part.errorText}</p>;
-  if (part.state === 'output-denied') return <p className="bad">Denied.</p>;
-  if (!isLatest) return <p>Closed.</p>;
-  if (waitsForManager(part)) return <p>Waiting for a manager.</p>;
-  if (part.state === 'approval-requested') {
-    const answer = (approved: boolean) => () => chat.addToolApprovalResponse({ id: part.approval.id, approved });
-    return (
-      <p>
-        <button type="button" onClick={answer(true)}>
-          Confirm
-        </button>
-        <button type="button" className="quiet" onClick={answer(false)}>
-          Keep it
-        </button>
-      </p>
-    );
+const WORDS: Record<ShownCall['status'], string> = {
+  writing: 'Preparing…',
+  running: 'Working…',
+  waiting: 'Waiting for a manager.',
+  client: 'Waiting for you.',
+  ok: 'Done.',
+  failed: 'That did not work.',
+  denied: 'Declined.',
+  cancelled: 'Withdrawn. Nothing was done.',
+  unknown: 'This was interrupted, and may have gone through. Please ask us before you try it again.',
+};
+
+function CallState({ part: { status, wait, progress, input, output, tool, toolCallId }, link }: Props<ShownCall>) {
+  if (status === 'client') {
+    return (input as Partial<Question>).choices?.map((choice) => (
+      <button key={choice} type="button" onClick={() => link.chat.addToolOutput({ tool, toolCallId, output: choice })}>
+        {choice}
+      </button>
+    ));
   }
-  if (part.type !== 'tool-ask_user' || part.providerExecuted) return <p>Working…</p>;
-  const answer = (output: string) => () =>
-    chat.addToolOutput({ tool: 'ask_user', toolCallId: part.toolCallId, output });
+  if (!wait?.canAnswer || !wait.id) {
+    const detail = progress?.message ?? (tool === 'ask_user' && status === 'ok' ? String(output) : undefined);
+    return <p className={status}>{detail ?? WORDS[status]}</p>;
+  }
+  const { id, reason } = wait;
   return (
-    <p>
-      {(part.input as Question).choices?.map((choice) => (
-        <button key={choice} type="button" onClick={answer(choice)}>
-          {choice}
-        </button>
-      ))}
-    </p>
+    <>
+      {reason && <p>{reason}</p>}
+      <button type="button" onClick={() => link.answer({ id, approved: true })}>
+        Confirm
+      </button>
+      <button type="button" className="quiet" onClick={() => link.answer({ id, approved: false })}>
+        Decline
+      </button>
+    </>
   );
 }
 
-export function Part({ part, ...rest }: Props<UIMessage['parts'][number]>) {
-  if (part.type === 'text') return <p>{part.text}</p>;
-  if (part.type === 'reasoning') return <p className="reasoning">{part.text}</p>;
-  if (!isToolUIPart(part)) return null;
+export function Part({ part, link }: Props<ShownPart>) {
+  if (part.type === 'text' || part.type === 'reasoning') return <p className={part.type}>{part.text}</p>;
+  if (part.type !== 'call') return null;
   return (
     <div className="call">
-      {part.type === 'tool-ask_user' ? (
-        (part.input as Question).question
-      ) : (
-        <code>
-          {getToolName(part)} {JSON.stringify(part.input)}
-        </code>
-      )}
-      <CallState part={part} {...rest} />
+      <h2>{String(TITLES[part.tool]?.(part.input) ?? '')}</h2>
+      <CallState part={part} link={link} />
     </div>
   );
 }

@@ -1,45 +1,54 @@
-import { randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import type { Answer } from '../../../machines/domain.ts';
+import { RunchartError } from '../../base/errors.ts';
+import { checkOptions, is } from '../../base/options.ts';
 import type { Agent } from '../../define/agent.ts';
 import type { RunEvent } from '../../define/events.ts';
 import type { Run, RunInput, RunOptions } from '../../define/run.ts';
 import type { ThreadStatus } from '../../store/contract.ts';
+import { inStore, summaryIn } from '../../store/layout.ts';
 import { checkOwner } from '../../store/owner.ts';
-import { readThread } from '../../store/read.ts';
+import { type Found, readThread } from '../../store/read.ts';
 import type { Store } from '../../store/store.ts';
 import { Thread } from '../../thread/thread.ts';
 import { type Pending, viewOfCall } from '../../thread/view.ts';
+import type { CallWait } from '../chat/protocol.ts';
 import { unchangedSince } from '../revision.ts';
-import type { UserMessage } from './body.ts';
-import { claimCall, isUnsafeToRepeat } from './hand-over.ts';
-import type { Caller, ChatOptions } from './options.ts';
-import { promptIdOf, type Turn, turnsOf } from './turns.ts';
+import { shareDrafts } from './drafts.ts';
+import type { Caller, HandlerOptions } from './options.ts';
+import { Refusal } from './refusal.ts';
+import { Running } from './running.ts';
+import { promptIdOf, type Turn, turnsOf, type UserMessage, type WaitingCall, withoutWaits } from './turns.ts';
 
 /** What all the requests of one handler share. */
 export interface Endpoint {
   readonly agent: Agent<unknown>;
   readonly store: Store;
-  readonly options: ChatOptions;
+  readonly options: HandlerOptions;
   /** The Runs of this process, by Thread. */
   readonly running: Map<string, Running>;
   /** Tells the host. It never throws. */
   report(error: unknown): void;
 }
 
-/** A Run that has been given its Thread. */
-export interface Running {
-  readonly run: Run<unknown>;
-  /** The event that showed it. The rest are still to be read. */
-  readonly first: RunEvent;
-  /** Its browser has gone, and it has been asked to suspend. */
-  abandoned: boolean;
-}
-
-export interface Stored {
+export interface Stored extends Found {
   readonly status: ThreadStatus;
-  readonly thread: Thread;
   readonly turns: readonly Turn[];
 }
+
+/**
+ * The id of the Thread behind an owner's chat. The browser picks the chat id, so the owner is part of it, at a fixed
+ * length: no choice of chat id names, or takes first, a Thread of anyone else. `namespace` is the handler's, if it has one.
+ */
+export function chatThreadId(owner: string, chatId: string, namespace = ''): string {
+  const shape = { owner: is.name, chatId: is.name, namespace: is.string };
+  checkOptions('invalid_input', 'chat', { owner, chatId, namespace }, shape, ['owner', 'chatId']);
+  const kind = namespace === '' ? 'chat' : `chat-${encodeURIComponent(namespace)}`;
+  return `${kind}:${hash('sha256', owner, 'base64url')}:${chatId}`;
+}
+
+const isAnswered = ({ thread }: Stored): boolean =>
+  thread.openCalls().some((ref) => viewOfCall(ref).status === 'answered');
 
 /** Whether a Run would get anywhere without a new answer. */
 export function canGoOn({ status, thread }: Stored): boolean {
@@ -58,64 +67,125 @@ export class Chat {
   readonly threadId: string;
   readonly #requestId = randomUUID();
 
-  constructor(endpoint: Endpoint, caller: Caller, threadId: string) {
+  constructor(endpoint: Endpoint, caller: Caller, chatId: string) {
     this.endpoint = endpoint;
     this.caller = caller;
-    this.threadId = threadId;
+    this.threadId = chatThreadId(caller.owner, chatId, endpoint.options.namespace);
   }
 
   get running(): Running | undefined {
     return this.endpoint.running.get(this.threadId);
   }
 
+  /** The name in which this request answers. */
+  get by(): string {
+    return this.caller.by ?? this.caller.owner;
+  }
+
   async read(): Promise<Stored | undefined> {
     const found = await readThread(this.endpoint.store.backend, this.threadId);
-    if (found) checkOwner(found.thread, this.threadId, this.caller.owner);
-    return found && { status: found.row.status, thread: found.thread, turns: turnsOf(found.thread) };
+    if (!found) return undefined;
+    checkOwner(found.thread, this.threadId, this.caller.owner);
+    this.#checkAgent(summaryIn(found.row).agent);
+    return { ...found, status: found.row.status, turns: turnsOf(found.thread) };
+  }
+
+  /** Or another agent would read the chat, and another handler's `canAnswer` would decide on its calls. */
+  #checkAgent(name: string): void {
+    const { agent, options, report } = this.endpoint;
+    if (name === agent.name || options.namespace !== undefined) return;
+    const remedy = `Give one of the handlers a \`namespace\`. If the agent was renamed, \`namespace: ''\` keeps its chats.`;
+    report(new RunchartError('forbidden', `The agent '${agent.name}' was refused a chat of '${name}'. ${remedy}`));
+    throw new Refusal(403, 'forbidden', 'This chat belongs to another agent. Use another chat id.');
   }
 
   /** A client call is always the browser's to answer. A check that throws says no. */
-  async canAnswer(pending: Pending): Promise<boolean> {
+  async canAnswer({ pending, isUnattended }: WaitingCall): Promise<boolean> {
     try {
-      return pending.kind === 'client' || (await this.endpoint.options.canAnswer?.(pending, this.caller)) === true;
+      if (pending.kind === 'client' || isUnattended) return true;
+      return (await this.endpoint.options.canAnswer?.(pending, this.caller)) === true;
     } catch (error) {
       this.endpoint.report(error);
       return false;
     }
   }
 
-  /** Like `canAnswer`, for a stream. A browser runs the client calls that a stream gives it, so only one gets each. */
-  offer(thread: Thread, pending: Pending): Promise<boolean> {
-    return isUnsafeToRepeat(thread, pending)
-      ? claimCall(this.endpoint.store, this.threadId, pending, this.#requestId)
-      : this.canAnswer(pending);
+  /** What this caller is told of a wait for anything but the client. */
+  async describe(call: WaitingCall): Promise<CallWait> {
+    const { kind, reason, resources, expiresAt } = call.pending;
+    const canAnswer = await this.canAnswer(call);
+    return { kind: kind as CallWait['kind'], canAnswer, ...(canAnswer && { reason, resources }), expiresAt };
+  }
+
+  /**
+   * Whether this request may hand a client call to its browser. A reply may be read many times, after a reload or in a
+   * second tab, so a call that is unsafe to repeat goes to the first that asks. A store keeps only the first post to a key.
+   */
+  async handOver({ id, isHandedOnce }: WaitingCall): Promise<boolean> {
+    if (!isHandedOnce) return true;
+    const { threadId, endpoint } = this;
+    const [key, json] = [`notes/handed/${id}`, JSON.stringify(this.#requestId)];
+    return inStore(`hand over a call of Thread '${threadId}'`, async () => {
+      await endpoint.store.backend.post(threadId, [key, json]);
+      return (await endpoint.store.backend.read(threadId, { from: key, to: `${key}-` }))?.parts[0]?.[1] === json;
+    });
+  }
+
+  /** Saves answers, for the Run that has the Thread or for the next. */
+  async answer(answers: readonly Answer[]): Promise<void> {
+    await this.endpoint.agent.answer(this.threadId, answers, { owner: this.caller.owner });
   }
 
   /** Starts a turn. It is refused with `conflict` if the Thread has this message already. */
-  async prompt(user: UserMessage, answers: readonly Answer[] = []): Promise<{ turn: number; running: Running }> {
-    const running = await this.#start({ answers, prompt: user.prompt }, { promptId: promptIdOf(user) });
-    return { turn: turnsOf(new Thread(this.threadId, running.run.exportState())).length - 1, running };
+  prompt(user: UserMessage, answers: readonly Answer[] = []): Promise<Running> {
+    return this.#start({ answers, prompt: user.prompt }, { promptId: promptIdOf(user) }, true, (run) => {
+      // The Run may be well ahead of its events by now, and those will bring its steps.
+      const turns = turnsOf(new Thread(this.threadId, run.exportState()));
+      return turns.with(-1, { ...turns.at(-1), steps: [] });
+    });
   }
 
-  /** Goes on from the Thread as it was read. It is refused with `conflict` if a Run or a cancel has come since. */
-  resume({ thread }: Stored, answers: readonly Answer[] = []): Promise<Running> {
-    return this.#start({ answers }, { state: unchangedSince(thread) });
+  /**
+   * Goes on from the Thread as it was read. It is refused with `conflict` if a Run or a cancel has come since. Unless a
+   * person has asked for this or has answered something, the Run is unattended.
+   */
+  resume(stored: Stored, isAsked: boolean, answers: readonly Answer[] = []): Promise<Running> {
+    const { thread, turns } = stored;
+    const last = turns.at(-1) as Turn;
+    const steps = withoutWaits(last.steps, ({ id }) => answers.some((answer) => answer.id === id));
+    const options = { state: unchangedSince(thread) };
+    return this.#start({ answers }, options, isAsked || isAnswered(stored), () => turns.with(-1, { ...last, steps }));
   }
 
   /** Waits until the Run has the Thread, so that a refusal can still be an HTTP status. */
-  async #start(input: RunInput, options: Pick<RunOptions, 'promptId' | 'state'>): Promise<Running> {
-    const { threadId, caller, endpoint } = this;
-    const run = endpoint.agent.stream(input, { ...options, threadId, owner: caller.owner, bindings: caller.bindings });
-    for await (const first of run) {
-      if (WHILE_PREPARING.includes(first.type)) continue;
-      // It failed before it did anything, as when the store is down or a `forRun` throws.
-      if (first.type === 'finish' && first.result.status === 'failed') throw first.result.error;
-      const running = { run, first, abandoned: false };
-      const forget = (): unknown => this.running === running && endpoint.running.delete(threadId);
-      endpoint.running.set(threadId, running);
-      run.result.then(forget, forget);
-      return running;
-    }
-    throw new Error('A Run ended without a finish event.');
+  async #start(
+    input: RunInput,
+    options: Pick<RunOptions, 'promptId' | 'state'>,
+    isAttended: boolean,
+    turnsFor: (run: Run<unknown>) => readonly Turn[],
+  ): Promise<Running> {
+    const { threadId, endpoint } = this;
+    const { owner, bindings } = this.caller;
+    const presence = { isGone: !isAttended && endpoint.options.onDisconnect !== 'continue' };
+    const run = endpoint.agent.stream(input, {
+      ...options,
+      threadId,
+      owner,
+      bindings,
+      unattended: () => presence.isGone,
+    });
+    const events = run[Symbol.asyncIterator]();
+    let first: RunEvent;
+    do first = (await events.next()).value;
+    while (WHILE_PREPARING.includes(first.type));
+    // It failed before it did anything, as when the store is down or a `forRun` throws.
+    if (first.type === 'finish' && first.result.status === 'failed') throw first.result.error;
+
+    const running = new Running(run, events, first, turnsFor(run), presence);
+    const forget = (): unknown => this.running === running && endpoint.running.delete(threadId);
+    endpoint.running.set(threadId, running);
+    run.result.then(forget, forget);
+    shareDrafts(endpoint.store, running).catch(endpoint.report);
+    return running;
   }
 }

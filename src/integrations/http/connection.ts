@@ -1,7 +1,6 @@
 const HEADERS = {
   'content-type': 'text/event-stream',
   'cache-control': 'no-store, no-transform',
-  'x-vercel-ai-ui-message-stream': 'v1',
   // Or nginx holds the events back.
   'x-accel-buffering': 'no',
 };
@@ -22,7 +21,7 @@ export class Connection {
   #text = '';
 
   /** Takes the request and not its signal, which stops following the socket once the request is collected. */
-  constructor(request: Request) {
+  constructor(request: Request, headers?: Record<string, string>) {
     const body = new ReadableStream<Uint8Array>({
       start: (controller) => {
         this.#controller = controller;
@@ -32,7 +31,7 @@ export class Connection {
         this.#disconnect();
       },
     });
-    this.response = new Response(body, { headers: HEADERS });
+    this.response = new Response(body, { headers: { ...HEADERS, ...headers } });
     this.#request = request;
     if (request.signal.aborted) this.#disconnect();
     else request.signal.addEventListener('abort', this.#disconnect);
@@ -42,8 +41,9 @@ export class Connection {
     this.#queue(`data: ${JSON.stringify(event)}\n\n`);
   }
 
-  end(): void {
-    this.#queue('data: [DONE]\n\n');
+  /** `mark` is the data of a last event, for a protocol that has one. */
+  end(mark?: string): void {
+    if (mark !== undefined) this.#queue(`data: ${mark}\n\n`);
     this.#flush();
     this.#close();
   }

@@ -7,18 +7,26 @@ import type { Pending } from '../../thread/view.ts';
 export interface Caller {
   /** Every chat that the request can reach belongs to this owner. */
   readonly owner: string;
+  /** Who answers, where several people share an owner's chats. The default is `owner`. */
+  readonly by?: string | undefined;
   readonly bindings?: Bindings | undefined;
 }
 
-export interface ChatOptions<Known extends Caller = Caller> {
+export interface HandlerOptions<Known extends Caller = Caller> {
   /** Runs first, for every request, and returns nothing to refuse it. It must leave the body unread. */
   authorize(request: Request): Awaitable<Known | undefined | null>;
-  /** Whether this caller may approve or deny the call. Left out, no browser may. */
+  /** Whether this caller may approve or deny the call. Left out, a browser may only confirm what it left unattended. */
   canAnswer?(pending: Pending, caller: Known): Awaitable<boolean>;
-  /** What a closed connection does to its Run. The default, `'suspend'`, lets work that has started finish. */
+  /**
+   * What a closed connection does to its Run. With the default, `'suspend'`, work that has started finishes, and no
+   * call that acts starts until a person says so.
+   */
   readonly onDisconnect?: 'suspend' | 'continue' | 'cancel' | undefined;
-  /** The major version of `ai` in the browser. From 7, it can take back the text of a request that is sent again. */
-  readonly clientVersion?: 6 | 7 | undefined;
+  /**
+   * Gives this handler chats of its own, whichever agent serves them. Without it, a chat belongs to the agent that it
+   * began with, by name, and is refused to any other.
+   */
+  readonly namespace?: string | undefined;
   /** Gets the errors whose text the browser is not given. The default is `console.error`. */
   onError?(error: unknown): unknown;
   /** Gets work that may outlive its response, for hosts that would otherwise freeze the process. */
@@ -29,7 +37,7 @@ export const OPTIONS_SHAPE: Shape = {
   authorize: is.function,
   canAnswer: is.function,
   onDisconnect: is.oneOf('suspend', 'continue', 'cancel'),
-  clientVersion: (version) => (version === 6 || version === 7 ? undefined : '6 or 7'),
+  namespace: is.string,
   onError: is.function,
   waitUntil: is.function,
 };

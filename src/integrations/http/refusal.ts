@@ -59,4 +59,7 @@ export function refusalOf(error: unknown, report: (error: unknown) => void): Ref
   return new Refusal(status, code, message);
 }
 
-export const failureText = (code?: ErrorCode): string => `The agent could not finish${code ? ` (${code})` : ''}.`;
+const failureText = (code?: ErrorCode): string => `The agent could not finish${code ? ` (${code})` : ''}.`;
+
+/** A Run that failed. A store keeps only that it did, so a later reader has no code. */
+export const failure = (code?: ErrorCode): Refusal => new Refusal(500, code ?? 'internal', failureText(code));

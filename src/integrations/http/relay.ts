@@ -1,101 +1,140 @@
+import { asJson } from '../../base/json.ts';
 import type { RunEvent } from '../../define/events.ts';
-import type { AssistantPart } from '../../thread/messages.ts';
-import type { CallView, Pending } from '../../thread/view.ts';
-import { contentPart, endedPart, runningPart, type ShownCall, waitingPart } from './parts.ts';
-import type { Writer } from './writer.ts';
+import type { Pending } from '../../thread/view.ts';
+import { type Change, Reply } from './reply.ts';
+import {
+  asEnded,
+  asRunning,
+  asSettled,
+  type Call,
+  callsOf,
+  contentOf,
+  type KnownCall,
+  type Part,
+  type Turn,
+} from './turns.ts';
 
-export interface Setting {
-  readonly canReset: boolean;
-  /** The calls that the message had before this Run. */
-  readonly earlier: readonly CallView[];
-  canAnswer(pending: Pending): Promise<boolean>;
-}
-
-/** Turns the events of a live Run into chunks. Only what is named here reaches the browser. */
+/** Turns the events of a live Run into changes to its turn. Only what is named here reaches a browser. */
 export class Relay {
-  readonly #writer: Writer;
-  readonly #setting: Setting;
-  /** By the id of the call. */
-  readonly #calls = new Map<string, ShownCall>();
-  /** The calls that the provider runs, by its ids. */
-  readonly #provided = new Map<string, ShownCall>();
-  /** A step has several requests when one is sent again, or a hook replaces its reply. */
-  #step: number | undefined;
+  readonly reply: Reply;
+  readonly #turns: readonly Turn[];
+  readonly #onChange: (change: Change) => void;
+  /** By runchart's ids. A sub-agent's call is here before it is shown. */
+  readonly #calls = new Map<string, KnownCall>();
+  readonly #unattended = new Set<string>();
+  #usedIds: Set<string> | undefined;
+  /** The step of the turn that the model is writing, or wrote last. */
+  #step = 0;
+  /** The Run's own number for it. A step has several requests when one is sent again, or a hook replaces its reply. */
+  #request: number | undefined;
 
-  constructor(writer: Writer, setting: Setting) {
-    this.#writer = writer;
-    this.#setting = setting;
-    for (const { providerExecuted, toolCallId, tool, written } of setting.earlier) {
-      if (providerExecuted) this.#provided.set(toolCallId, { toolCallId, toolName: tool, input: written });
+  /** `turns` is the chat as the Run found it, with the Run's own turn last. */
+  constructor(turns: readonly Turn[], onChange: (change: Change) => void) {
+    this.reply = new Reply(turns.at(-1)?.steps);
+    this.#turns = turns;
+    this.#onChange = onChange;
+    for (const call of callsOf(turns.slice(-1))) {
+      if (call.id === undefined) continue;
+      this.#calls.set(call.id, call);
+      if (call.status === 'waiting' && call.isUnattended) this.#unattended.add(call.id);
     }
   }
 
-  take(event: RunEvent): Promise<void> | void {
-    const writer = this.#writer;
-    switch (event.type) {
-      case 'text-delta':
-        return writer.delta('text', event.text);
-      case 'reasoning-delta':
-        return writer.delta('reasoning', event.text);
-      case 'request':
-        if (event.step !== this.#step) writer.nextStep();
-        this.#step = event.step;
-        return;
-      case 'retry':
-        return writer.resetStep(this.#setting.canReset);
-      case 'reply':
-        writer.endBlock();
-        for (const part of event.content) this.#replied(part);
-        for (const [index, { url, title }] of event.sources.entries()) {
-          if (/^https?:\/\//i.test(url ?? ''))
-            writer.add({ type: 'source-url', sourceId: `${event.step}-${index}`, url, title });
-        }
-        return;
-      default:
-        return this.#callEvent(event, false);
+  take(event: RunEvent): void {
+    const step = this.#step;
+    if (event.type === 'text-delta') this.#change({ type: 'text', step, text: event.text });
+    else if (event.type === 'reasoning-delta') this.#change({ type: 'reasoning', step, text: event.text });
+    else if (event.type === 'call-delta') {
+      const { toolCallId, tool, text } = event;
+      if (this.#isFree(toolCallId)) this.#change({ type: 'arguments', step, toolCallId, tool, text });
+    } else if (event.type === 'output-delta') this.#change({ type: 'output', step, partial: asJson(event.partial) });
+    else if (event.type === 'request') {
+      if (event.step !== this.#request) this.#step = this.reply.steps.length;
+      this.#request = event.step;
+    } else if (event.type === 'retry') this.#setStep([]);
+    else if (event.type === 'reply') this.#replied(event);
+    else this.#callEvent(event, false);
+  }
+
+  #change(change: Change): void {
+    this.reply.apply(change);
+    this.#onChange(change);
+  }
+
+  #setStep(parts: readonly Part[]): void {
+    for (const change of [...this.reply.changesIn(this.#step, parts)]) this.#change(change);
+  }
+
+  /** Some providers number their calls afresh in each reply. Such a call gets another id once it is whole. */
+  #isFree(toolCallId: string): boolean {
+    this.#usedIds ??= new Set(callsOf(this.#turns).map((call) => call.toolCallId));
+    return !this.#usedIds.has(toolCallId) && this.reply.find(toolCallId)?.type !== 'call';
+  }
+
+  #replied({ content, sources }: Extract<RunEvent, { type: 'reply' }>): void {
+    const parts = content.flatMap((part): Part | [] => {
+      if (part.type !== 'tool-call') return contentOf(part) ?? [];
+      const { toolCallId, toolName: tool, input, providerExecuted: isProvided } = part;
+      return asRunning({ toolCallId, tool, input, isProvided });
+    });
+    for (const [index, { url = '', title }] of (parts.length > 0 ? sources : []).entries()) {
+      if (/^https?:\/\//i.test(url)) parts.push({ type: 'source-url', sourceId: `${this.#step}-${index}`, url, title });
+    }
+    this.#setStep(parts);
+    for (const part of content) {
+      const call = part.type === 'tool-result' && this.reply.find(part.toolCallId);
+      if (call && call.type === 'call') this.#show(asEnded(call, 'ok', part.output));
     }
   }
 
-  #replied(part: AssistantPart): void {
-    if (part.type === 'tool-call') {
-      if (part.providerExecuted) this.#provided.set(part.toolCallId, part);
-      this.#writer.call(runningPart(part));
-    } else if (part.type === 'tool-result') {
-      const call = this.#provided.get(part.toolCallId);
-      if (call) this.#writer.call(endedPart(call, part.output));
-    } else if (part.type === 'file') {
-      const file = contentPart(part);
-      if (file) this.#writer.content(file);
-    }
+  #show(call: Call): void {
+    this.#change({ ...call, step: this.reply.find(call.toolCallId)?.step ?? this.reply.steps.length - 1 });
   }
 
-  /** A call that the message does not have belongs to an earlier message, which this stream cannot change. */
-  #callEvent(event: RunEvent, isNested: boolean): Promise<void> | void {
+  /** A call that the turn does not have belongs to an earlier one, which its stream cannot change. */
+  #shown(id: string): (Call & { readonly step: number }) | undefined {
+    const call = this.#calls.get(id);
+    const shown = call && this.reply.find(call.toolCallId);
+    return shown?.type === 'call' ? { ...shown, id } : undefined;
+  }
+
+  #callEvent(event: RunEvent, isNested: boolean): void {
     if (event.type === 'subagent') {
-      if (isNested || this.#shown(event.callId)) return this.#callEvent(event.event, true);
+      if (isNested || this.#shown(event.callId)) this.#callEvent(event.event, true);
     } else if (event.type === 'call-start') {
       const { id, toolCallId, tool, args } = event;
-      this.#calls.set(id, { toolCallId: isNested ? id : toolCallId, toolName: tool, input: args });
-    } else if (event.type === 'call-waiting' && event.pending.kind === 'approval') {
-      // A client call is not handed over here, but once the store has it.
-      const id = event.pending.callId ?? event.pending.id;
-      const call = isNested ? this.#calls.get(id) : this.#shown(id);
-      if (call) return this.#waiting(call, event.pending);
+      this.#calls.set(id, { type: 'call', id, toolCallId: isNested ? id : toolCallId, tool, input: args });
+    } else if (event.type === 'call-checked') {
+      this.#unattended[event.verdict.by === 'unattended' ? 'add' : 'delete'](event.id);
+      this.#goesOn(event.id);
+    } else if (event.type === 'call-executing') this.#goesOn(event.id);
+    else if (event.type === 'call-waiting') this.#waiting(event.pending, isNested);
+    else if (event.type === 'call-progress') {
+      const { toolCallId, step = 0 } = this.#shown(event.id) ?? {};
+      if (toolCallId) this.#change({ type: 'progress', step, toolCallId, progress: asJson(event.progress) });
     } else if (event.type === 'call-end') {
       const { id, outcome } = event.call;
       const call = this.#shown(id);
       // An approved call of the provider's own goes on until a later reply has its result.
-      if (!call || (outcome === 'ok' && this.#provided.has(call.toolCallId))) return;
-      this.#writer.call(endedPart(call, event.output, outcome === 'denied' ? id : undefined));
+      if (call)
+        this.#show(call.isProvided && outcome === 'ok' ? asRunning(call) : asEnded(call, outcome, event.output));
+    } else if (event.type === 'answer') {
+      const call = this.#shown(event.answer.id);
+      if (call?.status === 'unknown') this.#show(asSettled(call, event.answer.type === 'resolve'));
     }
   }
 
-  #shown(id: string): ShownCall | undefined {
-    const call = this.#calls.get(id);
-    return call && this.#writer.has(call.toolCallId) ? call : undefined;
+  #goesOn(id: string): void {
+    const call = this.#shown(id);
+    if (call?.status === 'waiting') this.#show(asRunning(call));
   }
 
-  async #waiting(call: ShownCall, pending: Pending): Promise<void> {
-    this.#writer.call(waitingPart(call, pending, await this.#setting.canAnswer(pending)));
+  /** A client call is not handed over here, but once the store has it. */
+  #waiting(pending: Pending, isNested: boolean): void {
+    const id = pending.callId ?? pending.id;
+    const call = isNested ? this.#calls.get(id) : this.#shown(id);
+    if (!call || pending.kind === 'client') return;
+    const isUnattended = this.#unattended.has(id);
+    this.#show({ ...call, input: pending.args, status: 'waiting', pending, isUnattended, isHandedOnce: false });
   }
 }

@@ -1,120 +1,157 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Answer } from '../../../machines/domain.ts';
-import type { ErrorCode } from '../../base/errors.ts';
+import { type Awaitable, isThenable } from '../../base/awaitable.ts';
+import type { RunResult } from '../../define/result.ts';
 import type { ThreadStatus } from '../../store/contract.ts';
 import { Thread } from '../../thread/thread.ts';
-import type { BrowserReply } from './body.ts';
-import { type Chat, canGoOn, type Running, type Stored } from './chat.ts';
-import { Connection } from './connection.ts';
-import { type Offer, stepsOf } from './messages.ts';
-import { failureText, refusalOf, unlessConflict } from './refusal.ts';
-import { Relay } from './relay.ts';
-import { callsOf, replyId, type Turn, turnsOf } from './turns.ts';
-import { Writer } from './writer.ts';
+import { type Chat, canGoOn, type Stored } from './chat.ts';
+import type { Connection } from './connection.ts';
+import { wantDrafts, withDraft } from './drafts.ts';
+import { failure, type Refusal, refusalOf, unlessConflict } from './refusal.ts';
+import { type Change, Reply } from './reply.ts';
+import type { Running } from './running.ts';
+import { type Step, type Turn, turnsOf, withoutWaits } from './turns.ts';
 
-/** The assistant message that a response is about. */
+/** The turn that a response is about. */
 export interface Subject {
   readonly turn: number;
-  /** What the browser has of it, if it goes on with that. */
-  readonly reply?: BrowserReply | undefined;
-  /** The Thread as it was read for this request. Left out, the turn is new and has nothing to catch up on. */
+  /** The chat as this request found it, with the message that it brought. */
+  readonly turns: readonly Turn[];
+  /** The Thread as it was read, unless this request has started a Run. */
   readonly stored?: Stored | undefined;
-  /** A Run that this request has started, and the answers that it was given. */
   readonly running?: Running | undefined;
-  readonly answers?: readonly Answer[];
+  /** A person has asked for the turn to go on. */
+  readonly isAsked?: boolean;
+}
+
+export const subjectOf = (running: Running): Subject => ({
+  turn: running.turns.length - 1,
+  turns: running.turns,
+  running,
+});
+
+export const latestIn = (stored: Stored | undefined): Subject => {
+  const { turns = [{ steps: [] }] } = stored ?? {};
+  return { turn: turns.length - 1, turns, stored };
+};
+
+/** Says a turn in one protocol. Calls come one at a time: a promise that one returns is awaited before the next. */
+export interface Writer {
+  /** `reply` is all that has been written, this change included. */
+  write(change: Change, reply: Reply): Awaitable<void>;
+  /** `turns` is the whole chat as it stands. */
+  end(status: Exclude<ThreadStatus, 'failed'>, turns: readonly Turn[]): Awaitable<void>;
+  fail(refusal: Refusal): void;
 }
 
 /** How long to wait before reading a Thread that another Run holds, for the given try. */
-export const pause = (tries: number): Promise<void> => sleep(Math.min(500, 10 * 2 ** tries));
+export const pause = (tries: number, longestMs: number): Promise<void> => sleep(Math.min(longestMs, 10 * 2 ** tries));
 
-function end(writer: Writer, status: ThreadStatus, code?: ErrorCode): void {
-  if (status === 'failed') writer.end({ type: 'error', errorText: failureText(code) });
-  else if (status === 'cancelled') writer.end({ type: 'abort' });
-  else writer.end({ type: 'finish', finishReason: status === 'suspended' ? 'tool-calls' : 'stop' });
-}
-
-/** Sends one assistant message to one browser. */
-class Reply {
-  readonly connection: Connection;
+/** Sends one turn to one browser. */
+class Follower {
   readonly #chat: Chat;
-  readonly #subject: Subject;
+  readonly #connection: Connection;
   readonly #writer: Writer;
+  readonly #subject: Subject;
+  readonly #sent = new Reply();
+  /** Set while the writer is busy with earlier changes. */
+  #backlog: Promise<unknown> | undefined;
 
-  constructor(chat: Chat, request: Request, subject: Subject) {
-    this.connection = new Connection(request);
+  constructor(chat: Chat, connection: Connection, writer: Writer, subject: Subject) {
     this.#chat = chat;
+    this.#connection = connection;
+    this.#writer = writer;
     this.#subject = subject;
-    this.#writer = new Writer(this.connection, subject.reply ?? replyId(subject.turn));
-  }
-
-  send(): Promise<void> {
-    return this.#follow().catch((error) => {
-      this.#writer.end({ type: 'error', errorText: refusalOf(error, this.#chat.endpoint.report).message });
-    });
   }
 
   /**
-   * Sends what the store has, and then what this process adds to it. A Run in another request or process is followed
-   * through the store, and whatever it leaves unfinished is taken up here.
+   * Sends what the store has, and then what a Run adds to it. A Run in another process is followed through the store,
+   * and whatever any Run leaves unfinished is taken up here.
    */
-  async #follow(): Promise<void> {
-    const { turn, answers = [] } = this.#subject;
+  async follow(): Promise<void> {
+    const chat = this.#chat;
+    const { turn, isAsked = false } = this.#subject;
     let { stored, running } = this.#subject;
-    const answered = new Set(answers.map(({ id }) => id));
-    for (let tries = 0; ; tries++) {
-      if (stored) await this.#catchUp(stored, (id) => answered.has(id));
-      if (running) return this.#relay(running, stored?.turns[turn]);
-      if (!stored || this.connection.closed || turn < stored.turns.length - 1) return end(this.#writer, 'completed');
-      if (canGoOn(stored)) {
-        running = await this.#chat.resume(stored).catch(unlessConflict);
-        if (running) return this.#relay(running, stored.turns[turn]);
-      } else if (stored.status !== 'running') return end(this.#writer, stored.status);
-      await pause(tries);
-      stored = await this.#chat.read();
+    for (let tries = 0; !running; tries++) {
+      const steps = stored?.turns[turn]?.steps ?? [];
+      const isOver = this.#connection.closed || turn < (stored?.turns.length ?? 0) - 1;
+      const nearby = chat.running;
+      if (!stored || isOver) return this.#end('completed', stored?.turns ?? []);
+      if (nearby?.turns.length === turn + 1) await this.#watch(nearby);
+      else if (stored.status === 'running') {
+        await this.#show(withDraft(steps, stored));
+        await wantDrafts(chat.endpoint.store, stored);
+        await pause(tries, 200);
+      } else if (canGoOn(stored)) {
+        running = await chat.resume(stored, isAsked).catch(unlessConflict);
+        if (running) break;
+        await pause(tries, 200);
+      } else return this.#end(stored.status, stored.turns);
+      stored = await chat.read();
     }
+    return this.#lead(running);
   }
 
-  async #relay(running: Running, before: Turn | undefined): Promise<void> {
-    const [chat, connection] = [this.#chat, this.connection];
-    const { run, first } = running;
-    const { onDisconnect = 'suspend', clientVersion } = chat.endpoint.options;
+  /** Follows a Run that this request has started, and which depends on its connection. */
+  async #lead(running: Running): Promise<void> {
+    const [{ endpoint }, connection] = [this.#chat, this.#connection];
+    const { onDisconnect = 'suspend' } = endpoint.options;
     connection.onDisconnect = () => {
       if (onDisconnect === 'continue') return;
       running.abandoned = true;
-      run.send({ type: onDisconnect });
+      running.presence.isGone = true;
+      running.run.send({ type: onDisconnect });
     };
     if (connection.closed) connection.onDisconnect();
 
-    const relay = new Relay(this.#writer, {
-      canReset: clientVersion === 7,
-      earlier: before ? callsOf([before]) : [],
-      canAnswer: (pending) => chat.canAnswer(pending),
-    });
-    await relay.take(first);
-    for await (const event of run) {
-      const waiting = relay.take(event);
-      if (waiting) await waiting;
-    }
-    const { status, state, error } = await run.result;
-    if (status === 'failed') chat.endpoint.report(error);
+    const { status, state, error } = await this.#watch(running);
+    if (status === 'failed') endpoint.report(error);
     // This hands over the client calls, and ends the calls that have no event, such as the output tool's.
-    const thread = new Thread(state.threadId, state);
-    await this.#catchUp({ thread, turns: turnsOf(thread) }, () => state.unsaved !== undefined);
-    end(this.#writer, status, error?.code);
+    const turns = turnsOf(new Thread(state.threadId, state));
+    const saved = state.unsaved
+      ? turns.map((each) => ({ ...each, steps: withoutWaits(each.steps, () => true) }))
+      : turns;
+    return this.#end(status, saved, error?.code);
   }
 
-  /** `isHeldBack` names the waits that the browser is not to be asked about. One that has gone is offered nothing. */
-  async #catchUp({ thread, turns }: Omit<Stored, 'status'>, isHeldBack: (id: string) => boolean): Promise<void> {
-    const turn = turns[this.#subject.turn];
-    const offer: Offer = async (pending) =>
-      isHeldBack(pending.id) || this.connection.closed ? undefined : this.#chat.offer(thread, pending);
-    if (turn) this.#writer.catchUp(await stepsOf(turn, offer));
+  async #watch(running: Running): Promise<RunResult<unknown>> {
+    const { steps, transient } = running.reply;
+    for (const change of [...this.#sent.changesTo(steps), ...transient.values()]) this.#send(change);
+    const leave = running.watch((change) => this.#send(change));
+    return running.ended().finally(leave);
+  }
+
+  #send(change: Change): void {
+    if (this.#connection.closed) return;
+    this.#sent.apply(change);
+    const write = (): Awaitable<void> => this.#writer.write(change, this.#sent);
+    const work = this.#backlog ? this.#backlog.then(write) : write();
+    if (!isThenable(work)) return;
+    this.#backlog = work as Promise<void>;
+    // A failure stays as the backlog, for whoever waits for that next.
+    work.then(
+      () => {
+        if (this.#backlog === work) this.#backlog = undefined;
+      },
+      () => {},
+    );
+  }
+
+  async #show(steps: readonly Step[]): Promise<void> {
+    for (const change of this.#sent.changesTo(steps)) this.#send(change);
+    await this.#backlog;
+  }
+
+  async #end(status: ThreadStatus, turns: readonly Turn[], code?: Refusal['code']): Promise<void> {
+    await this.#show(turns[this.#subject.turn]?.steps ?? []);
+    return status === 'failed' ? this.#writer.fail(failure(code)) : this.#writer.end(status, turns);
   }
 }
 
-export function streamReply(chat: Chat, request: Request, subject: Subject): Response {
-  const reply = new Reply(chat, request, subject);
-  const work = reply.send();
-  chat.endpoint.options.waitUntil?.(work);
-  return reply.connection.response;
+export function streamTurn(chat: Chat, connection: Connection, writer: Writer, subject: Subject): Response {
+  const { options, report } = chat.endpoint;
+  const work = new Follower(chat, connection, writer, subject)
+    .follow()
+    .catch((error) => writer.fail(refusalOf(error, report)));
+  options.waitUntil?.(work);
+  return connection.response;
 }

@@ -1,9 +1,23 @@
 import type { Answer } from '../../../machines/domain.ts';
-import { answerIn, type BrowserReply, type Submission, type UserMessage } from './body.ts';
 import type { Chat, Stored } from './chat.ts';
 import { busy, codeOf, Refusal, unlessConflict } from './refusal.ts';
-import { pause, type Subject } from './stream.ts';
-import { callsOf, promptIdOf, replyId } from './turns.ts';
+import { latestIn, pause, type Subject, subjectOf } from './stream.ts';
+import { promptIdOf, replyId, type Turn, type UserMessage, type WaitingCall, waitingIn } from './turns.ts';
+
+/** The little that is taken from a request: a new message, answers, or both. */
+export interface Submission {
+  readonly user?: UserMessage | undefined;
+  /** A person has asked for the reply to `user` again. */
+  readonly regenerate?: boolean;
+  /** The protocol has no edits and no `regenerate`: sending the same again asks a turn that failed to go on. */
+  readonly retries?: boolean;
+  /** The assistant message that the browser goes on with, which need not be the last. */
+  readonly replyId?: string | undefined;
+  /** A browser resends every answer that it ever gave, so it is asked only about the calls that wait now. */
+  answerTo(call: WaitingCall): Answer | undefined;
+  /** Throws a `Refusal` if the protocol does not allow this request in this chat. */
+  check?(turns: readonly Turn[], isNewMessage: boolean): Promise<void>;
+}
 
 /** About three seconds: enough for a Run whose browser has just left to wind down. */
 const TRIES_WHILE_BUSY = 10;
@@ -13,83 +27,98 @@ async function whenFree<Value>(attempt: () => Promise<Value | undefined>): Promi
   for (let tries = 0; tries < TRIES_WHILE_BUSY; tries++) {
     const value = await attempt().catch(unlessConflict);
     if (value !== undefined) return value;
-    await pause(tries);
+    await pause(tries, 500);
   }
   throw busy();
 }
 
-/** The browser resends every answer that it ever gave. Only those to calls that wait now are taken. */
-async function answersIn(chat: Chat, { turns }: Stored, reply: BrowserReply | undefined) {
+async function answersIn(chat: Chat, turns: readonly Turn[], { answerTo }: Submission) {
   const [allowed, forbidden]: [Answer[], Answer[]] = [[], []];
-  const sent = new Map(reply?.calls.map((call) => [call.toolCallId, call]));
-  for (const { toolCallId, pending } of callsOf(turns)) {
-    const call = sent.get(toolCallId);
-    const answer = call && pending && answerIn(call, pending, chat.caller.owner);
-    if (answer) ((await chat.canAnswer(pending)) ? allowed : forbidden).push(answer);
+  for (const call of waitingIn(turns)) {
+    const answer = answerTo(call);
+    if (answer) ((await chat.canAnswer(call)) ? allowed : forbidden).push({ ...answer, by: chat.by });
   }
   return { allowed, forbidden };
 }
 
+async function allowedAnswers(chat: Chat, { turns }: Stored, submission: Submission): Promise<Answer[]> {
+  const { allowed, forbidden } = await answersIn(chat, turns, submission);
+  if (forbidden.length === 0) return allowed;
+  throw new Refusal(403, 'forbidden', 'You may not approve or deny this call. It waits for someone who may.');
+}
+
 const BAD_ANSWER = ['invalid_answer', 'unknown_call'];
 
-async function newTurn(
-  chat: Chat,
-  stored: Stored | undefined,
-  user: UserMessage,
-  reply?: BrowserReply,
-): Promise<Subject | undefined> {
+async function newTurn(chat: Chat, stored: Stored | undefined, user: UserMessage, submission: Submission) {
   if (stored?.status === 'running') {
     // The user stopped a reply and has moved on. A call that is under way is left to finish.
     const { abandoned, run } = chat.running ?? {};
     if (abandoned && run && !run.actor.getSnapshot().matches('dispatching')) run.send({ type: 'cancel' });
     return undefined;
   }
-  const answers = stored ? (await answersIn(chat, stored, reply)).allowed : [];
+  const answers = stored ? (await answersIn(chat, stored.turns, submission)).allowed : [];
   // A bad answer stays in the browser's history, and must not block every later message. The prompt closes its call.
-  return chat.prompt(user, answers).catch((error) => {
+  const running = await chat.prompt(user, answers).catch((error) => {
     if (answers.length > 0 && BAD_ANSWER.includes(codeOf(error))) return chat.prompt(user);
     throw error;
   });
+  return subjectOf(running);
+}
+
+/** The turn that began with this message. */
+function turnOf(user: UserMessage, turns: readonly Turn[], { regenerate, retries }: Submission): number {
+  const promptId = promptIdOf(user);
+  // A request for another try is no edit, although its message may by now be what `preparePrompt` made of it.
+  return turns.findLastIndex(({ message }) =>
+    regenerate || retries ? message?.id === user.id : message?.promptId === promptId,
+  );
 }
 
 /** A message that the Thread has already: a retry, or `regenerate`. What was done is shown again, not done again. */
-async function repeatedTurn(chat: Chat, stored: Stored, turn: number, regenerate: boolean): Promise<Subject> {
+async function repeatedTurn(chat: Chat, stored: Stored, turn: number, regenerate = false): Promise<Subject> {
   if (turn < stored.turns.length - 1) {
     throw new Refusal(409, 'conflict', 'The chat has gone on since that message, and cannot be rewound. Reload it.');
   }
   const isUnfinished = stored.status === 'failed' || (stored.status === 'cancelled' && regenerate);
-  return { turn, stored, running: isUnfinished ? await chat.resume(stored) : undefined };
+  return isUnfinished ? subjectOf(await chat.resume(stored, true)) : { ...latestIn(stored), isAsked: regenerate };
 }
 
-async function continuedTurn(chat: Chat, stored: Stored, reply: BrowserReply): Promise<Subject | undefined> {
-  const { turns } = stored;
-  const named = turns.findIndex((_, turn) => replyId(turn) === reply.id);
-  const turn = named < 0 ? turns.length - 1 : named;
-  const { allowed: answers, forbidden } = await answersIn(chat, stored, reply);
-  if (forbidden.length > 0) {
-    throw new Refusal(403, 'forbidden', 'You may not approve or deny this call. It waits for someone who may.');
+async function continuedTurn(chat: Chat, stored: Stored, submission: Submission): Promise<Subject> {
+  const answers = await allowedAnswers(chat, stored, submission);
+  if (answers.length === 0 && !(submission.retries && stored.status === 'failed')) {
+    const named = stored.turns.findIndex((_, turn) => replyId(turn) === submission.replyId);
+    return named < 0 ? latestIn(stored) : { ...latestIn(stored), turn: named };
   }
-  if (answers.length === 0) return { turn, reply, stored };
-  return stored.status === 'running'
-    ? undefined
-    : { turn, reply, stored, answers, running: await chat.resume(stored, answers) };
+  if (stored.status !== 'running') return subjectOf(await chat.resume(stored, true, answers));
+  await chat.answer(answers);
+  return latestIn(await chat.read());
 }
 
-/** Decides what a POST asks for, and starts a Run if it brings anything new. */
-export async function submit(chat: Chat, { user, reply, regenerate }: Submission): Promise<Subject> {
-  // For a new message that can hold no answer, the Run's own read of the Thread is enough.
-  const started = user && !reply?.calls.length ? await chat.prompt(user).catch(unlessConflict) : undefined;
-  if (started) return started;
+const noSuchChat = (): Refusal => new Refusal(404, 'not_found', 'There is no such chat. Start it with a user message.');
 
-  return whenFree(async () => {
+/** Decides what a request asks for, and starts a Run if it brings anything new. */
+export const submit = (chat: Chat, submission: Submission): Promise<Subject> =>
+  whenFree(async () => {
+    const { user, regenerate } = submission;
     const stored = await chat.read();
-    if (user) {
-      const promptId = promptIdOf(user);
-      const turn = stored?.turns.findIndex(({ message }) => message?.promptId === promptId) ?? -1;
-      return stored && turn >= 0 ? repeatedTurn(chat, stored, turn, regenerate) : newTurn(chat, stored, user, reply);
-    }
-    if (stored && reply) return continuedTurn(chat, stored, reply);
-    throw new Refusal(404, 'not_found', 'There is no such chat. Start it with a user message.');
+    const turn = user && stored ? turnOf(user, stored.turns, submission) : -1;
+    await submission.check?.(stored?.turns ?? [], user !== undefined && turn < 0);
+    if (user)
+      return stored && turn >= 0
+        ? repeatedTurn(chat, stored, turn, regenerate)
+        : newTurn(chat, stored, user, submission);
+    if (stored) return continuedTurn(chat, stored, submission);
+    throw noSuchChat();
+  });
+
+/** Saves a request's answers, and starts no Run. */
+export async function saveAnswers(chat: Chat, submission: Submission): Promise<void> {
+  await whenFree(async () => {
+    const stored = await chat.read();
+    if (!stored) throw noSuchChat();
+    const answers = await allowedAnswers(chat, stored, submission);
+    if (answers.length > 0) await chat.answer(answers);
+    return true;
   });
 }
 

@@ -1,15 +1,69 @@
+// What a browser may see of a Thread, in no protocol's terms.
 import { hash } from 'node:crypto';
-import type { UserPart } from '../../thread/messages.ts';
-import type { Thread } from '../../thread/thread.ts';
-import { type CallView, type Entry, viewOf } from '../../thread/view.ts';
-import type { UserMessage } from './body.ts';
-import { type ContentPart, contentPart } from './parts.ts';
+import type { Outcome, PromptPart } from '../../../machines/domain.ts';
+import type { JsonObject } from '../../base/json.ts';
+import type { AssistantPart, ToolOutput, UserPart } from '../../thread/messages.ts';
+import { type CallRef, recordAt, type Thread } from '../../thread/thread.ts';
+import { type CallView, type Entry, type Pending, viewOf } from '../../thread/view.ts';
 
-/** A message from the browser, and every reply until the next one. The browser has those as one assistant message. */
+export interface Words {
+  readonly type: 'text' | 'reasoning';
+  readonly text: string;
+}
+
+export type Attachment =
+  | { readonly type: 'file'; readonly mediaType: string; readonly url: string; readonly filename?: string }
+  | { readonly type: 'source-url'; readonly sourceId: string; readonly url: string; readonly title?: string };
+
+/** A call whose arguments the model is still writing, as JSON text. */
+export interface Arguments {
+  readonly type: 'arguments';
+  readonly toolCallId: string;
+  readonly tool: string;
+  readonly text: string;
+}
+
+export interface KnownCall {
+  readonly type: 'call';
+  /** runchart's id, for a call that it dispatches. */
+  readonly id?: string | undefined;
+  readonly toolCallId: string;
+  readonly tool: string;
+  readonly input: JsonObject;
+  /** The provider runs it. */
+  readonly isProvided?: boolean | undefined;
+}
+
+export interface WaitingCall extends KnownCall {
+  readonly status: 'waiting';
+  readonly pending: Pending;
+  /** It asks only because the browser had gone, so the chat's own user may answer. */
+  readonly isUnattended: boolean;
+  /** A client call that is unsafe to repeat. */
+  readonly isHandedOnce: boolean;
+}
+
+export interface EndedCall extends KnownCall {
+  readonly status: Outcome;
+  /** Bounded, and free of credentials and of the text of exceptions. */
+  readonly output: ToolOutput;
+}
+
+export type Call = (KnownCall & { readonly status: 'running' }) | WaitingCall | EndedCall;
+export type Part = Words | Attachment | Arguments | Call;
+/** One reply of the model's. It is never empty. */
+export type Step = readonly Part[];
+
+export interface UserMessage {
+  readonly id: string;
+  readonly prompt: readonly PromptPart[];
+}
+
+/** A message from the browser, and every reply until the next one. */
 export interface Turn {
   /** Left out in turn 0, which is whatever the host put in the Thread before the browser's first message. */
   readonly message?: { readonly id: string; readonly promptId: string; readonly content: readonly UserPart[] };
-  readonly steps: (ContentPart | CallView)[][];
+  readonly steps: readonly Step[];
 }
 
 export const replyId = (turn: number): string => `reply-${turn}`;
@@ -20,6 +74,65 @@ export const promptIdOf = ({ id, prompt }: UserMessage): string =>
 
 const messageIdIn = (promptId: string): string | undefined => /^[\w-]{16} (.+)$/s.exec(promptId)?.[1];
 
+/** An id for each turn's message. An edit has the id of the message that it was meant to replace, which gives it up. */
+export function messageIdsOf(turns: readonly Turn[]): string[] {
+  const latest = new Map(turns.map(({ message }, turn) => [message?.id, turn]));
+  return turns.map(({ message }, turn) =>
+    message && latest.get(message.id) === turn ? message.id : `${message?.id}-${turn - 1}`,
+  );
+}
+
+/** Provider options stay behind: they hold signatures and encrypted reasoning. */
+export function contentOf(part: AssistantPart): Words | Attachment | undefined {
+  if (part.type === 'text' || part.type === 'reasoning')
+    return part.text ? { type: part.type, text: part.text } : undefined;
+  if (part.type !== 'file') return undefined;
+  const { mediaType, filename, data, url = `data:${mediaType};base64,${data}` } = part;
+  return { type: 'file', mediaType, url, ...(filename && { filename }) };
+}
+
+export const asRunning = ({ id, toolCallId, tool, input, isProvided }: Omit<KnownCall, 'type'>): Call => ({
+  type: 'call',
+  id,
+  toolCallId,
+  tool,
+  input,
+  isProvided,
+  status: 'running',
+});
+
+const errorText = (value: string): ToolOutput => ({ type: 'error-text', value });
+/** What the model is told of such a call is advice for the model. */
+const UNKNOWN = errorText('The outcome of this call is unknown. It may have taken effect.');
+/** History keeps no result for a provider's call that was not approved. */
+const NOT_RUN = errorText('The call was not run.');
+
+export function asEnded(call: Omit<KnownCall, 'type'>, outcome: Outcome, output = NOT_RUN): EndedCall {
+  const status = outcome === 'ok' && output.type.startsWith('error') ? 'failed' : outcome;
+  return { ...asRunning(call), status, output: status === 'unknown' ? UNKNOWN : output };
+}
+
+/** The result that cleared up an unknown outcome is kept only in a note for the model. */
+export const asSettled = (call: Omit<KnownCall, 'type'>, tookEffect: boolean): EndedCall =>
+  tookEffect
+    ? asEnded(call, 'ok', { type: 'json', value: null })
+    : asEnded(call, 'failed', errorText('The call did not take effect.'));
+
+function callOf(thread: Thread, view: CallView, toolCallId: string): Call {
+  const { id, tool, status, pending, output, providerExecuted: isProvided } = view;
+  const call = asRunning({ id, toolCallId, tool, input: pending?.args ?? view.edit ?? view.written, isProvided });
+  if (pending) {
+    const isHandedOnce =
+      pending.kind === 'client' && recordAt(thread.find(id as string) as CallRef).started?.idempotency === 'none';
+    return { ...call, status: 'waiting', pending, isUnattended: view.verdict?.by === 'unattended', isHandedOnce };
+  }
+  const settledBy = view.settled ? view.answers.at(-1)?.type : undefined;
+  if (settledBy === 'resolve' || settledBy === 'reject') return asSettled(call, settledBy === 'resolve');
+  if (status === 'queued' || status === 'waiting' || status === 'answered' || status === 'started') return call;
+  // An approved call of the provider's own goes on until a later reply has its result.
+  return status === 'ok' && output === undefined ? call : asEnded(call, status, output);
+}
+
 const callsIn = (entries: readonly Entry[] = []): CallView[] =>
   entries.flatMap((entry) => (entry.type === 'reply' ? entry.parts.filter((part) => part.type === 'call') : []));
 
@@ -27,28 +140,45 @@ const hasAsked = ({ pending, answers, verdict }: CallView): boolean =>
   pending !== undefined || answers.length > 0 || verdict?.decision === 'ask';
 
 /** The calls of a sub-agent that asked for an answer. They go by their own ids, since a provider's may repeat there. */
-const surfacedBelow = ({ subagent }: CallView): CallView[] =>
+const surfacedBelow = (thread: Thread, { subagent }: CallView): Call[] =>
   callsIn(subagent).flatMap((call) => [
-    ...(hasAsked(call) ? [{ ...call, toolCallId: call.id as string }] : []),
-    ...surfacedBelow(call),
+    ...(hasAsked(call) ? [callOf(thread, call, call.id as string)] : []),
+    ...surfacedBelow(thread, call),
   ]);
 
-/** What a browser may see of a Thread. That leaves out notes for the model, and the host's own prompts. */
+/** This leaves out notes for the model, and the host's own prompts. */
 export function turnsOf(thread: Thread): Turn[] {
-  const turns: Turn[] = [{ steps: [] }];
+  let steps: Step[] = [];
+  const turns: Turn[] = [{ steps }];
   for (const entry of viewOf(thread)) {
     if (entry.type === 'reply') {
-      const step = entry.parts.flatMap<ContentPart | CallView>((part) =>
-        part.type === 'call' ? [part, ...surfacedBelow(part)] : (contentPart(part) ?? []),
-      );
-      if (step.length > 0) turns.at(-1)?.steps.push(step);
+      const step: Part[] = [];
+      for (const part of entry.parts) {
+        const shown = part.type === 'call' ? callOf(thread, part, part.toolCallId) : contentOf(part);
+        if (shown) step.push(shown);
+        if (part.type === 'call' && part.subagent) step.push(...surfacedBelow(thread, part));
+      }
+      if (step.length > 0) steps.push(step);
     } else if (entry.type === 'prompt' && entry.id !== undefined) {
       const id = messageIdIn(entry.id);
-      if (id !== undefined) turns.push({ message: { id, promptId: entry.id, content: entry.content }, steps: [] });
+      if (id === undefined) continue;
+      steps = [];
+      turns.push({ message: { id, promptId: entry.id, content: entry.content }, steps });
     }
   }
   return turns;
 }
 
-export const callsOf = (turns: readonly Turn[]): CallView[] =>
+export const callsOf = (turns: readonly Turn[]): Call[] =>
   turns.flatMap(({ steps }) => steps.flat().filter((part) => part.type === 'call'));
+
+export const waitingIn = (turns: readonly Turn[]): WaitingCall[] =>
+  callsOf(turns).filter((call) => call.status === 'waiting');
+
+/** The same steps, with some of the calls that wait shown as running, so that nobody is asked about them. */
+export const withoutWaits = (steps: readonly Step[], isHidden: (pending: Pending) => boolean): Step[] =>
+  steps.map((step) =>
+    step.map((part) =>
+      part.type === 'call' && part.status === 'waiting' && isHidden(part.pending) ? asRunning(part) : part,
+    ),
+  );
