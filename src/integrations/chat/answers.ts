@@ -1,30 +1,76 @@
-// `addToolApprovalResponse` and `addToolOutput` only mark a part. The answers are found there, and posted by themselves.
-import type { Message, PageAnswer } from './protocol.ts';
-import { isToolPart, type ToolPart } from './view.ts';
+import { latestCallsIn, withoutApprovals } from './messages.ts';
+import type { PageAnswer } from './protocol.ts';
+import type { Decision, SdkChat } from './sdk.ts';
+import { Refused } from './server.ts';
+import type { ToolPart } from './view.ts';
 
+const isDecision = ({ state }: PageAnswer): boolean => state === 'approval-responded';
 /** The server marks every call that has ended as `providerExecuted`, so any other output is the page's own. */
-const isAnswer = ({ state, providerExecuted }: ToolPart): boolean =>
-  state === 'approval-responded' || (providerExecuted === false && state.startsWith('output'));
+const isOutput = ({ state, providerExecuted }: ToolPart): boolean =>
+  providerExecuted === false && state.startsWith('output');
+const keyOf = ({ toolCallId, state, approval }: PageAnswer): string => `${toolCallId} ${state} ${approval?.id}`;
 
-const toolPartsIn = (messages: readonly Message[]): ToolPart[] => messages.at(-1)?.parts.filter(isToolPart) ?? [];
+/** `addToolApprovalResponse` and `addToolOutput` only mark a part. This finds the answers there, and posts them. */
+export class Answers {
+  readonly #chat: SdkChat;
+  readonly #send: (answers: readonly PageAnswer[]) => Promise<unknown>;
+  /** The answers that the messages still hold, and that are not to be posted again. */
+  readonly #settled = new Set<string>();
+  readonly #remembered = new Set<string>();
 
-export const keyOf = ({ toolCallId, state, approval }: PageAnswer): string => `${toolCallId} ${state} ${approval?.id}`;
+  constructor(chat: SdkChat, send: (answers: readonly PageAnswer[]) => Promise<unknown>) {
+    this.#chat = chat;
+    this.#send = send;
+  }
 
-export const answersIn = (messages: readonly Message[]): PageAnswer[] =>
-  toolPartsIn(messages)
-    .filter(isAnswer)
-    .map(({ toolCallId, state, output, errorText, approval }) => ({ toolCallId, state, output, errorText, approval }));
+  get areDue(): boolean {
+    return this.#due().length > 0;
+  }
 
-export const clientCallsIn = (messages: readonly Message[]): string[] =>
-  toolPartsIn(messages).flatMap(({ toolCallId, providerExecuted }) => (providerExecuted === false ? toolCallId : []));
+  async give(decision: Decision, remember = false): Promise<void> {
+    this.#remembered[remember ? 'add' : 'delete'](decision.id);
+    await this.#chat.addToolApprovalResponse(decision);
+  }
 
-/** Puts back the question that each approval answered. */
-export const withoutApprovals = <Shown extends Message>(messages: readonly Shown[]): Shown[] =>
-  messages.map((message) => ({
-    ...message,
-    parts: message.parts.map((part) =>
-      isToolPart(part) && part.state === 'approval-responded'
-        ? { ...part, state: 'approval-requested', approval: { id: part.approval?.id } }
-        : part,
-    ),
-  }));
+  /**
+   * Returns what to tell the user, if an answer did not count. A client call's output is a fact, and stays due until it
+   * arrives. A decision belongs to its moment, and is taken back, unless a reply that is being read would restore it.
+   */
+  async post(isReading: boolean): Promise<string | undefined> {
+    const answers = this.#due();
+    const settle = (some: readonly PageAnswer[]): void => {
+      for (const answer of some) this.#settled.add(keyOf(answer));
+    };
+    try {
+      await this.#send(answers);
+      settle(answers);
+      return undefined;
+    } catch (error) {
+      if (error instanceof Refused) {
+        settle(answers);
+        return error.message;
+      }
+      if (!answers.some(isDecision)) throw error;
+      if (isReading) settle(answers.filter(isDecision));
+      this.#chat.messages = withoutApprovals(this.#chat.messages);
+      return 'Your answer was not sent. Give it again.';
+    }
+  }
+
+  /** For when the messages have been replaced with the server's. */
+  forget(): void {
+    this.#settled.clear();
+  }
+
+  #due(): PageAnswer[] {
+    return latestCallsIn(this.#chat.messages)
+      .filter((part) => (isDecision(part) || isOutput(part)) && !this.#settled.has(keyOf(part)))
+      .map(({ toolCallId, state, output, errorText, approval }) => ({
+        toolCallId,
+        state,
+        output,
+        errorText,
+        approval: approval && { ...approval, remember: this.#remembered.has(approval.id) || undefined },
+      }));
+  }
+}

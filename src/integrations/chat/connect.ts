@@ -1,8 +1,9 @@
-import { answersIn, clientCallsIn, keyOf, withoutApprovals } from './answers.ts';
+import { Answers } from './answers.ts';
+import { clientCallsIn, hasOpenCall, updated, withoutLatestReply, withSources } from './messages.ts';
 import { Outbox, type TextStorage, type Unsent } from './outbox.ts';
 import type { Changes, Message } from './protocol.ts';
+import type { ChatInit, Decision, SdkChat, Sending } from './sdk.ts';
 import { Refused, type ReplyStream, type ServerOptions, serverOf } from './server.ts';
-import { isToolPart } from './view.ts';
 
 export interface ChatLinkOptions extends ServerOptions {
   /** How often a page that is visible asks what has changed. The default is 1,000. */
@@ -21,41 +22,6 @@ export interface ChatLinkState {
   readonly problem: string | undefined;
 }
 
-interface Sending {
-  readonly messages: readonly Message[];
-  readonly trigger: string;
-  readonly messageId: string | undefined;
-  readonly headers?: RequestInit['headers'];
-  readonly body?: object;
-}
-
-/** What to give the constructor of the AI SDK's `Chat`. */
-interface ChatInit {
-  readonly id: string;
-  readonly transport: {
-    readonly resumeStreamIsReplay: true;
-    sendMessages(sending: Sending): Promise<ReadableStream<never>>;
-    reconnectToStream(): Promise<ReadableStream<never> | null>;
-  };
-  sendAutomaticallyWhen(): false;
-}
-
-interface Decision {
-  readonly id: string;
-  readonly approved: boolean;
-  readonly reason?: string;
-}
-
-/** As much of the AI SDK's `Chat` as is used. It is the same for React, Vue and Svelte, in versions 6 and 7. */
-interface SdkChat {
-  messages: Message[];
-  readonly status: string;
-  stop: () => Promise<void>;
-  sendMessage(message: never): Promise<void>;
-  resumeStream(): Promise<void>;
-  addToolApprovalResponse(decision: Decision): unknown;
-}
-
 /** What is used of a browser. Elsewhere, as in a test, these are missing. */
 const page = globalThis as {
   sessionStorage?: TextStorage;
@@ -71,6 +37,7 @@ export class ChatLink<Chat extends SdkChat> {
   readonly chat: Chat;
   readonly #server: ReturnType<typeof serverOf>;
   readonly #outbox: Outbox;
+  readonly #answers: Answers;
   readonly #pollMs: number;
   readonly #listeners = new Set<() => void>();
   readonly #closed = new AbortController();
@@ -89,8 +56,6 @@ export class ChatLink<Chat extends SdkChat> {
   /** A reply that has been opened for `resumeStream` to read. */
   #opened: ReplyStream | undefined;
   #followedAt = 0;
-  readonly #posted = new Set<string>();
-  readonly #remembered = new Set<string>();
   readonly #seenClientCalls = new Set<string>();
   #isDue = false;
   #wake = (): void => {};
@@ -114,6 +79,7 @@ export class ChatLink<Chat extends SdkChat> {
         return false;
       },
     });
+    this.#answers = new Answers(this.chat, this.#server.answer);
     this.chat.stop = () => this.#stop();
     const { signal } = this.#closed;
     page.window?.addEventListener('online', this.#syncSoon, { signal });
@@ -132,8 +98,7 @@ export class ChatLink<Chat extends SdkChat> {
 
   /** Like `addToolApprovalResponse`. With `remember`, the chat's later calls of the same kind are approved too. */
   readonly answer = async ({ remember, ...decision }: Decision & { readonly remember?: boolean }): Promise<void> => {
-    this.#remembered[remember ? 'add' : 'delete'](decision.id);
-    await this.chat.addToolApprovalResponse(decision);
+    await this.#answers.give(decision, remember);
     this.#syncSoon();
   };
 
@@ -278,48 +243,18 @@ export class ChatLink<Chat extends SdkChat> {
     }
   }
 
-  get #unposted() {
-    return answersIn(this.chat.messages).filter((answer) => !this.#posted.has(keyOf(answer)));
-  }
-
-  /** A client call's output is a fact, and is sent until it arrives. An approval is a decision of one moment, and is not. */
   async #postAnswers(): Promise<void> {
-    const answers = this.#unposted;
-    if (answers.length === 0) return;
+    if (!this.#answers.areDue) return;
     this.#isStale = true;
-    this.#actProblem = undefined;
-    let settled = answers;
-    try {
-      await this.#server.answer(
-        answers.map(({ approval, ...answer }) => ({
-          ...answer,
-          approval: approval && { ...approval, remember: this.#remembered.has(approval.id) || undefined },
-        })),
-      );
-    } catch (error) {
-      const decisions = answers.filter(({ state }) => state === 'approval-responded');
-      if (error instanceof Refused) this.#actProblem = error.message;
-      else {
-        if (decisions.length > 0) this.#actProblem = 'Your answer was not sent. Give it again.';
-        // A reply that is still being read would bring them back.
-        settled = this.#isBusy ? decisions : [];
-        this.chat.messages = withoutApprovals(this.chat.messages);
-        throw error;
-      }
-    } finally {
-      for (const answer of settled) this.#posted.add(keyOf(answer));
-    }
+    this.#actProblem = await this.#answers.post(this.#isBusy);
   }
 
   async #sync(): Promise<void> {
     const { chat } = this;
-    const hasOpenCall = ({ parts }: Message) =>
-      parts.some((part) => isToolPart(part) && !part.state.startsWith('output'));
     // A reply brings its own news, but none of a call in an earlier message.
     if (this.#isBusy && !chat.messages.slice(0, -1).some(hasOpenCall)) return;
     const epoch = this.#epoch;
-    const isCurrent = (): boolean =>
-      epoch === this.#epoch && this.#unposted.length === 0 && !this.#closed.signal.aborted;
+    const isCurrent = (): boolean => epoch === this.#epoch && !this.#answers.areDue && !this.#closed.signal.aborted;
     const changes = await this.#server.changes<Message>(this.#stored?.version);
     if (!isCurrent()) return;
     const stored = changes ?? (this.#stored as Changes);
@@ -327,46 +262,39 @@ export class ChatLink<Chat extends SdkChat> {
     this.#outbox.remove((id) => stored.messages.some((message) => message.id === id));
     if (this.#isBusy) {
       this.#isStale = true;
-      if (changes) chat.messages = [...updated(chat.messages.slice(0, -1), stored), ...chat.messages.slice(-1)];
+      if (changes)
+        chat.messages = [...updated(chat.messages.slice(0, -1), stored.messages), ...chat.messages.slice(-1)];
       return;
     }
 
     if (this.#isStale) for (const id of clientCallsIn(chat.messages)) this.#seenClientCalls.add(id);
     // Only a stream hands a client call to `onToolCall`.
     const hasNewCall = clientCallsIn(stored.messages).some((id) => !this.#seenClientCalls.has(id));
-    if (!stored.goesOn && !hasNewCall) return changes || this.#isStale ? this.#show(stored) : undefined;
+    if (!stored.goesOn && !hasNewCall) return changes || this.#isStale ? this.#show(stored.messages) : undefined;
     // What the page has of an unfinished reply is more than the store has, and stays until the stream replaces it.
-    if (chat.messages.length === 0) this.#show(stored);
+    if (chat.messages.length === 0) this.#show(stored.messages);
     // A stream that ends at once and changes nothing must not be opened again without a pause.
-    if (!changes && Date.now() < this.#followedAt + this.#pollMs) return;
+    if (changes || Date.now() >= this.#followedAt + this.#pollMs) await this.#follow(stored, isCurrent);
+  }
+
+  async #follow({ messages }: Changes, isCurrent: () => boolean): Promise<void> {
     this.#followedAt = Date.now();
     const reply = await this.#server.follow();
     if (!reply || !isCurrent() || this.#isBusy) return reply?.close();
-    for (const id of clientCallsIn(stored.messages)) this.#seenClientCalls.add(id);
+    for (const id of clientCallsIn(messages)) this.#seenClientCalls.add(id);
     // The stream has the latest reply from its start, and older clients would add that to what they have.
-    this.#show({
-      ...stored,
-      messages: stored.messages.slice(0, stored.messages.at(-1)?.role === 'assistant' ? -1 : undefined),
-    });
+    this.#show(withoutLatestReply(messages));
     this.#read(reply);
     this.#opened = reply;
-    void chat.resumeStream();
+    void this.chat.resumeStream();
   }
 
-  #show(stored: Changes): void {
-    const had = new Map(this.chat.messages.map(({ id, parts }) => [id, parts]));
-    // No store has sources, so the page keeps those that it was sent.
-    this.chat.messages = structuredClone(stored.messages).map((message) => ({
-      ...message,
-      parts: [...message.parts, ...(had.get(message.id)?.filter(({ type }) => type === 'source-url') ?? [])],
-    }));
+  #show(messages: readonly Message[]): void {
+    this.chat.messages = withSources(structuredClone(messages), this.chat.messages);
     this.#isStale = false;
-    this.#posted.clear();
+    this.#answers.forget();
   }
 }
-
-const updated = (messages: readonly Message[], stored: Changes): Message[] =>
-  messages.map((message) => stored.messages.find(({ id }) => id === message.id) ?? message);
 
 /**
  * Ties the AI SDK's `Chat` to a `chatHandler`: it loads the chat, follows what other tabs, approvers and workers do to

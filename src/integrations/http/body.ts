@@ -52,9 +52,8 @@ export async function readJson(request: Request): Promise<unknown> {
 export function userMessage(id: string, parts: readonly PromptPart[], path: string): UserMessage {
   const prompt = parts.filter((part) => part.type !== 'text' || part.text.trim() !== '');
   try {
-    readPrompt(prompt);
+    return { id, prompt, content: readPrompt(prompt) };
   } catch (error) {
     throw malformed(`${path} is not valid: ${messageOf(error)}`);
   }
-  return { id, prompt };
 }

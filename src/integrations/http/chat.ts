@@ -4,7 +4,7 @@ import { RunchartError } from '../../base/errors.ts';
 import { checkOptions, is } from '../../base/options.ts';
 import type { Agent } from '../../define/agent.ts';
 import type { RunEvent } from '../../define/events.ts';
-import type { Run, RunInput, RunOptions } from '../../define/run.ts';
+import type { RunInput, RunOptions } from '../../define/run.ts';
 import type { ThreadStatus } from '../../store/contract.ts';
 import { inStore, summaryIn } from '../../store/layout.ts';
 import { checkOwner } from '../../store/owner.ts';
@@ -18,7 +18,7 @@ import { shareDrafts } from './drafts.ts';
 import type { Caller, HandlerOptions } from './options.ts';
 import { Refusal } from './refusal.ts';
 import { Running } from './running.ts';
-import { promptIdOf, type Turn, turnsOf, type UserMessage, type WaitingCall, withoutWaits } from './turns.ts';
+import { NO_TURNS, promptIdOf, type Turn, turnsOf, type UserMessage, type WaitingCall, withoutWaits } from './turns.ts';
 
 /** What all the requests of one handler share. */
 export interface Endpoint {
@@ -136,33 +136,32 @@ export class Chat {
     await this.endpoint.agent.answer(this.threadId, answers, { owner: this.caller.owner });
   }
 
-  /** Starts a turn. It is refused with `conflict` if the Thread has this message already. */
-  prompt(user: UserMessage, answers: readonly Answer[] = []): Promise<Running> {
-    return this.#start({ answers, prompt: user.prompt }, { promptId: promptIdOf(user) }, true, (run) => {
-      // The Run may be well ahead of its events by now, and those will bring its steps.
-      const turns = turnsOf(new Thread(this.threadId, run.exportState()));
-      return turns.with(-1, { ...turns.at(-1), steps: [] });
-    });
+  /** Starts a turn. */
+  prompt(stored: Stored | undefined, user: UserMessage, answers: readonly Answer[] = []): Promise<Running> {
+    const { thread = new Thread(this.threadId), turns = NO_TURNS } = stored ?? {};
+    const message = { id: user.id, promptId: promptIdOf(user), content: user.content };
+    const options = { state: unchangedSince(thread), promptId: message.promptId };
+    return this.#start({ answers, prompt: user.prompt }, options, [...turns, { message, steps: [] }], true);
   }
 
-  /**
-   * Goes on from the Thread as it was read. It is refused with `conflict` if a Run or a cancel has come since. Unless a
-   * person has asked for this or has answered something, the Run is unattended.
-   */
+  /** Goes on with the latest turn. Unless a person has asked for this or has answered something, the Run is unattended. */
   resume(stored: Stored, isAsked: boolean, answers: readonly Answer[] = []): Promise<Running> {
     const { thread, turns } = stored;
     const last = turns.at(-1) as Turn;
     const steps = withoutWaits(last.steps, ({ id }) => answers.some((answer) => answer.id === id));
     const options = { state: unchangedSince(thread) };
-    return this.#start({ answers }, options, isAsked || isAnswered(stored), () => turns.with(-1, { ...last, steps }));
+    return this.#start({ answers }, options, turns.with(-1, { ...last, steps }), isAsked || isAnswered(stored));
   }
 
-  /** Waits until the Run has the Thread, so that a refusal can still be an HTTP status. */
+  /**
+   * Waits until the Run has the Thread, so that a refusal can still be an HTTP status. It is refused with `conflict` if
+   * a Run or a cancel has come since the Thread was read.
+   */
   async #start(
     input: RunInput,
     options: Pick<RunOptions, 'promptId' | 'state'>,
+    turns: readonly Turn[],
     isAttended: boolean,
-    turnsFor: (run: Run<unknown>) => readonly Turn[],
   ): Promise<Running> {
     const { threadId, endpoint } = this;
     const { owner, bindings } = this.caller;
@@ -181,7 +180,7 @@ export class Chat {
     // It failed before it did anything, as when the store is down or a `forRun` throws.
     if (first.type === 'finish' && first.result.status === 'failed') throw first.result.error;
 
-    const running = new Running(run, events, first, turnsFor(run), presence);
+    const running = new Running(run, events, first, turns, presence);
     const forget = (): unknown => this.running === running && endpoint.running.delete(threadId);
     endpoint.running.set(threadId, running);
     run.result.then(forget, forget);

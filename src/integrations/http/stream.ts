@@ -9,7 +9,7 @@ import { wantDrafts, withDraft } from './drafts.ts';
 import { failure, type Refusal, refusalOf, unlessConflict } from './refusal.ts';
 import { type Change, Reply } from './reply.ts';
 import type { Running } from './running.ts';
-import { type Step, type Turn, turnsOf, withoutWaits } from './turns.ts';
+import { NO_TURNS, type Step, type Turn, turnsOf, withoutWaits } from './turns.ts';
 
 /** The turn that a response is about. */
 export interface Subject {
@@ -30,7 +30,7 @@ export const subjectOf = (running: Running): Subject => ({
 });
 
 export const latestIn = (stored: Stored | undefined): Subject => {
-  const { turns = [{ steps: [] }] } = stored ?? {};
+  const turns = stored?.turns ?? NO_TURNS;
   return { turn: turns.length - 1, turns, stored };
 };
 

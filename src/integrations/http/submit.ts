@@ -58,8 +58,8 @@ async function newTurn(chat: Chat, stored: Stored | undefined, user: UserMessage
   }
   const answers = stored ? (await answersIn(chat, stored.turns, submission)).allowed : [];
   // A bad answer stays in the browser's history, and must not block every later message. The prompt closes its call.
-  const running = await chat.prompt(user, answers).catch((error) => {
-    if (answers.length > 0 && BAD_ANSWER.includes(codeOf(error))) return chat.prompt(user);
+  const running = await chat.prompt(stored, user, answers).catch((error) => {
+    if (answers.length > 0 && BAD_ANSWER.includes(codeOf(error))) return chat.prompt(stored, user);
     throw error;
   });
   return subjectOf(running);

@@ -57,6 +57,8 @@ export type Step = readonly Part[];
 export interface UserMessage {
   readonly id: string;
   readonly prompt: readonly PromptPart[];
+  /** The same, as a Thread keeps it. */
+  readonly content: readonly UserPart[];
 }
 
 /** A message from the browser, and every reply until the next one. */
@@ -65,6 +67,9 @@ export interface Turn {
   readonly message?: { readonly id: string; readonly promptId: string; readonly content: readonly UserPart[] };
   readonly steps: readonly Step[];
 }
+
+/** A chat that has no Thread yet. */
+export const NO_TURNS: readonly Turn[] = [{ steps: [] }];
 
 export const replyId = (turn: number): string => `reply-${turn}`;
 
