@@ -20,14 +20,14 @@ const samples = pages.flatMap((page) =>
   [...textOf(page).matchAll(/^```(tsx?)( run)?\n(.*?)^```$/gms)].map(([, extension, runs, code], index) => {
     const name = `${basename(page, '.md')}-${index + 1}.${extension}`;
     writeFileSync(join(folder, name), `${code}\nexport {};\n`);
-    return { name, runs: Boolean(runs), augments: code.includes('declare module') };
+    return { name, runs: Boolean(runs), isAlone: code.includes('declare module') || extension === 'tsx' };
   }),
 );
 
-// A sample that fills in `Register` does so for its whole program, so it gets one of its own.
+// A sample that fills in `Register`, or needs the DOM's types, does so for its whole program, so it gets one of its own.
 const programs = [
-  samples.filter(({ augments }) => !augments),
-  ...samples.filter(({ augments }) => augments).map((sample) => [sample]),
+  samples.filter(({ isAlone }) => !isAlone),
+  ...samples.filter(({ isAlone }) => isAlone).map((sample) => [sample]),
 ];
 
 test.each(programs.map((program) => program.map(({ name }) => name)).map((files) => ({ files })))(
