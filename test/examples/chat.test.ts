@@ -33,3 +33,17 @@ test('a refund stays in the inbox, with its customer and time, however many othe
   expect(inbox).toContain('guest:first');
   expect(inbox).toContain(new Date(pending[0].createdAt).toISOString());
 });
+
+test('the app serves its page, and its offline model streams a reply that acts', async () => {
+  const ledger: string[] = [];
+  const app = await chatApp(shopAgent(ledger));
+  const cookie = (await app.request('/')).headers.get('set-cookie')?.split(';')[0] as string;
+  const messages = [{ id: 'm1', role: 'user', parts: [{ type: 'text', text: 'It is broken.' }] }];
+  const body = JSON.stringify({ id: 'support', messages });
+  const reply = await (await app.request('/api/chat', { method: 'POST', headers: { cookie }, body })).text();
+  expect([reply, ledger]).toEqual([
+    expect.stringMatching(/sorry.*Booking the carrier.*Done:.*"finish"/s),
+    ['replaced A-19'],
+  ]);
+  expect(await (await app.request('/main.js')).text()).toContain('Waiting for a manager.');
+});

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { withWaitsMoved } from '../support/chats.ts';
 import { Browser, history, post, saying, shop } from './shop.ts';
 
 // What release 0.1.0 stored of a chat that waits for an approval, and the messages that it gave the page.
@@ -8,10 +9,7 @@ const { row, messages } = JSON.parse(readFileSync(new URL('./samples/chat-1.json
 test('a chat of format version 1 reads the same, knows its messages, and takes the approval of an open page', async () => {
   const { handler, store, executed, model } = shop(['Done.'], { canAnswer: () => true });
   await store.backend.write({ ...row, expected: undefined, leaseMs: 0, drop: [] });
-  // That release said what a call waits for in a field that older clients refuse.
-  const without = (field: string, value: unknown) =>
-    JSON.parse(JSON.stringify(value, (key, each) => (key === field ? undefined : each)));
-  expect(without('callProviderMetadata', await history(handler))).toEqual(without('descriptor', messages));
+  expect(await history(handler)).toEqual(withWaitsMoved(messages));
   expect(await (await handler(post(saying('Refund.', 'm2')))).text()).toContain('tool-approval-request');
   expect(model.requests).toEqual([]);
 
