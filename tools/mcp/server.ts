@@ -1,7 +1,6 @@
 import { type Capability, capability, type Deps, type RunContext, type Tool, toolset } from 'runchart';
 import { checkConfig, checkHeaders, isShared, type McpConfig, type Strings } from './config.ts';
 import { unavailable } from './failure.ts';
-import { valueFrom } from './result.ts';
 import { Session } from './session.ts';
 import { offerMaker } from './tools.ts';
 
@@ -21,7 +20,14 @@ async function headersFor(config: McpConfig, ctx: RunContext): Promise<Strings |
   return typeof config.headers === 'function' ? checkHeaders(config, await config.headers(ctx)) : config.headers;
 }
 
-/** The tools of an MCP server, as a capability for `capabilities` or `bindings.mcp`. It connects on first use. */
+/**
+ * The tools of an MCP server, as a capability for `capabilities` or `bindings.mcp`. It connects on first use.
+ *
+ * @example
+ * const files = mcp({ id: 'files', command: 'mcp-server-filesystem', args: ['./notes'] });
+ * await createAgent({ model, capabilities: [files] }).run('Summarize todo.md.');
+ * await files.close();
+ */
 export function mcp(given: McpConfig): McpServer {
   checkConfig(given);
   const config = { ...given };
@@ -51,9 +57,7 @@ export function mcp(given: McpConfig): McpServer {
   }
 
   // A tool holds no session: it finds that of the Run that calls it, so Runs can have the same compiled tools.
-  const offerOf = offerMaker(config, async (tool, args, ctx) =>
-    valueFrom(await (await useOf(ctx).session).call(tool, args, ctx)),
-  );
+  const offerOf = offerMaker(config, async (tool, args, ctx) => (await useOf(ctx).session).call(tool, args, ctx));
 
   async function tools(ctx: RunContext): Promise<readonly Tool[]> {
     const use = useOf(ctx);

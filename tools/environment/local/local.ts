@@ -1,5 +1,5 @@
 import { checkOptions, type Environment } from 'runchart';
-import { PLAIN_OUTPUT, runCommand } from './command.ts';
+import { runCommand, UNATTENDED } from './command.ts';
 import { FOLDER_SHAPE, type FolderOptions, onDisk } from './on-disk.ts';
 import { findProgram } from './programs.ts';
 
@@ -16,6 +16,10 @@ const WATCHED = '( (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & ); exec "$0" 
 /**
  * A folder on this machine. The file tools stay inside it, but a command can do whatever the host's user can: use
  * `sandboxEnvironment` to confine those too. For that reason a read-only local environment has no shell.
+ *
+ * @example
+ * const environment = localEnvironment({ root: './notes', readOnly: true });
+ * await agent.run('What is left to do?', { bindings: { environment } });
  */
 export function localEnvironment(options: LocalOptions): Environment {
   checkOptions('invalid_bindings', 'localEnvironment()', options, FOLDER_SHAPE, ['root']);
@@ -29,7 +33,7 @@ export function localEnvironment(options: LocalOptions): Environment {
     async exec(command, onOutput, signal) {
       const program = findProgram('bash', root, 'Install Bash to use the shell tool.');
       const inherited = Object.fromEntries(INHERITED.map((name) => [name, process.env[name]]));
-      const env = { ...inherited, ...PLAIN_OUTPUT, ...given };
+      const env = { ...inherited, ...UNATTENDED, ...given };
       const args = ['--norc', '-c', WATCHED, program, command];
       return runCommand({ program, args, root, env, lifeline: true }, onOutput, signal);
     },

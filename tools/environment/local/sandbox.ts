@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { checkOptions, type Environment, is, RunchartError } from 'runchart';
-import { PLAIN_OUTPUT, runCommand } from './command.ts';
+import { runCommand, UNATTENDED } from './command.ts';
 import { existing, FOLDER_SHAPE, type FolderOptions, isPath, onDisk } from './on-disk.ts';
 import { isWithin } from './paths.ts';
 import { findProgram, hostPath } from './programs.ts';
@@ -68,7 +68,13 @@ function probe(program: string, args: readonly string[]): void {
   working.add(program);
 }
 
-/** A folder on this machine whose commands see only that folder and the system's programs, and have no network. */
+/**
+ * A folder on this machine whose commands see only that folder and the system's programs, and have no network.
+ *
+ * @example
+ * const environment = sandboxEnvironment({ root: './project', env: { CI: '1' } });
+ * await agent.run('Run the tests.', { bindings: { environment } });
+ */
 export function sandboxEnvironment(options: SandboxOptions): Environment {
   checkOptions('invalid_bindings', 'sandboxEnvironment()', options, SHAPE, ['root']);
   const files = onDisk('sandboxEnvironment', options);
@@ -88,7 +94,7 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
   const visible = hostPath().filter((path) => [...SYSTEM, ...mounts].some((folder) => isWithin(folder, path)));
   const PATH = [...new Set([dirname(process.execPath), ...visible, '/usr/bin', '/bin'])].join(':');
   // Given to bubblewrap itself: arguments show in `ps`, and commands can read the environment of their process 1.
-  const env = { PATH, HOME: '/tmp', LANG: 'C.UTF-8', ...PLAIN_OUTPUT, ...options.env };
+  const env = { PATH, HOME: '/tmp', LANG: 'C.UTF-8', ...UNATTENDED, ...options.env };
 
   return {
     ...files,
