@@ -30,7 +30,8 @@ export interface RunOptions {
   readonly onPrompt?: 'close' | 'refuse' | undefined;
   /**
    * Whether the person for whom the Run works has gone. While it says so, a call that acts and that nothing else asks
-   * about waits for approval, with a verdict by `'unattended'`.
+   * about waits for approval, with a verdict by `'unattended'`. If it says so as the Run ends, or the Run crashes, the
+   * same holds for later Runs without this option, until a prompt or a person's answer comes.
    */
   readonly unattended?: (() => boolean) | undefined;
   /** An XState inspector for this Run's actors. */

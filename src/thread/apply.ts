@@ -198,6 +198,7 @@ export function apply(thread: Writable<Thread>, fact: Fact): void {
     case 'run-start':
       thread.underPolicy = fact.underPolicy;
       thread.underReviewer = fact.underReviewer;
+      thread.isUnattended = fact.unattended === true;
       if (fact.afterCrash) thread.crashes++;
       thread.revision++;
       return;
@@ -217,6 +218,7 @@ export function apply(thread: Writable<Thread>, fact: Fact): void {
       return;
     case 'run-end':
       thread.crashes = 0;
+      thread.isUnattended = fact.unattended === true;
       thread.isCancelling &&= fact.status !== 'cancelled' || unfinishedIn(thread).length > 0;
       return;
     case 'request':

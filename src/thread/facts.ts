@@ -37,6 +37,8 @@ export type ThreadFact =
       readonly agent: string;
       readonly underPolicy: boolean;
       readonly underReviewer: boolean;
+      /** Nobody is there, or nobody will be unless this Run says otherwise as it ends. */
+      readonly unattended?: true;
       readonly afterCrash?: true;
     }
   /** A pause was taken up without a new Run: by an answer to a live one, or by closing a call that waited. */
@@ -46,7 +48,7 @@ export type ThreadFact =
   /** The Thread has been cancelled, and a Run has yet to see that through. */
   | { readonly type: 'cancel' }
   /** An error's text may quote a request or a secret, so only its code is kept. */
-  | { readonly type: 'run-end'; readonly status: Status; readonly code?: ErrorCode };
+  | { readonly type: 'run-end'; readonly status: Status; readonly code?: ErrorCode; readonly unattended?: true };
 
 export type NewCall = Pick<ActiveCall, 'id' | 'tool' | 'toolId' | 'part' | 'approvalId' | 'problem'>;
 

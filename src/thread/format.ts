@@ -384,6 +384,8 @@ export interface ThreadState extends TranscriptState {
   readonly underPolicy?: boolean | undefined;
   /** The same, for a reviewer. */
   readonly underReviewer?: boolean | undefined;
+  /** The person for whom the turn runs has gone, or will have if its Run crashes. */
+  readonly unattended?: boolean | undefined;
   /** A store has this Thread, and decides whether a pause in it has been resumed. */
   readonly stored?: boolean | undefined;
   /** The id of a Run that could not save its ending. This state may hold results that the store lacks. */

@@ -193,6 +193,7 @@ export function stateSchema(): z.ZodType {
     crashes: count.optional(),
     underPolicy: flag,
     underReviewer: flag,
+    unattended: flag,
     stored: flag,
     unsaved: maybeString,
     pausedIn: maybeString,

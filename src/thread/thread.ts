@@ -138,6 +138,7 @@ export class Thread {
   readonly revision: number;
   readonly underPolicy: boolean;
   readonly underReviewer: boolean;
+  readonly isUnattended: boolean;
   readonly usage: Usage;
   readonly root: Transcript;
   readonly size: Size;
@@ -160,6 +161,7 @@ export class Thread {
     this.revision = state?.revision ?? 0;
     this.underPolicy = state?.underPolicy === true;
     this.underReviewer = state?.underReviewer === true;
+    this.isUnattended = state?.unattended === true;
     this.usage = state?.usage ?? NO_USAGE;
     this.signals = state?.signals ?? NONE;
     this.remembered = state?.remembered ?? NONE;
@@ -246,6 +248,7 @@ export class Thread {
     if (owner !== undefined) head.owner = owner;
     if (underPolicy) head.underPolicy = true;
     if (this.underReviewer) head.underReviewer = true;
+    if (this.isUnattended) head.unattended = true;
     if (this.bodies) head.bodies = Object.fromEntries([...this.bodies].map(([id, { calls }]) => [id, calls.slice()]));
     if (this.signals.length > 0) head.signals = this.signals.slice();
     if (this.remembered.length > 0) head.remembered = this.remembered.slice();
@@ -254,3 +257,11 @@ export class Thread {
     return Object.assign(head, exportTranscript(this.root)) as ThreadState;
   }
 }
+
+/** Whether a Run would go on with nobody there. A person's answer that it has yet to act on counts as being there. */
+export const isLeftUnattended = (thread: Thread): boolean =>
+  thread.isUnattended &&
+  !thread.openCalls().some((ref) => {
+    const wait = waitOf(recordAt(ref));
+    return wait?.answer && (wait.for === 'approval' || wait.for === 'client');
+  });

@@ -8,12 +8,13 @@ import { isDecision, isStricter } from '../../define/permissions.ts';
 import type { ApprovalWait, Quorum, Verdict } from '../../thread/format.ts';
 import { areMet, votesOf } from '../../thread/quorum.ts';
 import { recordAt } from '../../thread/thread.ts';
-import { type Checked, type LiveCall, rootOf } from '../live/live.ts';
+import type { Checked, LiveCall } from '../live/live.ts';
 import { argumentChanges, deadlineOf, objectionChanges, resourceChanges, seenArgs } from './approval.ts';
 import { APPROVERS_SHAPE, quorumsOf, remember, rememberedFor } from './approvers.ts';
 import { record } from './open-call.ts';
 import { doubtsAbout, effectKeyOf, type Objection, type Repeats, repeatsOf, twinOf } from './repeats.ts';
 import { CallContext, NO_RESOURCES, resourcesFor } from './tool-context.ts';
+import { askIfUnattended, wasUnattended } from './unattended.ts';
 import { deniedText, EXPIRED, notRun, shortReason } from './wording.ts';
 
 /** What one check said. `key` stands in for a reason whose wording may vary. */
@@ -49,12 +50,6 @@ const PROVIDER_ASKS: Finding = {
   by: 'provider',
   key: 'provider',
   reason: 'The provider asks for approval before it runs this call.',
-};
-const UNATTENDED: Finding = {
-  decision: 'ask',
-  by: 'unattended',
-  key: 'unattended',
-  reason: 'The conversation was stopped or left before this call began.',
 };
 const NOTHING: readonly never[] = [];
 const UNCHECKED: Checked = {
@@ -179,19 +174,12 @@ async function runChecks(call: LiveCall, approval: ApprovalWait | undefined): Pr
         all.push({ decision: 'ask', by: 'repeat', ...objection });
     });
   }
-  if (!approval && all.every(({ decision }) => decision === 'allow') && actsUnattended(call)) all.push(UNATTENDED);
   if (approval) changes.push(...objectionChanges(approval, objectionsIn(all)));
   return { all, resources, repeats, changes };
 }
 
 const hasBegun = (call: LiveCall): boolean =>
   recordAt(call).started !== undefined || call.run.workspace.thread.subagent(call.id) !== undefined;
-
-function actsUnattended(call: LiveCall): boolean {
-  const { traits } = call.entry ?? {};
-  if (!traits?.acts || traits.isSubagent || hasBegun(call)) return false;
-  return rootOf(call.run).setup.options.unattended?.() === true;
-}
 
 /** The strictest answer wins. On a tie, the later check is named if it gives a reason, and a policy always is. */
 function strictest(all: readonly Finding[]): Finding {
@@ -244,6 +232,7 @@ export function authorize(call: LiveCall): void {
     call.checked = findings ? checkedOf(findings, approval) : UNCHECKED;
     if (findings && !approval && session.thread.remembered.length > 0)
       call.checked = withRemembered(call, call.checked, findings);
+    if (!approval && !hasBegun(call)) call.checked = askIfUnattended(call, call.checked);
     const { verdict, resources, quorums, votes } = call.checked;
     record(call, resources.length > 0 ? { type: 'check', id, verdict, resources } : { type: 'check', id, verdict });
     run.reporter.emit?.({ type: 'call-checked', id, verdict });
@@ -255,6 +244,7 @@ export function authorize(call: LiveCall): void {
       const { remember: isForLater, by } = approval.answer ?? {};
       if (
         isForLater &&
+        !wasUnattended(approval) &&
         entry &&
         standing === 'valid' &&
         verdict.decision !== 'deny' &&
@@ -281,7 +271,7 @@ export function authorize(call: LiveCall): void {
     bindings.policy ||
     bindings.reviewer;
   const { underPolicy, underReviewer, doubts } = session.thread;
-  if (callsHost || approval || underPolicy || underReviewer || doubts?.size || actsUnattended(call))
+  if (callsHost || approval || underPolicy || underReviewer || doubts?.size)
     scope.run(() => runChecks(call, approval), report);
   else if (entry.tool.permission === undefined && entry.rule === undefined) report(undefined);
   else report({ all: withRule(entry, fixedPermission(entry)), resources: NO_RESOURCES, changes: NOTHING });

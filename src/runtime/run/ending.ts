@@ -7,6 +7,7 @@ import { openCallsOf, recordAt } from '../../thread/thread.ts';
 import { abandonCall, stopTurn } from '../call/abandon.ts';
 import { reportEnded } from '../call/end.ts';
 import { reopenedCalls, reopenToCancel } from '../call/reopen.ts';
+import { isUnattended } from '../call/unattended.ts';
 import type { LiveRun } from '../live/live.ts';
 import { capabilitiesOf } from './bind.ts';
 import { errorCodeOf, resultOf } from './result.ts';
@@ -64,7 +65,7 @@ export function conclude(run: LiveRun, ending: Ending): void {
     if (calls.length > 0) return scope.report({ type: 'calls.reopened', calls });
     if (run.parent) return;
     const code = errorCodeOf(ending);
-    session.record(code ? { type: 'run-end', status, code } : { type: 'run-end', status });
+    session.record({ type: 'run-end', status, ...(code && { code }), ...(isUnattended(run) && { unattended: true }) });
     return session.end((run.setup.onlyCompacts && run.intake.foundStatus) || status);
   };
   scope.run(

@@ -5,7 +5,7 @@ import { checkOptions } from '../../base/options.ts';
 import { checkBindings } from '../../define/bindings.ts';
 import { OPTIONS_SHAPE, type RunInput } from '../../define/run.ts';
 import { notFound } from '../../store/session.ts';
-import { openCallsOf, recordAt } from '../../thread/thread.ts';
+import { isLeftUnattended, openCallsOf, recordAt } from '../../thread/thread.ts';
 import { unknownCallsIn } from '../../thread/view.ts';
 import { withholdApprovals } from '../call/abandon.ts';
 import { reportEnded } from '../call/end.ts';
@@ -93,7 +93,15 @@ export function claim(run: LiveRun): void {
   const start = (): void => {
     const underPolicy = workspace.bindings.policy !== undefined || (thread.underPolicy && prompt === undefined);
     const underReviewer = workspace.bindings.reviewer !== undefined || (thread.underReviewer && prompt === undefined);
-    const fact = { type: 'run-start', agent: setup.blueprint.identity.name, underPolicy, underReviewer } as const;
+    const isLeft = isLeftUnattended(thread) && prompt === undefined && accepted.length === 0;
+    const unattended = (isLeft || setup.options.unattended !== undefined) && ({ unattended: true } as const);
+    const fact = {
+      type: 'run-start',
+      agent: setup.blueprint.identity.name,
+      underPolicy,
+      underReviewer,
+      ...unattended,
+    } as const;
     session.record(intake.foundStatus === 'crashed' && !setup.onlyCompacts ? { ...fact, afterCrash: true } : fact);
     recordAdmission(run, admission);
   };
