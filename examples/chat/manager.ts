@@ -7,13 +7,16 @@ import { page } from './layout.ts';
 /** From every page of the store's list, with the one that has waited longest first. */
 async function waitingRefunds(store: Store) {
   const refunds = [];
-  let cursor: string | undefined;
-  do {
-    const listed = await store.list({ status: 'suspended', cursor });
-    for (const { threadId, owner, pending } of listed.threads)
-      refunds.push(...pending.filter(({ tool }) => tool === 'refund').map((call) => ({ ...call, threadId, owner })));
-    cursor = listed.cursor;
-  } while (cursor);
+  // A refund may wait while another call of the same chat still runs.
+  for (const status of ['suspended', 'running'] as const) {
+    let cursor: string | undefined;
+    do {
+      const listed = await store.list({ status, cursor });
+      for (const { threadId, owner, pending } of listed.threads)
+        refunds.push(...pending.filter(({ tool }) => tool === 'refund').map((call) => ({ ...call, threadId, owner })));
+      cursor = listed.cursor;
+    } while (cursor);
+  }
   return refunds.sort((a, b) => a.createdAt - b.createdAt);
 }
 

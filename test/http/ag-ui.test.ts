@@ -341,6 +341,61 @@ describe('an interrupt', () => {
     ]);
   });
 
+  test('that needs two named people counts each once, however often they send it', async () => {
+    const policy = () => ({ decision: 'ask', reason: 'Large.', needs: 2, approvers: ['ann', 'bob'] }) as const;
+    const authorize = ({ headers }: Request) => ({
+      owner: 'team',
+      by: headers.get('user') as string,
+      bindings: { policy },
+    });
+    const { client, agUi, executed } = await asked({ canAnswer, authorize });
+    const [resume, messages] = [client.answering(YES), client.messages];
+    for (const _ of [1, 2]) await client.go(resume);
+    const runchart = { needs: 2, approvals: 1, hasApproved: true };
+    expect([client.pendingInterrupts, executed]).toMatchObject([
+      [{ reason: 'runchart:waiting', metadata: { runchart } }],
+      [],
+    ]);
+    expect(await new Client(agUi, messages, 'eve').go(resume)).toMatchObject({ code: 'forbidden' });
+    await new Client(agUi, messages, 'bob').go(resume);
+    await client.go(client.answering());
+    expect([client.lines, executed]).toEqual([REFUNDED, ['refund 500']]);
+  });
+
+  test('offers "always allow" in its schema where the caller may say it', async () => {
+    const { client, executed } = await asked({ canAnswer, canRemember: () => true }, [REFUND[0], REFUND[0], 'Done.']);
+    expect(client.pendingInterrupts[0].responseSchema?.properties).toHaveProperty('remember');
+    await client.go(client.answering({ ...YES, remember: true }));
+    expect(executed).toHaveLength(2);
+    expect((await asked()).client.pendingInterrupts[0].responseSchema?.properties).not.toHaveProperty('remember');
+  });
+
+  test("stands for a tool's question and for its wait for an event, which no resume can end", async () => {
+    const order = tool({
+      name: 'order',
+      description: 'Order',
+      input: z.object({}),
+      idempotency: 'steps',
+      async execute(_, ctx) {
+        await ctx.ask('ship', { reason: 'Ship it?' });
+        return ctx.waitFor('delivered');
+      },
+    });
+    const { client, agUi, agent, threadId } = await asked({ canAnswer, tools: [order] }, [calling('order'), 'Done.']);
+    expect(client.pendingInterrupts).toMatchObject([{ reason: 'tool_call', message: 'Ship it?' }]);
+    const [resume, again] = [client.answering(YES), new Client(agUi, client.messages)];
+    await client.go(resume);
+    await again.go(resume);
+    for (const { pendingInterrupts } of [client, again])
+      expect(pendingInterrupts).toMatchObject([
+        { reason: 'runchart:waiting', metadata: { runchart: { kind: 'event' } } },
+      ]);
+    expect(await client.go(client.answering(YES))).toMatchObject({ code: 'forbidden' });
+    await agent.signal(threadId, 'delivered', 'At the door.');
+    await client.go(client.answering());
+    expect(client.lines.slice(2)).toEqual(['tool: At the door.', 'assistant: Done.']);
+  });
+
   test('comes from inside a sub-agent too', async () => {
     const inner = shop([calling('refund', { amount: 7 }), 'Refunded.']);
     const tools = [

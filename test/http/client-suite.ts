@@ -1,5 +1,5 @@
 import type * as Sdk from 'ai';
-import { clientTool, tool } from 'runchart';
+import { clientTool, type ToolContext, tool } from 'runchart';
 import { connectChat, partsOf, waitingCalls } from 'runchart/chat';
 import type { ChatHandler } from 'runchart/http';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -343,6 +343,96 @@ export function clientSuite(sdk: () => typeof Sdk): void {
       await rests('Refund.', 'refund ok', 'Any news?', 'Done.');
       expect(executed).toEqual(['refund 500']);
     });
+  });
+
+  describe('a durable tool', () => {
+    const stepped = (execute: (ctx: ToolContext) => Promise<unknown>) => [
+      tool({
+        name: 'order',
+        description: 'Order',
+        input: z.object({}),
+        idempotency: 'steps',
+        execute: (_, ctx) => execute(ctx),
+      }),
+    ];
+    const waitsFor = (tab: ReturnType<typeof open>, wait: object) =>
+      until(() => expect(waitingCalls(tab.chat.messages)).toMatchObject([{ wait }]));
+
+    test('shows its question as an approval, and its event and its timer as waits', async () => {
+      const charges: number[] = [];
+      const tools = stepped(async (ctx) => {
+        await ctx.step('charge', () => charges.push(1));
+        await ctx.ask('ship', { reason: 'Ship it?', details: { to: 'Oslo' } });
+        await ctx.waitFor('delivered');
+        await ctx.sleep('cool-off', 400);
+        return 'Delivered.';
+      });
+      const { handler, agent, threadId } = shop([calling('order'), 'Done.'], { tools, canAnswer });
+      const tab = open(handler);
+      await tab.chat.sendMessage({ text: 'Order.' });
+      await waitsFor(tab, {
+        kind: 'approval',
+        name: 'ship',
+        reason: 'Ship it?',
+        details: { to: 'Oslo' },
+        canAnswer: true,
+      });
+      await tab.approve();
+      for (const each of [tab, open(handler)])
+        await waitsFor(each, { kind: 'event', name: 'delivered', canAnswer: false, id: undefined });
+      await agent.signal(threadId, 'delivered', null);
+      await waitsFor(tab, { kind: 'timer', expiresAt: expect.any(Number) });
+      await tab.rests('Order.', 'order ok', 'Done.');
+      expect(charges).toEqual([1]);
+    });
+
+    test('shows its question before a timer that began first', async () => {
+      const tools = stepped((ctx) =>
+        Promise.all([ctx.sleep('later', 60_000), ctx.ask('ship', { reason: 'Ship it?' })]),
+      );
+      const tab = open(shop([calling('order')], { tools, canAnswer }).handler);
+      await tab.chat.sendMessage({ text: 'Order.' });
+      await waitsFor(tab, { name: 'ship' });
+      await tab.approve();
+      await waitsFor(tab, { name: 'later' });
+    });
+  });
+
+  test('a call that waits is answered through another server, while its sibling still runs', async () => {
+    const slow = gate();
+    const look = tool({
+      name: 'look',
+      description: 'Look',
+      input: z.object({}),
+      execute: () => slow.opened.then(() => 1),
+    });
+    const { handler, serve, executed } = shop([{ calls: [{ tool: 'look' }, { tool: 'refund' }] }, 'Done.'], {
+      tools: [look],
+      canAnswer,
+    });
+    const other = serve();
+    const { chat, shows, rests, approve } = open((request) => (request.url === API ? handler : other)(request));
+    chat.sendMessage({ text: 'Go.' });
+    await shows('Go.', 'look running', 'refund waiting');
+    await approve();
+    await shows('Go.', 'look running', 'refund ok');
+    slow.open();
+    await rests('Go.', 'look ok', 'refund ok', 'Done.');
+    expect(executed).toHaveLength(1);
+  });
+
+  test('"always allow" approves the later calls', async () => {
+    const { handler, executed } = shop([REFUND[0], 'Done.', REFUND[0], 'Done.'], {
+      canAnswer,
+      canRemember: () => true,
+    });
+    const { chat, link, rests } = open(handler);
+    await chat.sendMessage({ text: 'Refund.' });
+    const [{ wait }] = waitingCalls(chat.messages);
+    await link.answer({ id: wait?.id as string, approved: true, remember: wait?.canRemember });
+    await rests('Refund.', 'refund ok', 'Done.');
+    await chat.sendMessage({ text: 'Again.' });
+    expect(executed).toEqual(['refund 500', 'refund 500']);
   });
 
   describe('a client call', () => {

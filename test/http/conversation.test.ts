@@ -2,7 +2,7 @@ import { lastAssistantMessageIsCompleteWithToolCalls, validateUIMessages } from 
 import { capability, createAgent, memoryStore, RunchartError, subagent, ToolError, tool } from 'runchart';
 import { chatHandler, chatThreadId } from 'runchart/http';
 import { functionModel } from 'runchart/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { Browser, calling, history, linesOf, post, reloaded, request, saying, shop, streaming } from './shop.ts';
 
@@ -48,6 +48,18 @@ describe('a chat', () => {
     });
     await browser.sendMessage({ text: 'Hi.' });
     expect(model.requests[0]?.messages).toEqual([{ role: 'user', content: [{ type: 'text', text: 'Hi.' }] }]);
+  });
+
+  test('that has not changed says so without being opened', async () => {
+    const { handler, store } = shop(['Hello.']);
+    const changes = (since = '') => handler(request(`/chat/changes?since=${since}`));
+    const { version: empty } = await (await changes()).json();
+    expect((await changes(empty)).status).toBe(204);
+    await new Browser(handler).sendMessage({ text: 'Hi.' });
+    const { version, ...rest } = await (await changes(empty)).json();
+    expect(rest).toEqual({ status: 'completed', goesOn: false, messages: await history(handler) });
+    const read = vi.spyOn(store.backend, 'read');
+    expect([(await changes(version)).status, read.mock.calls]).toEqual([204, []]);
   });
 
   test('takes a body that holds only the last message', async () => {

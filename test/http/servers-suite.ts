@@ -97,6 +97,50 @@ export function serversSuite(newDatabase: () => Promise<() => Store>): void {
     },
   );
 
+  test('another server can stop a reply that is being written, whose own connection is still open', async () => {
+    const start = await servers();
+    async function* endless() {
+      yield 'Let me';
+      await gate().opened;
+    }
+    const first = start([endless]);
+    const browser = new Browser(first.handler);
+    const sending = browser.sendMessage({ text: 'Hi.' });
+    await vi.waitFor(() => expect(browser.lines).toHaveLength(2), 20_000);
+    expect((await start([]).handler(request('/chat/stream', { method: 'DELETE' }))).status).toBe(204);
+    await sending;
+    expect([(await first.stored())?.status, first.model.requests[0]?.abortSignal?.aborted]).toEqual([
+      'cancelled',
+      true,
+    ]);
+  });
+
+  test('another server takes an approval for a Run that is busy with another call', async () => {
+    const start = await servers();
+    const first = start([
+      {
+        calls: [
+          { tool: 'pay', args: { amount: 5 } },
+          { tool: 'refund', args: { amount: 7 } },
+        ],
+      },
+      'Done.',
+    ]);
+    const { open, opened } = gate();
+    first.hold.until = opened;
+    const sending = new Browser(first.handler).sendMessage({ text: 'Go.' });
+    await vi.waitFor(async () => expect((await first.stored())?.pending).toHaveLength(1), 20_000);
+    const second = start([]);
+    const tab = await reloaded(second.handler);
+    await tab.answer(true);
+    const answering = tab.sendMessage();
+    await vi.waitFor(() => expect(first.executed).toEqual(['pay 5', 'refund 7']), 20_000);
+    open();
+    await Promise.all([sending, answering]);
+    expect([tab.lines, second.executed, second.errors]).toEqual([linesOf(await history(first.handler)), [], []]);
+    expect(tab.lines.at(-1)).toBe('assistant: Done.');
+  });
+
   test('another server can stop a chat that waits', async () => {
     const start = await servers();
     const first = start([calling('refund')]);

@@ -38,7 +38,8 @@ function CallState({ part: { status, wait, progress, input, output, tool, toolCa
   }
   if (!wait?.canAnswer || !wait.id) {
     const detail = progress?.message ?? (tool === 'ask_user' && status === 'ok' ? String(output) : undefined);
-    return <p className={status}>{detail ?? WORDS[status]}</p>;
+    const words = wait && wait.kind !== 'approval' ? 'Under way. We will tell you here.' : WORDS[status];
+    return <p className={status}>{detail ?? words}</p>;
   }
   const { id, reason } = wait;
   return (

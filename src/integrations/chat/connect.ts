@@ -126,7 +126,7 @@ export class ChatLink<Chat extends SdkChat> {
       connection,
       // Until the chat has been read, a message from before a reload may well be in it.
       unsent: this.#outbox.messages.filter(({ id }) => connection !== 'connecting' && id !== this.#posting?.id),
-      hasFailed: this.#stored?.status === 'failed' && !isBusy && !this.#isStale,
+      hasFailed: ['failed', 'stuck'].includes(this.#stored?.status ?? '') && !isBusy && !this.#isStale,
       problem: this.#readProblem ?? this.#actProblem,
     };
     const before = this.#state;

@@ -1,17 +1,27 @@
 // What a page and `chatHandler` say to each other, beyond the AI SDK's own protocol.
 import type { ThreadStatus } from '../../store/contract.ts';
+import type { Pending } from '../../thread/view.ts';
 
 /** What a call waits for, as far as the caller may know. */
 export interface CallWait {
-  readonly kind: 'approval' | 'event' | 'timer';
-  /** If false, show that the call waits, and no buttons. */
-  readonly canAnswer: boolean;
-  /** Why a check asked. It is written for the approver, and sent to nobody else. */
-  readonly reason?: string | undefined;
-  /** What a managed tool's call would touch. It too is sent only to an approver. */
-  readonly resources?: readonly string[] | undefined;
-  /** In milliseconds since the epoch. */
+  readonly kind: Pending['kind'];
+  /** The name that the tool gave to `ctx.ask`, `ctx.waitFor` or `ctx.sleep`. */
+  readonly name?: string | undefined;
+  /** When it is too late, or a timer is due, in milliseconds since the epoch. */
   readonly expiresAt?: number | undefined;
+  /** Where it matters who approves: how many must, how many have, and whether this caller is among those. */
+  readonly needs?: number | undefined;
+  readonly approvals?: number | undefined;
+  readonly hasApproved?: boolean | undefined;
+  /** If false, show that the call waits, and no buttons. The fields below are written for an approver, and are left out. */
+  readonly canAnswer: boolean;
+  /** The caller may answer with `remember`. */
+  readonly canRemember?: boolean | undefined;
+  readonly reason?: string | undefined;
+  readonly details?: unknown;
+  /** What a managed tool's call would touch. */
+  readonly resources?: readonly string[] | undefined;
+  readonly approvedBy?: readonly string[] | undefined;
 }
 
 /** What a tool part has in `callProviderMetadata.runchart`, which every release of the client keeps. */

@@ -1,6 +1,6 @@
 // What the protocols share in reading a request.
 import { z } from 'zod';
-import type { PromptPart } from '../../../machines/domain.ts';
+import type { Answer, PromptPart } from '../../../machines/domain.ts';
 import { messageOf } from '../../base/errors.ts';
 import { MAX_STATE_BYTES } from '../../base/limits.ts';
 import { readPrompt } from '../../runtime/run/input.ts';
@@ -57,3 +57,13 @@ export function userMessage(id: string, parts: readonly PromptPart[], path: stri
     throw malformed(`${path} is not valid: ${messageOf(error)}`);
   }
 }
+
+/** What a person says to a call that waits for approval. Who they are is never the browser's to say. */
+export const DECISION = z.object({
+  approved: z.boolean(),
+  reason: z.string().optional(),
+  remember: z.boolean().optional(),
+});
+
+export const decisionOf = (id: string, { approved, reason, remember }: z.infer<typeof DECISION>): Answer =>
+  approved ? { type: 'approve', id, ...(remember && { remember }) } : { type: 'deny', id, reason };

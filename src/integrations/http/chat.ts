@@ -10,8 +10,9 @@ import { inStore, summaryIn } from '../../store/layout.ts';
 import { checkOwner } from '../../store/owner.ts';
 import { type Found, readThread } from '../../store/read.ts';
 import type { Store } from '../../store/store.ts';
-import { Thread } from '../../thread/thread.ts';
-import { type Pending, viewOfCall } from '../../thread/view.ts';
+import { dueAtOf } from '../../thread/due.ts';
+import { isLeftUnattended, Thread } from '../../thread/thread.ts';
+import type { Pending } from '../../thread/view.ts';
 import type { CallWait } from '../chat/protocol.ts';
 import { unchangedSince } from '../revision.ts';
 import { shareDrafts } from './drafts.ts';
@@ -47,15 +48,10 @@ export function chatThreadId(owner: string, chatId: string, namespace = ''): str
   return `${kind}:${hash('sha256', owner, 'base64url')}:${chatId}`;
 }
 
-const isAnswered = ({ thread }: Stored): boolean =>
-  thread.openCalls().some((ref) => viewOfCall(ref).status === 'answered');
-
-/** Whether a Run would get anywhere without a new answer. */
-export function canGoOn({ status, thread }: Stored): boolean {
+/** Whether a Run would get anywhere without a new answer. A turn that has ended is not taken up again. */
+export function canGoOn({ status, thread, mail }: Stored): boolean {
   if (status !== 'suspended') return status === 'crashed';
-  const open = thread.openCalls().map((ref) => viewOfCall(ref));
-  const hasExpired = (pending: Pending | undefined): boolean => (pending?.expiresAt ?? Infinity) <= Date.now();
-  return open.length === 0 || open.some((call) => call.status !== 'waiting' || hasExpired(call.pending));
+  return mail.length > 0 || dueAtOf(thread, status) <= Date.now();
 }
 
 const WHILE_PREPARING: readonly RunEvent['type'][] = ['start', 'state', 'transition', 'warning'];
@@ -99,22 +95,43 @@ export class Chat {
     throw new Refusal(403, 'forbidden', 'This chat belongs to another agent. Use another chat id.');
   }
 
-  /** A client call is always the browser's to answer. A check that throws says no. */
-  async canAnswer({ pending, isUnattended }: WaitingCall): Promise<boolean> {
+  /** A check that throws says no. */
+  async #may(check: 'canAnswer' | 'canRemember', pending: Pending): Promise<boolean> {
     try {
-      if (pending.kind === 'client' || isUnattended) return true;
-      return (await this.endpoint.options.canAnswer?.(pending, this.caller)) === true;
+      return (await this.endpoint.options[check]?.(pending, this.caller)) === true;
     } catch (error) {
       this.endpoint.report(error);
       return false;
     }
   }
 
-  /** What this caller is told of a wait for anything but the client. */
+  hasApproved({ pending }: WaitingCall): boolean {
+    return pending.approvedBy?.includes(this.by) === true;
+  }
+
+  /** A client call is always the browser's to answer, and an event or a timer never is. */
+  async canAnswer(call: WaitingCall): Promise<boolean> {
+    const { pending, isUnattended } = call;
+    if (pending.kind !== 'approval') return pending.kind === 'client';
+    if (pending.approvers?.includes(this.by) === false || this.hasApproved(call)) return false;
+    return isUnattended || this.#may('canAnswer', pending);
+  }
+
+  /** For a call that this caller can answer. A question inside a tool, or one for several people, is asked each time. */
+  async canRemember({ pending, isUnattended }: WaitingCall): Promise<boolean> {
+    return (
+      !isUnattended && pending.name === undefined && (pending.needs ?? 1) === 1 && this.#may('canRemember', pending)
+    );
+  }
+
+  /** What this caller is told of a wait. */
   async describe(call: WaitingCall): Promise<CallWait> {
-    const { kind, reason, resources, expiresAt } = call.pending;
-    const canAnswer = await this.canAnswer(call);
-    return { kind: kind as CallWait['kind'], canAnswer, ...(canAnswer && { reason, resources }), expiresAt };
+    const { kind, name, expiresAt, needs, approvedBy, reason, details, resources } = call.pending;
+    const votes = approvedBy && { needs, approvals: approvedBy.length, hasApproved: this.hasApproved(call) };
+    const wait = { kind, name, expiresAt, ...votes };
+    if (kind !== 'approval' || !(await this.canAnswer(call))) return { ...wait, canAnswer: false };
+    const canRemember = (await this.canRemember(call)) || undefined;
+    return { ...wait, canAnswer: true, canRemember, reason, details, resources, approvedBy };
   }
 
   /**
@@ -131,7 +148,7 @@ export class Chat {
     });
   }
 
-  /** Saves answers, for the Run that has the Thread or for the next. */
+  /** Saves answers, for the Run that has the Thread, in any process, or else for the next. */
   async answer(answers: readonly Answer[]): Promise<void> {
     await this.endpoint.agent.answer(this.threadId, answers, { owner: this.caller.owner });
   }
@@ -144,13 +161,13 @@ export class Chat {
     return this.#start({ answers, prompt: user.prompt }, options, [...turns, { message, steps: [] }], true);
   }
 
-  /** Goes on with the latest turn. Unless a person has asked for this or has answered something, the Run is unattended. */
+  /** Goes on with the latest turn. If that was left unattended, it stays so unless a person has asked for this. */
   resume(stored: Stored, isAsked: boolean, answers: readonly Answer[] = []): Promise<Running> {
     const { thread, turns } = stored;
     const last = turns.at(-1) as Turn;
     const steps = withoutWaits(last.steps, ({ id }) => answers.some((answer) => answer.id === id));
     const options = { state: unchangedSince(thread) };
-    return this.#start({ answers }, options, turns.with(-1, { ...last, steps }), isAsked || isAnswered(stored));
+    return this.#start({ answers }, options, turns.with(-1, { ...last, steps }), isAsked || !isLeftUnattended(thread));
   }
 
   /**
@@ -165,13 +182,14 @@ export class Chat {
   ): Promise<Running> {
     const { threadId, endpoint } = this;
     const { owner, bindings } = this.caller;
-    const presence = { isGone: !isAttended && endpoint.options.onDisconnect !== 'continue' };
+    const presence = { isGone: !isAttended };
+    const unattended = endpoint.options.onDisconnect === 'continue' ? undefined : () => presence.isGone;
     const run = endpoint.agent.stream(input, {
       ...options,
       threadId,
       owner,
       bindings,
-      unattended: () => presence.isGone,
+      unattended,
     });
     const events = run[Symbol.asyncIterator]();
     let first: RunEvent;

@@ -18,6 +18,11 @@ export interface HandlerOptions<Known extends Caller = Caller> {
   /** Whether this caller may approve or deny the call. Left out, a browser may only confirm what it left unattended. */
   canAnswer?(pending: Pending, caller: Known): Awaitable<boolean>;
   /**
+   * Whether a caller who may approve this call may say "always allow". That approves the chat's later calls of the tool
+   * on the same resources or `effectKey`, whatever their other arguments, and `canAnswer` is not asked about those.
+   */
+  canRemember?(pending: Pending, caller: Known): Awaitable<boolean>;
+  /**
    * What a closed connection does to its Run. With the default, `'suspend'`, work that has started finishes, and no
    * call that acts starts until a person says so.
    */
@@ -36,6 +41,7 @@ export interface HandlerOptions<Known extends Caller = Caller> {
 export const OPTIONS_SHAPE: Shape = {
   authorize: is.function,
   canAnswer: is.function,
+  canRemember: is.function,
   onDisconnect: is.oneOf('suspend', 'continue', 'cancel'),
   namespace: is.string,
   onError: is.function,

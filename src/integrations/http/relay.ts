@@ -6,9 +6,11 @@ import {
   asEnded,
   asRunning,
   asSettled,
+  asWaiting,
   type Call,
   callsOf,
   contentOf,
+  foremost,
   type KnownCall,
   type Part,
   type Turn,
@@ -22,6 +24,8 @@ export class Relay {
   /** By runchart's ids. A sub-agent's call is here before it is shown. */
   readonly #calls = new Map<string, KnownCall>();
   readonly #unattended = new Set<string>();
+  /** By the id of the call, and then by its own again or that of a step. */
+  readonly #waits = new Map<string, Map<string, Pending>>();
   #usedIds: Set<string> | undefined;
   /** The step of the turn that the model is writing, or wrote last. */
   #step = 0;
@@ -106,15 +110,20 @@ export class Relay {
       this.#calls.set(id, { type: 'call', id, toolCallId: isNested ? id : toolCallId, tool, input: args });
     } else if (event.type === 'call-checked') {
       this.#unattended[event.verdict.by === 'unattended' ? 'add' : 'delete'](event.id);
-      this.#goesOn(event.id);
-    } else if (event.type === 'call-executing') this.#goesOn(event.id);
-    else if (event.type === 'call-waiting') this.#waiting(event.pending, isNested);
-    else if (event.type === 'call-progress') {
+      this.#setWait(event.id, event.id, undefined, isNested);
+    } else if (event.type === 'call-executing') this.#setWait(event.id, event.id, undefined, isNested);
+    else if (event.type === 'call-step') this.#setWait(event.id, event.step.id, event.step.pending, isNested);
+    else if (event.type === 'call-waiting') {
+      const { kind, name, id, callId = id } = event.pending;
+      // A client call is not handed over here, but once the store has it. A wait with a name comes as a step too.
+      if (kind !== 'client' && name === undefined) this.#setWait(callId, callId, event.pending, isNested);
+    } else if (event.type === 'call-progress') {
       const { toolCallId, step = 0 } = this.#shown(event.id) ?? {};
       if (toolCallId) this.#change({ type: 'progress', step, toolCallId, progress: asJson(event.progress) });
     } else if (event.type === 'call-end') {
       const { id, outcome } = event.call;
       const call = this.#shown(id);
+      this.#waits.delete(id);
       // An approved call of the provider's own goes on until a later reply has its result.
       if (call)
         this.#show(call.isProvided && outcome === 'ok' ? asRunning(call) : asEnded(call, outcome, event.output));
@@ -124,17 +133,15 @@ export class Relay {
     }
   }
 
-  #goesOn(id: string): void {
-    const call = this.#shown(id);
-    if (call?.status === 'waiting') this.#show(asRunning(call));
-  }
-
-  /** A client call is not handed over here, but once the store has it. */
-  #waiting(pending: Pending, isNested: boolean): void {
-    const id = pending.callId ?? pending.id;
-    const call = isNested ? this.#calls.get(id) : this.#shown(id);
-    if (!call || pending.kind === 'client') return;
-    const isUnattended = this.#unattended.has(id);
-    this.#show({ ...call, input: pending.args, status: 'waiting', pending, isUnattended, isHandedOnce: false });
+  /** Notes that a call's own wait, or that of one of its steps, has begun or ended. */
+  #setWait(id: string, key: string, pending: Pending | undefined, isNested: boolean): void {
+    const waits = this.#waits.get(id) ?? new Map<string, Pending>();
+    this.#waits.set(id, waits);
+    if (pending) waits.set(key, pending);
+    else waits.delete(key);
+    const [shown, wait] = [this.#shown(id), foremost([...waits.values()])];
+    const call = shown ?? (isNested ? this.#calls.get(id) : undefined);
+    if (call && wait) this.#show(asWaiting(call, wait, this.#unattended.has(id)));
+    else if (shown && shown.status !== 'running') this.#show(asRunning(shown));
   }
 }

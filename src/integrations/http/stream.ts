@@ -34,12 +34,14 @@ export const latestIn = (stored: Stored | undefined): Subject => {
   return { turn: turns.length - 1, turns, stored };
 };
 
+export const hasFailed = (status: ThreadStatus): boolean => status === 'failed' || status === 'stuck';
+
 /** Says a turn in one protocol. Calls come one at a time: a promise that one returns is awaited before the next. */
 export interface Writer {
   /** `reply` is all that has been written, this change included. */
   write(change: Change, reply: Reply): Awaitable<void>;
   /** `turns` is the whole chat as it stands. */
-  end(status: Exclude<ThreadStatus, 'failed'>, turns: readonly Turn[]): Awaitable<void>;
+  end(status: ThreadStatus, turns: readonly Turn[]): Awaitable<void>;
   fail(refusal: Refusal): void;
 }
 
@@ -143,7 +145,7 @@ class Follower {
 
   async #end(status: ThreadStatus, turns: readonly Turn[], code?: Refusal['code']): Promise<void> {
     await this.#show(turns[this.#subject.turn]?.steps ?? []);
-    return status === 'failed' ? this.#writer.fail(failure(code)) : this.#writer.end(status, turns);
+    return hasFailed(status) ? this.#writer.fail(failure(code)) : this.#writer.end(status, turns);
   }
 }
 

@@ -1,7 +1,7 @@
 import type { Answer } from '../../../machines/domain.ts';
 import type { Chat, Stored } from './chat.ts';
 import { busy, codeOf, Refusal, unlessConflict } from './refusal.ts';
-import { latestIn, pause, type Subject, subjectOf } from './stream.ts';
+import { hasFailed, latestIn, pause, type Subject, subjectOf } from './stream.ts';
 import { promptIdOf, replyId, type Turn, type UserMessage, type WaitingCall, waitingIn } from './turns.ts';
 
 /** The little that is taken from a request: a new message, answers, or both. */
@@ -25,7 +25,10 @@ const TRIES_WHILE_BUSY = 10;
 /** Repeats `attempt`, which reads the Thread and acts on it, while some other Run has the Thread or gets in between. */
 async function whenFree<Value>(attempt: () => Promise<Value | undefined>): Promise<Value> {
   for (let tries = 0; tries < TRIES_WHILE_BUSY; tries++) {
-    const value = await attempt().catch(unlessConflict);
+    // A call that waited a moment ago and is now unknown has been answered elsewhere, which the next read shows.
+    const value = await attempt().catch((error) =>
+      tries === 0 && codeOf(error) === 'unknown_call' ? undefined : unlessConflict(error),
+    );
     if (value !== undefined) return value;
     await pause(tries, 500);
   }
@@ -36,7 +39,10 @@ async function answersIn(chat: Chat, turns: readonly Turn[], { answerTo }: Submi
   const [allowed, forbidden]: [Answer[], Answer[]] = [[], []];
   for (const call of waitingIn(turns)) {
     const answer = answerTo(call);
-    if (answer) ((await chat.canAnswer(call)) ? allowed : forbidden).push({ ...answer, by: chat.by });
+    // An approval that has been counted may be sent again.
+    if (!answer || (answer.type === 'approve' && chat.hasApproved(call))) continue;
+    const may = (await chat.canAnswer(call)) && (!('remember' in answer) || (await chat.canRemember(call)));
+    (may ? allowed : forbidden).push({ ...answer, by: chat.by });
   }
   return { allowed, forbidden };
 }
@@ -44,7 +50,13 @@ async function answersIn(chat: Chat, turns: readonly Turn[], { answerTo }: Submi
 async function allowedAnswers(chat: Chat, { turns }: Stored, submission: Submission): Promise<Answer[]> {
   const { allowed, forbidden } = await answersIn(chat, turns, submission);
   if (forbidden.length === 0) return allowed;
-  throw new Refusal(403, 'forbidden', 'You may not approve or deny this call. It waits for someone who may.');
+  throw new Refusal(
+    403,
+    'forbidden',
+    'remember' in (forbidden[0] as Answer)
+      ? 'You may not approve this call for good. It still waits.'
+      : 'You may not approve or deny this call. It waits for someone who may.',
+  );
 }
 
 const BAD_ANSWER = ['invalid_answer', 'unknown_call'];
@@ -79,13 +91,13 @@ async function repeatedTurn(chat: Chat, stored: Stored, turn: number, regenerate
   if (turn < stored.turns.length - 1) {
     throw new Refusal(409, 'conflict', 'The chat has gone on since that message, and cannot be rewound. Reload it.');
   }
-  const isUnfinished = stored.status === 'failed' || (stored.status === 'cancelled' && regenerate);
+  const isUnfinished = hasFailed(stored.status) || (stored.status === 'cancelled' && regenerate);
   return isUnfinished ? subjectOf(await chat.resume(stored, true)) : { ...latestIn(stored), isAsked: regenerate };
 }
 
 async function continuedTurn(chat: Chat, stored: Stored, submission: Submission): Promise<Subject> {
   const answers = await allowedAnswers(chat, stored, submission);
-  if (answers.length === 0 && !(submission.retries && stored.status === 'failed')) {
+  if (answers.length === 0 && !(submission.retries && hasFailed(stored.status))) {
     const named = stored.turns.findIndex((_, turn) => replyId(turn) === submission.replyId);
     return named < 0 ? latestIn(stored) : { ...latestIn(stored), turn: named };
   }
@@ -122,13 +134,11 @@ export async function saveAnswers(chat: Chat, submission: Submission): Promise<v
   });
 }
 
-/** Ends the current turn for good, so that no later connection takes it up. */
+/** Ends the current turn for good, in whichever process has it, so that no later connection takes it up. */
 export async function stop(chat: Chat): Promise<void> {
+  const { owner, bindings } = chat.caller;
   await whenFree(async () => {
-    const run = chat.running?.run;
-    run?.send({ type: 'cancel' });
-    await run?.result;
-    if (await chat.read()) await chat.endpoint.agent.cancel(chat.threadId, { owner: chat.caller.owner });
+    if (await chat.read()) await chat.endpoint.agent.cancel(chat.threadId, { owner, bindings });
     return true;
   });
 }

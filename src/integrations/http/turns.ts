@@ -106,6 +106,21 @@ export const asRunning = ({ id, toolCallId, tool, input, isProvided }: Omit<Know
   status: 'running',
 });
 
+/** `wasUnattended` is what the call's own check found, which says nothing of a question inside it. */
+export const asWaiting = (
+  call: KnownCall,
+  pending: Pending,
+  wasUnattended: boolean,
+  isHandedOnce = false,
+): WaitingCall => ({
+  ...call,
+  input: pending.args,
+  status: 'waiting',
+  pending,
+  isUnattended: wasUnattended && pending.name === undefined,
+  isHandedOnce,
+});
+
 const errorText = (value: string): ToolOutput => ({ type: 'error-text', value });
 /** What the model is told of such a call is advice for the model. */
 const UNKNOWN = errorText('The outcome of this call is unknown. It may have taken effect.');
@@ -123,13 +138,18 @@ export const asSettled = (call: Omit<KnownCall, 'type'>, tookEffect: boolean): E
     ? asEnded(call, 'ok', { type: 'json', value: null })
     : asEnded(call, 'failed', errorText('The call did not take effect.'));
 
+/** A call shows one of its waits at a time, and first one that a person can end. */
+export const foremost = (waits: readonly (Pending | undefined)[]): Pending | undefined =>
+  waits.find((wait) => wait?.kind === 'approval') ?? waits.find((wait) => wait !== undefined);
+
 function callOf(thread: Thread, view: CallView, toolCallId: string): Call {
-  const { id, tool, status, pending, output, providerExecuted: isProvided } = view;
-  const call = asRunning({ id, toolCallId, tool, input: pending?.args ?? view.edit ?? view.written, isProvided });
+  const { id, tool, status, output, providerExecuted: isProvided } = view;
+  const pending = foremost([view.pending, ...view.steps.map((step) => step.pending)]);
+  const call = asRunning({ id, toolCallId, tool, input: view.edit ?? view.written, isProvided });
   if (pending) {
     const isHandedOnce =
       pending.kind === 'client' && recordAt(thread.find(id as string) as CallRef).started?.idempotency === 'none';
-    return { ...call, status: 'waiting', pending, isUnattended: view.verdict?.by === 'unattended', isHandedOnce };
+    return asWaiting(call, pending, view.verdict?.by === 'unattended', isHandedOnce);
   }
   const settledBy = view.settled ? view.answers.at(-1)?.type : undefined;
   if (settledBy === 'resolve' || settledBy === 'reject') return asSettled(call, settledBy === 'resolve');
@@ -141,10 +161,13 @@ function callOf(thread: Thread, view: CallView, toolCallId: string): Call {
 const callsIn = (entries: readonly Entry[] = []): CallView[] =>
   entries.flatMap((entry) => (entry.type === 'reply' ? entry.parts.filter((part) => part.type === 'call') : []));
 
-const hasAsked = ({ pending, answers, verdict }: CallView): boolean =>
-  pending !== undefined || answers.length > 0 || verdict?.decision === 'ask';
+const hasAsked = ({ pending, answers, verdict, steps }: CallView): boolean =>
+  pending !== undefined ||
+  answers.length > 0 ||
+  verdict?.decision === 'ask' ||
+  steps.some(({ kind }) => kind !== 'work' && kind !== 'undo');
 
-/** The calls of a sub-agent that asked for an answer. They go by their own ids, since a provider's may repeat there. */
+/** The calls of a sub-agent that have had to wait. They go by their own ids, since a provider's may repeat there. */
 const surfacedBelow = (thread: Thread, { subagent }: CallView): Call[] =>
   callsIn(subagent).flatMap((call) => [
     ...(hasAsked(call) ? [callOf(thread, call, call.id as string)] : []),

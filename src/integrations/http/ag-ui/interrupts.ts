@@ -1,40 +1,38 @@
 // A call that waits is an interrupt, and an entry of `resume` is its answer.
 import { z } from 'zod';
 import type { Answer } from '../../../../machines/domain.ts';
-import { parse } from '../body.ts';
+import { DECISION, decisionOf, parse } from '../body.ts';
 import type { Chat } from '../chat.ts';
 import { Refusal } from '../refusal.ts';
 import type { Submission } from '../submit.ts';
 import { callsOf, type Turn, type WaitingCall, waitingIn } from '../turns.ts';
 import type { ResumeEntry, RunInput } from './body.ts';
 
-const DECISION = z.strictObject({ approved: z.boolean(), reason: z.string().optional() });
+/** A field that would be ignored, such as `editedArgs`, is refused. */
+const PAYLOAD = DECISION.strict();
 
 /** Interrupts have ids of their own, so that one that has been answered can still be traced to its call. */
 const interruptId = ({ id, pending }: WaitingCall): string => (pending.id === id ? id : `${id}.${pending.id}`);
 
 /** A wait that the caller cannot end is an interrupt too, or the browser would take the call for one that it is to run. */
 export async function interruptOf(call: WaitingCall, chat: Chat): Promise<object> {
-  const { toolCallId, tool, pending } = call;
+  const { toolCallId, tool } = call;
   const common = { id: interruptId(call), toolCallId };
-  const wait = pending.kind === 'client' ? { kind: pending.kind, canAnswer: false } : await chat.describe(call);
-  if (!wait.canAnswer || !('expiresAt' in wait))
+  const wait = await chat.describe(call);
+  if (!wait.canAnswer)
     return { ...common, reason: 'runchart:waiting', message: `${tool} is waiting.`, metadata: { runchart: wait } };
   return {
     ...common,
     reason: 'tool_call',
     message: wait.reason ?? `Approve ${tool}?`,
-    responseSchema: z.toJSONSchema(DECISION),
+    responseSchema: z.toJSONSchema(wait.canRemember ? PAYLOAD : PAYLOAD.omit({ remember: true })),
     expiresAt: wait.expiresAt && new Date(wait.expiresAt).toISOString(),
     metadata: { runchart: wait },
   };
 }
 
-function decisionIn({ status, payload }: ResumeEntry, id: string): Answer {
-  if (status === 'cancelled') return { type: 'deny', id };
-  const { approved, reason } = parse(DECISION, payload, 'The payload of a resume');
-  return approved ? { type: 'approve', id } : { type: 'deny', id, reason };
-}
+const decisionIn = ({ status, payload }: ResumeEntry, id: string): Answer =>
+  decisionOf(id, status === 'cancelled' ? { approved: false } : parse(PAYLOAD, payload, 'The payload of a resume'));
 
 /** A tool message holds only text. `read` makes a value of it. */
 export function submissionOf(

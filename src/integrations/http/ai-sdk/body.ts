@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Answer, PromptPart } from '../../../../machines/domain.ts';
 import { isObject } from '../../../base/json.ts';
 import type { PageAnswer } from '../../chat/protocol.ts';
-import { FILE_URL, ID, LIST, parse, readJson, userMessage } from '../body.ts';
+import { DECISION, decisionOf, FILE_URL, ID, LIST, parse, readJson, userMessage } from '../body.ts';
 import { malformed } from '../refusal.ts';
 import type { Submission } from '../submit.ts';
 import type { UserMessage, WaitingCall } from '../turns.ts';
@@ -33,14 +33,7 @@ const CALL = z.object({
   providerExecuted: z.boolean().optional(),
   output: z.unknown().optional(),
   errorText: z.string().optional(),
-  approval: z
-    .object({
-      id: z.string(),
-      approved: z.boolean().optional(),
-      reason: z.string().optional(),
-      remember: z.boolean().optional(),
-    })
-    .optional(),
+  approval: DECISION.partial().extend({ id: z.string() }).optional(),
 }) satisfies z.ZodType<PageAnswer>;
 
 export type BrowserCall = z.infer<typeof CALL>;
@@ -74,7 +67,7 @@ function answerIn({ state, approval, output, errorText }: BrowserCall, { pending
     return state === 'output-error' ? { type: 'reject', id, message: errorText ?? '' } : undefined;
   }
   if (state !== 'approval-responded' || approval?.id !== id || approval.approved === undefined) return undefined;
-  return approval.approved ? { type: 'approve', id } : { type: 'deny', id, reason: approval.reason };
+  return decisionOf(id, { ...approval, approved: approval.approved });
 }
 
 function answering(calls: readonly BrowserCall[]): Submission['answerTo'] {

@@ -1,13 +1,12 @@
-import { hash } from 'node:crypto';
 import type { Agent } from '../../../define/agent.ts';
-import type { Changes } from '../../chat/protocol.ts';
-import { type Chat, canGoOn } from '../chat.ts';
+import type { Chat } from '../chat.ts';
 import { Connection } from '../connection.ts';
 import { type ChatHandler, createHandler, NO_STORE, noContent, type Protocol } from '../handler.ts';
 import type { Caller, HandlerOptions } from '../options.ts';
 import { latestIn, type Subject, streamTurn } from '../stream.ts';
 import { saveAnswers, submit } from '../submit.ts';
 import { type BrowserReply, readAnswers, readSubmission } from './body.ts';
+import { changesSince } from './changes.ts';
 import { messagesOf } from './messages.ts';
 import { UiMessageWriter } from './writer.ts';
 
@@ -38,13 +37,8 @@ const AI_SDK: Protocol = {
       return Response.json(await messagesOf((await chat.read())?.turns ?? [], chat), { headers: NO_STORE });
     },
     async 'GET changes'(chat, request) {
-      const stored = await chat.read();
-      const { status, turns = [], row } = stored ?? {};
-      const goesOn = stored !== undefined && (status === 'running' || canGoOn(stored));
-      const version = hash('sha256', `${row?.version} ${goesOn}`, 'base64url').slice(0, 16);
-      if (version === new URL(request.url).searchParams.get('since')) return noContent();
-      const changes: Changes = { version, status, goesOn, messages: await messagesOf(turns, chat) };
-      return Response.json(changes, { headers: NO_STORE });
+      const changes = await changesSince(chat, new URL(request.url).searchParams.get('since') ?? '');
+      return changes ? Response.json(changes, { headers: NO_STORE }) : noContent();
     },
     // A finished reply is sent too: it may have finished after the browser read the messages.
     async 'GET stream'(chat, request) {
