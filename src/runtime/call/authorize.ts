@@ -14,6 +14,7 @@ import { APPROVERS_SHAPE, quorumsOf, remember, rememberedFor } from './approvers
 import { record } from './open-call.ts';
 import { doubtsAbout, effectKeyOf, type Objection, type Repeats, repeatsOf, twinOf } from './repeats.ts';
 import { CallContext, NO_RESOURCES, resourcesFor } from './tool-context.ts';
+import { askIfUnattended, wasUnattended } from './unattended.ts';
 import { deniedText, EXPIRED, notRun, shortReason } from './wording.ts';
 
 /** What one check said. `key` stands in for a reason whose wording may vary. */
@@ -231,6 +232,7 @@ export function authorize(call: LiveCall): void {
     call.checked = findings ? checkedOf(findings, approval) : UNCHECKED;
     if (findings && !approval && session.thread.remembered.length > 0)
       call.checked = withRemembered(call, call.checked, findings);
+    if (!approval && !hasBegun(call)) call.checked = askIfUnattended(call, call.checked);
     const { verdict, resources, quorums, votes } = call.checked;
     record(call, resources.length > 0 ? { type: 'check', id, verdict, resources } : { type: 'check', id, verdict });
     run.reporter.emit?.({ type: 'call-checked', id, verdict });
@@ -242,6 +244,7 @@ export function authorize(call: LiveCall): void {
       const { remember: isForLater, by } = approval.answer ?? {};
       if (
         isForLater &&
+        !wasUnattended(approval) &&
         entry &&
         standing === 'valid' &&
         verdict.decision !== 'deny' &&
