@@ -13,7 +13,8 @@ import { note, print, printError, printJson } from '../terminal/print.ts';
 async function resume(loaded: LoadedAgent, store: Store, page: Inspector, threadId: string, signal: AbortSignal) {
   const { agent, bindingsFor } = loaded;
   const thread = await requireThread(store, threadId);
-  if (thread.agent !== agent.name) return note(`Thread ${threadId} is left for its own agent, ${thread.agent}.`);
+  if (thread.agent !== agent.name)
+    throw new RunchartError('invalid_input', `Thread ${threadId} is left for its own agent, ${thread.agent}.`);
   const options = { threadId, owner: thread.owner };
   const bindings = await bindingsFor(options);
   const { status, error } = await watchedBy(page, agent.with({ store })).run(
@@ -34,16 +35,18 @@ export async function inspect(
 
   const stopping = new AbortController();
   const runs = new Set<Promise<unknown>>();
+  /** It rejects too, so that the page can say why. */
+  function goOn(threadId: string): Promise<void> {
+    const run = resume(loaded as LoadedAgent, store as Store, page, threadId, stopping.signal);
+    const told = run.catch((error) => printError(messageOf(error))).finally(() => runs.delete(told));
+    runs.add(told);
+    return run;
+  }
+  const tell = (threadId: string): void => note(`Thread ${threadId} has an answer, which its next Run acts on.`);
   const page: Inspector = await openInspector({
     store,
     port: options.port,
-    onAnswer(threadId) {
-      if (!loaded) return note(`Thread ${threadId} has an answer, which its next Run acts on.`);
-      const run = resume(loaded, store, page, threadId, stopping.signal)
-        .catch((error) => printError(messageOf(error)))
-        .finally(() => runs.delete(run));
-      runs.add(run);
-    },
+    ...(loaded ? { agent: loaded.agent, onAnswer: goOn, onResume: goOn } : { onAnswer: tell }),
   });
   const url = await page.listen();
   // Before the address is out, so that whoever reads it can already stop the command cleanly.

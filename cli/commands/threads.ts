@@ -1,7 +1,8 @@
 import type { ThreadStatus } from 'runchart';
+import { timeOf } from '../../visualizations/inspector/needs.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { openStore } from '../load/store.ts';
-import { type OpenCall, openCalls, ownedBy } from '../open-calls.ts';
+import { type OpenCall, openThreads, ownedBy } from '../open-calls.ts';
 import type { JsonOption } from '../perform.ts';
 import { note, print, printJson } from '../terminal/print.ts';
 import { describeCall } from '../terminal/questions.ts';
@@ -11,8 +12,6 @@ interface ListOptions extends JsonOption {
   readonly store: string;
   readonly owner?: string;
 }
-
-const timeOf = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
 
 export async function threads(options: ListOptions & { status?: ThreadStatus; limit: number }): Promise<ExitCode> {
   const { owner, status, limit } = options;
@@ -39,26 +38,29 @@ export async function threads(options: ListOptions & { status?: ThreadStatus; li
   return EXIT.ok;
 }
 
-const NEEDS = {
-  approval: 'waits for approve or deny',
-  client: 'waits for resolve or reject',
-  unknown: 'may have taken effect; resolve or reject it',
-};
+function headlineOf({ kind, takes }: OpenCall): string {
+  if (kind === 'unknown') return `may have taken effect; ${takes.join(' or ')} it`;
+  return takes.length > 0 ? `waits for ${takes.join(' or ')}` : 'was not approved in time';
+}
 
 function show(call: OpenCall): void {
-  const { id, kind, tool, threadId, owner } = call;
-  print(`${id}  ${oneLine(tool)} ${NEEDS[kind]}`, 'bold');
+  const { id, tool, threadId, owner, why } = call;
+  print(`${id}  ${oneLine(tool)} ${headlineOf(call)}`, 'bold');
   print(describeCall(call));
-  if ('reason' in call && call.reason) print(`  ${oneLine(call.reason)}`);
+  for (const sentence of why) print(`  ${oneLine(sentence)}`);
   const since = 'createdAt' in call ? `, since ${timeOf(call.createdAt)}` : '';
   print(`  Thread ${threadId}${owner ? ` of ${owner}` : ''}${since}`, 'dim');
 }
 
 export async function pending(options: ListOptions & { thread?: string }): Promise<ExitCode> {
-  const calls: OpenCall[] = [];
-  for await (const call of openCalls(await openStore(options.store), options)) calls.push(call);
-  if (options.json) printJson(calls);
-  else if (calls.length === 0) note('Nothing waits for an answer.');
-  else calls.forEach(show);
+  const all: OpenCall[] = [];
+  let isEmpty = true;
+  for await (const { threadId, calls, notice } of openThreads(await openStore(options.store), options)) {
+    isEmpty &&= calls.length === 0 && notice === undefined;
+    for (const call of calls) options.json ? all.push(call) : show(call);
+    if (notice && !options.json) print(`Thread ${threadId}: ${notice}`, 'yellow');
+  }
+  if (options.json) printJson(all);
+  else if (isEmpty) note('Nothing waits for an answer.');
   return EXIT.ok;
 }

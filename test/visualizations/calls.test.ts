@@ -2,29 +2,31 @@ import { capability, memoryStore, subagent, tool } from 'runchart';
 import { functionModel } from 'runchart/testing';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import type { Story } from '../../visualizations/inspector/page/story.ts';
+import type { Item } from '../../visualizations/inspector/protocol.ts';
 import { clientOf } from './client.ts';
 import { paused, quietInspector, refundOf, shop } from './shop.ts';
 
 const ALLOWED = { 'billing/refund': 'allow' } as const;
 
 /** All that a Thread keeps, without what only a recording has. */
-const kept = (story: Story) =>
-  story.items().flatMap((item): unknown => {
-    if (item.kind !== 'call') return ['prompt', 'note', 'request'].includes(item.kind) ? [[item.kind, item.text]] : [];
-    const { key, depth, tool, args, edit, status, settled, waitsFor, verdict, answers, tries, output } = item;
-    return { key, depth, tool, args, edit, status, settled, waitsFor, verdict, answers, tries, output };
-  });
+const kept = (items: Item[]) =>
+  items
+    .filter(({ kind }) => kind !== 'notice')
+    .map((item): unknown => {
+      if (item.kind === 'call') return { ...item, error: undefined, progress: undefined, uncut: undefined };
+      return item.kind === 'error' ? item.kind : item.kind === 'request' ? [item.key, item.text] : item;
+    });
 
 /** An inspector that records the Runs and one that has only the store. `both` holds that they tell the same story. */
 async function twoInspectors() {
   const [page, store] = [quietInspector(), memoryStore()];
   const [recorded, bare] = [await clientOf(page), await clientOf(quietInspector({ store }))];
   async function both() {
-    const story = await recorded.story('t');
-    expect(kept(story)).toEqual(kept(await bare.story('t')));
-    const notes = story.items().flatMap((item) => (item.kind === 'note' ? item.text : []));
-    return { calls: [...story.calls.values()], notes };
+    const items = await recorded.items('t');
+    expect(kept(items)).toEqual(kept(await bare.items('t')));
+    const notes = items.flatMap((item) => (item.kind === 'note' ? item.text : []));
+    // JSON leaves out what is `undefined`.
+    return { calls: items.flatMap((item) => (item.kind === 'call' ? { edit: null, ...item } : [])), notes };
   }
   return { config: { plugins: [page], store }, recorded, bare, both };
 }
@@ -33,16 +35,16 @@ test('a stored pause that is edited shows the edit and who made it, before and a
   const { config, recorded, both } = await twoInspectors();
   const { agent, refunded } = shop([refundOf(200)], config);
   const { pending } = await agent.run('Refund it.', { threadId: 't', owner: 'acme' });
-  expect((await both()).calls).toMatchObject([{ status: 'waiting', waitsFor: 'approval', edit: null }]);
+  expect((await both()).calls).toMatchObject([{ word: 'waiting', edit: null }]);
 
   await recorded.send('t', { type: 'approve', id: pending[0]?.id, args: { amount: 50 } });
   const edited = { args: '{"amount":200}', edit: '{"amount":50}', answers: [{ type: 'approve', by: 'inspector' }] };
-  expect((await both()).calls).toMatchObject([{ ...edited, status: 'answered', waitsFor: null }]);
+  expect((await both()).calls).toMatchObject([{ ...edited, word: 'answered' }]);
 
   await agent.run({ answers: [] }, { threadId: 't', owner: 'acme' });
   expect(refunded).toEqual([50]);
   expect(await both()).toMatchObject({
-    calls: [{ ...edited, status: 'ok', output: '{"refunded":50}' }],
+    calls: [{ ...edited, word: 'ok', output: '{"refunded":50}' }],
     notes: [expect.stringContaining('The approver edited')],
   });
 });
@@ -57,26 +59,24 @@ test('an invalid edit is forgotten, and the call waits again under a new id', as
   const run = agent.start({ answers: [] }, { threadId: 't' });
   const [again] = await paused(run);
   expect(again?.id).not.toBe(id);
-  expect((await recorded.view('t')).pending).toMatchObject([{ callId: id, args: { amount: 500 } }]);
-  expect((await both()).calls).toMatchObject([{ key: id, status: 'waiting', edit: null, answers: [] }]);
+  expect((await recorded.view('t')).needs).toMatchObject([{ callId: id, args: { amount: 500 } }]);
+  expect((await both()).calls).toMatchObject([{ key: id, word: 'waiting', edit: null, answers: [] }]);
 
   await recorded.send('t', { type: 'approve', id: again?.id });
   await run.result;
   expect(refunded).toEqual([500]);
-  expect((await both()).calls).toMatchObject([{ key: id, status: 'ok', args: '{"amount":500}', edit: null }]);
+  expect((await both()).calls).toMatchObject([{ key: id, word: 'ok', args: '{"amount":500}', edit: null }]);
 });
 
 test.each(['the store', 'a Run'])('a call that is settled in %s says so, with a note', async (where) => {
   const { config, recorded, both } = await twoInspectors();
   const { agent } = shop([refundOf(13)], { ...config, permissions: ALLOWED });
   const [{ id }] = (await agent.run('Refund it.', { threadId: 't' })).unknown;
-  expect((await both()).calls).toMatchObject([
-    { status: 'unknown', settled: false, error: expect.stringContaining('socket hang up') },
-  ]);
+  expect((await both()).calls).toMatchObject([{ word: 'unknown', error: expect.stringContaining('socket hang up') }]);
   const answer = { type: 'resolve', id, value: 13, by: 'inspector' } as const;
   await (where === 'a Run' ? agent.run({ answers: [answer] }, { threadId: 't' }) : recorded.send('t', answer));
   expect(await both()).toMatchObject({
-    calls: [{ settled: true, answers: [{ type: 'resolve', by: 'inspector' }] }],
+    calls: [{ word: 'settled', answers: [{ type: 'resolve', by: 'inspector' }] }],
     notes: [expect.stringContaining('is now known')],
   });
 });
@@ -102,7 +102,7 @@ test('a call that a repeat under the same key settles says so, although no event
   for await (const event of run) {
     if (event.type === 'paused') for (const { id } of event.pending) run.send({ type: 'approve', id });
   }
-  expect((await both()).calls).toMatchObject([{ status: 'unknown', settled: true }, { status: 'ok' }]);
+  expect((await both()).calls).toMatchObject([{ word: 'settled' }, { word: 'ok' }]);
 });
 
 test('a call inside a sub-agent is answered, and a Run that fails there can still be cancelled', async () => {
@@ -117,16 +117,14 @@ test('a call inside a sub-agent is answered, and a Run that fails there can stil
   ];
   const { agent } = shop([{ tool: 'clerk', args: { prompt: 'Go.' } }], { ...config, capabilities });
   const [{ id }] = (await agent.run('Ask.', { threadId: 't' })).pending;
-  expect((await both()).calls).toMatchObject([{ waitsFor: 'subagent' }, { waitsFor: 'approval', depth: 1 }]);
+  expect((await both()).calls).toMatchObject([{ word: 'waiting' }, { word: 'waiting', depth: 1 }]);
 
   await agent.run({ answers: [{ type: 'approve', id, args: { amount: 50 } }] }, { threadId: 't' });
-  expect(await recorded.view('t')).toMatchObject({ line: { status: 'failed' }, isLeftOpen: true });
-  expect([...(await recorded.story('t')).calls.values()]).toMatchObject([
-    { status: 'queued' },
-    { status: 'ok', edit: '{"amount":50}' },
-  ]);
+  expect(await recorded.view('t')).toMatchObject({ line: { word: 'failed' }, cancels: [['clerk', 1]] });
+  expect(await recorded.calls('t')).toMatchObject([{ word: 'interrupted' }, { word: 'ok', edit: '{"amount":50}' }]);
 
   await recorded.send('t', { type: 'cancel' });
-  expect(await recorded.view('t')).toMatchObject({ line: { status: 'cancelled' }, isLeftOpen: false });
-  expect([...(await recorded.story('t')).calls.values()][0]?.status).toBe('unknown');
+  const { cancels, moment } = await recorded.view('t');
+  expect([cancels, moment.chart.marks.state]).toEqual([undefined, 'run.cancelled']);
+  expect((await recorded.calls('t'))[0]?.word).toBe('unknown');
 });

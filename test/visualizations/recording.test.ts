@@ -1,42 +1,27 @@
-import { capability, createAgent, memoryStore, subagent, tool } from 'runchart';
-import { describeTransition } from 'runchart/machines';
+import { capability, memoryStore, subagent, tool } from 'runchart';
 import { functionModel } from 'runchart/testing';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import type { Story } from '../../visualizations/inspector/page/story.ts';
+import type { Item } from '../../visualizations/inspector/protocol.ts';
+import { journalOf } from '../support/stores.ts';
 import { clientOf } from './client.ts';
 import { failingReport, paused, quietInspector, refundOf, shop } from './shop.ts';
 
-const outline = (story: Story): string[] =>
-  story.items().map((item) => {
-    const text = item.kind === 'call' ? `${item.tool} ${item.waitsFor ?? item.status}` : `${item.kind} ${item.text}`;
+const outline = (items: Item[]): string[] =>
+  items.map((item) => {
+    const text = item.kind === 'call' ? `${item.tool} ${item.word}` : `${item.kind} ${item.text}`;
     return '  '.repeat(item.depth) + text.trim();
   });
-
-test('the log has every transition that the actor took, the last included', async () => {
-  const page = quietInspector();
-  const taken: string[] = [];
-  await shop([{ tool: 'echo', args: { text: 'a' } }], { plugins: [page] }).agent.run('Echo.', {
-    threadId: 't',
-    inspect(event) {
-      if (event.type === '@xstate.microstep')
-        taken.push(...event._transitions.map((each) => describeTransition(each).id));
-    },
-  });
-  const { entries } = await (await clientOf(page)).view('t');
-  expect(entries.flatMap((entry) => (entry.type === 'transition' ? entry.id : []))).toEqual(taken);
-  expect(taken.at(-1)).toContain('isCompleted');
-});
 
 test('Runs of one Thread read as one conversation, and a refused resume changes nothing', async () => {
   const page = quietInspector();
   const { agent } = shop([refundOf(500)], { plugins: [page] });
   const { state, pending, threadId } = await agent.run('Refund it.');
-  const { story, view, send } = await clientOf(page);
+  const { items, view, send } = await clientOf(page);
   const answers = [{ type: 'approve', id: pending[0]?.id as string, args: { amount: 50 }, by: 'manager' }] as const;
   expect(await send(threadId, { type: 'approve', id: pending[0]?.id })).toMatchObject({ code: 'run_ended' });
   await agent.run({ answers }, { state });
-  const told = await story(threadId);
+  const told = await items(threadId);
   expect(outline(told)).toEqual([
     'run Run 1',
     'prompt Refund it.',
@@ -46,14 +31,18 @@ test('Runs of one Thread read as one conversation, and a refused resume changes 
     expect.stringMatching(/^note .The approver edited/),
     'request All done.',
   ]);
-  expect(told.calls.get(answers[0].id)).toMatchObject({
+  expect(told.find(({ key }) => key === answers[0].id)).toMatchObject({
     args: '{"amount":500}',
     edit: '{"amount":50}',
     answers: [{ by: 'manager' }],
   });
 
   await expect(agent.run({ answers }, { state })).rejects.toMatchObject({ code: 'conflict' });
-  expect(await view(threadId)).toMatchObject({ pending: [], line: { status: 'completed' } });
+  expect(await view(threadId)).toMatchObject({
+    needs: [],
+    line: { word: 'completed' },
+    refusal: expect.stringMatching(/^conflict/),
+  });
 });
 
 test('a pause that is resumed twice at once is no longer listed as waiting', async () => {
@@ -64,28 +53,21 @@ test('a pause that is resumed twice at once is no longer listed as waiting', asy
   await Promise.allSettled([resume(), resume()]);
   const { threads, waiting } = await (await clientOf(page)).list();
   expect(refunded).toEqual([500]);
-  expect(threads.map(({ status }) => status).sort()).toEqual(['completed', 'failed']);
+  expect(threads.map(({ word }) => word)).toEqual(['completed']);
   expect(waiting).toBe(0);
 });
 
-test('what happened out of sight is filled in from the saved state, once', async () => {
+test('what happened out of sight is read from the journal, once', async () => {
   const page = quietInspector();
   const { agent } = shop([refundOf(500)], { store: memoryStore() });
   const watched = agent.with({ plugins: [page] });
   const { pending } = await watched.run('Refund it.', { threadId: 't' });
   await agent.run({ answers: [{ type: 'deny', id: pending[0]?.id as string }] }, { threadId: 't' });
-  const { story } = await clientOf(page);
-  const before = [
-    'run Run 1',
-    'prompt Refund it.',
-    'request',
-    'refund denied',
-    'run From the saved state',
-    'request All done.',
-  ];
-  expect(outline(await story('t'))).toEqual(before);
+  const { items } = await clientOf(page);
+  const before = ['run Run 1', 'prompt Refund it.', 'request', 'refund denied', 'run Run 2', 'request All done.'];
+  expect(outline(await items('t'))).toEqual(before);
   await watched.run('Thanks.', { threadId: 't' });
-  expect(outline(await story('t'))).toEqual([...before, 'run Run 2', 'prompt Thanks.', 'request All done.']);
+  expect(outline(await items('t'))).toEqual([...before, 'run Run 3', 'prompt Thanks.', 'request All done.']);
 });
 
 test('a sub-agent is nested, live and saved, even if it has the plugin too', async () => {
@@ -100,8 +82,8 @@ test('a sub-agent is nested, live and saved, even if it has the plugin too', asy
     threadId: 't',
   });
   for (const each of [page, quietInspector({ store })]) {
-    const { story, list } = await clientOf(each);
-    expect(outline(await story('t'))).toEqual(expect.arrayContaining(['clerk subagent', '  refund approval']));
+    const { items, list } = await clientOf(each);
+    expect(outline(await items('t'))).toEqual(expect.arrayContaining(['clerk waiting', '  refund waiting']));
     expect((await list()).threads).toMatchObject([{ key: 't', pendingCount: 1, waitingTool: 'refund' }]);
   }
 });
@@ -120,7 +102,7 @@ test('Threads that wait come first, however old, and can be searched', async () 
   expect(threads).toHaveLength(100);
   expect(threads.slice(0, waiting).map(({ key }) => key)).toEqual(['waits', 'lost']);
   expect((await list({ search: 'REFUND' })).threads).toMatchObject([{ key: 'waits' }]);
-  expect((await list({ search: 'old' })).threads).toContainEqual(expect.objectContaining({ key: 'old' }));
+  expect((await list({ search: 'old' })).exact).toMatchObject({ key: 'old' });
 });
 
 test('memory is bounded: ended Threads go first, and a live Run can still be answered', async () => {
@@ -133,29 +115,31 @@ test('memory is bounded: ended Threads go first, and a live Run can still be ans
   const other = shop([], { plugins: [page] }).agent;
   for (let count = 0; count < 200; count++) await other.run('Hello.', { threadId: `t${count}` });
 
-  const { list, view, story, send } = await clientOf(page);
+  const { list, view, items, send } = await clientOf(page);
   const keys = (await list({ limit: '1000' })).threads.map(({ key }) => key);
   expect(keys).toContain('t199');
   expect(keys).not.toContain('t0');
-  const logs = await Promise.all(keys.map(async (key) => (await view(key)).entries));
-  expect(JSON.stringify(logs).length).toBeLessThan(maxBytes);
-  expect(outline(await story('live')).slice(0, 2)).toEqual(['run Run 1', expect.stringContaining('dropped')]);
+  const { moment, needs } = await view('live', { at: '1' });
+  expect(moment.trail).toMatchObject([{ text: 'The journal begins, from a saved state' }]);
+  expect(needs).toMatchObject([pending]);
+  expect(outline(await items('live'))).toEqual([
+    'prompt Go.',
+    'request',
+    'refund waiting',
+    ...echoes.map(() => 'echo ok'),
+  ]);
   await send('live', { type: 'approve', id: pending?.id });
   await run.result;
   expect(refunded).toEqual([500]);
 });
 
-test('a page that has part of the log is sent only the rest', async () => {
+test('a page that is up to date is sent nothing more', async () => {
   const page = quietInspector();
-  const run = shop([refundOf(500)], { plugins: [page] }).agent.start('Refund it.', { threadId: 't' });
-  await paused(run);
+  await shop([refundOf(500)], { plugins: [page] }).agent.run('Refund it.', { threadId: 't' });
   const { view } = await clientOf(page);
-  const first = await view('t');
-  run.send({ type: 'cancel' });
-  await run.result;
-  const rest = await view('t', { edition: first.edition, from: String(first.entries.length), seen: first.version });
-  expect(rest.entries.length).toBeGreaterThan(0);
-  expect([...first.entries, ...rest.entries]).toEqual((await view('t')).entries);
+  const { digest, version } = await view('t');
+  expect(await view('t', { digest })).toEqual({ digest, version });
+  expect(await view('t', { digest, at: '2' })).toMatchObject({ moment: { at: 2 } });
 });
 
 test('bindings and credentials stay out of the log, and so do the replays of explore', async () => {
@@ -182,29 +166,62 @@ test('bindings and credentials stay out of the log, and so do the replays of exp
   expect(text).not.toContain('secret-');
 });
 
-test('a compaction is one line, which says how much smaller the request became', async () => {
-  const page = quietInspector();
-  const read = tool({
-    name: 'read',
-    description: 'Read.',
-    input: z.object({}),
-    idempotency: 'read-only',
-    execute: () => 'All is well. '.repeat(1000),
+test('a Run with a store shows what it has not saved yet, and shows it once when it has', async () => {
+  const [page, store] = [quietInspector(), memoryStore()];
+  let finish = () => {};
+  const model = functionModel(async function* () {
+    yield 'The first half';
+    await new Promise<void>((resolve) => (finish = resolve));
+    yield ', and the second.';
   });
-  let requests = 0;
-  const run = createAgent({
-    model: functionModel(() => (requests++ < 7 ? { calls: [{ tool: 'read', args: {} }] } : 'Done.')),
-    context: { window: 20_000 },
-    capabilities: [capability({ id: 'logs', tools: [read] })],
-    plugins: [page],
-  }).stream('Read.', { threadId: 't' });
-  const expected: string[] = [];
-  for await (const event of run) {
-    if (event.type !== 'compacted') continue;
-    const [before, after] = [event.tokensBefore, event.tokensAfter].map((count) => count.toLocaleString('en'));
-    expected.push(`notice History was compacted from about ${before} tokens to ${after} tokens.`);
-  }
-  const lines = outline(await (await clientOf(page)).story('t'));
-  expect(expected).not.toEqual([]);
-  expect(lines.filter((line) => line.includes('compacted'))).toEqual(expected);
+  const run = shop([], { model, store, plugins: [page] }).agent.start('Go.', { threadId: 't' });
+  for await (const event of run) if (event.type === 'text-delta') break;
+  const { items, view } = await clientOf(page);
+  expect(outline(await items('t'))).toEqual(['prompt Go.', 'request The first half']);
+  expect(await view('t')).toMatchObject({
+    answersTo: 'run',
+    moment: { chart: { marks: { state: 'run.requesting.listening' } } },
+  });
+  finish();
+  await run.result;
+  expect(outline(await items('t'))).toEqual(['prompt Go.', 'request The first half, and the second.']);
+  expect((await view('t')).moment.length).toBe((await journalOf(store, 't')).length);
+});
+
+test('a state from elsewhere is shown whole, and the journal goes on from it', async () => {
+  const page = quietInspector();
+  const { agent } = shop([refundOf(500)]);
+  const { state, pending, threadId } = await agent.run('Refund it.');
+  await agent.with({ plugins: [page] }).run({ answers: [{ type: 'approve', id: pending[0].id }] }, { state });
+  const { items } = await clientOf(page);
+  expect(outline(await items(threadId))).toEqual(['prompt Refund it.', 'request', 'refund ok', 'request All done.']);
+  expect(outline(await items(threadId, { at: '1' }))).toEqual(['prompt Refund it.', 'request', 'refund waiting']);
+});
+
+test('a Thread that is deleted and begun again under its id shows only its new life', async () => {
+  const store = memoryStore();
+  const { agent } = shop([], { store });
+  const { items, ask } = await clientOf(quietInspector({ store }));
+  await agent.run('First.', { threadId: 't' });
+  expect(outline(await items('t'))[0]).toBe('prompt First.');
+  await store.delete('t');
+  expect((await ask('thread', { key: 't' })).status).toBe(404);
+  await agent.run('Second.', { threadId: 't' });
+  expect(outline(await items('t'))).toEqual(['prompt Second.', 'request All done.']);
+});
+
+test('a plugin that only a sub-agent has can still answer its call', async () => {
+  const page = quietInspector();
+  const { agent: junior, refunded } = shop([refundOf(5)], { plugins: [page] });
+  const tools = [subagent({ name: 'clerk', description: 'Refunds.', agent: junior })];
+  const { agent } = shop([{ tool: 'clerk', args: { prompt: 'Go.' } }], {
+    capabilities: [capability({ id: 'staff', tools })],
+  });
+  const run = agent.start('Ask.', { threadId: 't' });
+  const [{ id }] = await paused(run);
+  const { send, items } = await clientOf(page);
+  await send('t', { type: 'approve', id });
+  await run.result;
+  expect(refunded).toEqual([5]);
+  expect(outline(await items('t'))).toEqual(expect.arrayContaining(['clerk ok', '  refund ok']));
 });

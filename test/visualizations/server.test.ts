@@ -39,7 +39,15 @@ test('an approval needs the token, the right Host and no foreign Origin', async 
 
 test('nothing is served without the token, and the page cannot be framed or cached', async () => {
   const { url } = await clientOf(quietInspector());
-  for (const path of ['/', '/?token=', '/api/threads', '/api/thread?key=t', '/api/report?id=1']) {
+  for (const path of [
+    '/',
+    '/?token=',
+    '/api/threads',
+    '/api/thread?key=t',
+    '/api/sent?key=t',
+    '/api/test?key=t',
+    '/api/report?id=1',
+  ]) {
     expect(await statusOf(url.origin + path, {}), path).toBe(403);
   }
   const response = await fetch(url);
@@ -64,7 +72,7 @@ test('a bad command is refused and the call still waits', async () => {
   expect(await send('t', { type: 'approve', id: 'other' })).toMatchObject({ code: 'unknown_call' });
   expect(await send('other', { type: 'cancel' })).toMatchObject({ status: 404 });
   expect((await ask('command', { key: 't' }, { method: 'POST', body: '{' })).status).toBe(400);
-  expect((await view('t')).pending).toEqual([pending]);
+  expect((await view('t')).needs).toMatchObject([pending]);
   await send('t', { type: 'cancel' });
   expect((await run.result).status).toBe('cancelled');
 });
@@ -77,7 +85,7 @@ test("it finds the agent's store, checks an edit against the tool, and lets the 
   const edit = (amount: unknown) => send('u', { type: 'approve', id: pending[0]?.id, args: { amount } });
   expect(await edit('fifty')).toMatchObject({ code: 'invalid_answer' });
   expect(await edit(50)).toEqual({ status: 200 });
-  await expect.poll(async () => (await view('u')).line.status, { timeout: 30_000 }).toBe('completed');
+  await expect.poll(async () => (await view('u')).line.word, { timeout: 30_000 }).toBe('completed');
   expect(refunded).toEqual([50]);
 });
 

@@ -1,49 +1,54 @@
-import type { Answer } from '../../machines/domain.ts';
 import { createAgent } from '../../src/agent/agent.ts';
+import { RunchartError } from '../../src/base/errors.ts';
 import { checkOptions, is } from '../../src/base/options.ts';
 import type { Agent } from '../../src/define/agent.ts';
 import { runEnded } from '../../src/runtime/live/commands.ts';
 import type { Store } from '../../src/store/store.ts';
 import { functionModel } from '../../src/testing/function-model.ts';
 import type { PageCommand } from './protocol.ts';
-import type { Recording } from './recordings.ts';
-import { notFound, type Threads } from './threads.ts';
+import type { Resumes } from './resumes.ts';
+import type { Threads } from './threads.ts';
 
-const TYPES = is.oneOf('approve', 'deny', 'resolve', 'reject', 'cancel', 'cancelCall');
+const TYPES = is.oneOf('approve', 'deny', 'resolve', 'reject', 'cancel', 'cancelCall', 'resume');
 
-const isAnswer = (command: PageCommand): command is Answer => !command.type.startsWith('cancel');
-
-/** With the Thread's own agent, an edit is checked against its tool now. Otherwise the Run that resumes checks it. */
-function agentFor(
-  { recordings }: Threads,
-  store: Store,
-  name: string,
-  recording: Recording | undefined,
-): Agent<unknown> {
-  const fits = ({ blueprint }: Recording): boolean =>
-    blueprint.identity.name === name && blueprint.config.store === store;
-  const own = recording && fits(recording) ? recording : [...recordings.byKey.values()].findLast(fits);
-  return createAgent(own?.blueprint.config ?? { name, model: functionModel(() => ''), store });
+export interface Recipients {
+  readonly threads: Threads;
+  readonly resumes: Resumes;
+  readonly agent: Agent<unknown> | undefined;
 }
 
-/** Gives a command to the Thread's live Run, or else to its store. Returns the Thread's id if that has to be resumed. */
-export async function deliver(threads: Threads, key: string, given: PageCommand): Promise<string | undefined> {
-  checkOptions('invalid_input', 'command', { type: given?.type }, { type: TYPES }, ['type']);
-  const command = isAnswer(given) ? { ...given, by: 'inspector' } : given;
-  const recording = threads.recordings.byKey.get(key);
-  if (recording?.live) return void (await recording.live.tally.handle.send(command));
+/** With the Thread's own agent, an edit is checked against its tool now. Otherwise the Run that resumes checks it. */
+function agentFor({ threads, agent }: Recipients, key: string, store: Store, name: string): Agent<unknown> {
+  const { byKey } = threads.recordings;
+  const recorded = [...byKey.values(), byKey.get(key)].findLast(
+    (each) => each?.blueprint.identity.name === name && each.blueprint.config.store === store,
+  );
+  if (recorded) return createAgent(recorded.blueprint.config);
+  return agent?.name === name ? agent.with({ store }) : createAgent({ name, model: functionModel(() => ''), store });
+}
 
+/** Gives a command to the Thread's live Run, or else to its store. */
+export async function deliver(recipients: Recipients, key: string, given: PageCommand): Promise<void> {
+  checkOptions('invalid_input', 'command', { type: given?.type }, { type: TYPES }, ['type']);
+  const { threads, resumes } = recipients;
+  const { answersTo, line, status, history } = await threads.open(key);
+  const recording = threads.recordings.byKey.get(key);
+  const threadId = history.latest.id;
+  if (given.type === 'resume') {
+    if (answersTo !== 'store' || !resumes.isOffered)
+      throw new RunchartError('invalid_input', 'Only a stored Thread can be resumed here, and only with onResume().');
+    return resumes.ask('onResume', threadId);
+  }
+  const command = given.type === 'cancel' || given.type === 'cancelCall' ? given : { ...given, by: 'inspector' };
+  if (answersTo === 'run' && recording?.live) return recording.live.tally.handle.send(command);
   const store = threads.storeOf(recording);
-  if (!store) throw recording ? runEnded() : notFound(key);
-  const threadId = recording?.threadId ?? key;
-  const stored = await store.get(threadId);
-  if (!stored) throw notFound(threadId);
-  const agent = agentFor(threads, store, stored.agent, recording);
+  if (!store || command.type === 'cancelCall') throw runEnded();
+
+  const agent = agentFor(recipients, key, store, line.agent);
   // Whoever has the page is the operator, which is said by giving no `owner` key.
-  if (isAnswer(command)) await agent.answer(threadId, [command]);
-  else if (command.type === 'cancel') await agent.cancel(threadId);
-  else throw runEnded();
+  await (command.type === 'cancel' ? agent.cancel(threadId) : agent.answer(threadId, [command]));
   threads.scan?.expire();
-  // Settling a call that a cancel left unknown must not set the agent to work again.
-  return isAnswer(command) && stored.status !== 'cancelled' ? threadId : undefined;
+  // Settling what a cancel left must not set the agent to work again. After a crash, a person says when it goes on.
+  const holdsBack = status === 'cancelled' || (status === 'crashed' && resumes.isOffered);
+  if (command.type !== 'cancel' && !holdsBack) resumes.ask('onAnswer', threadId);
 }

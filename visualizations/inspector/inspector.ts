@@ -4,10 +4,11 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { runOf } from '../../machines/effects.ts';
-import { callHost, messageOf, RunchartError } from '../../src/base/errors.ts';
+import { messageOf, RunchartError } from '../../src/base/errors.ts';
 import { checkOptions, is } from '../../src/base/options.ts';
+import type { Agent } from '../../src/define/agent.ts';
 import { type Plugin, plugin } from '../../src/define/plugin.ts';
-import type { LiveRun } from '../../src/runtime/live/live.ts';
+import { type LiveRun, rootOf } from '../../src/runtime/live/live.ts';
 import { REAL_WORLD } from '../../src/runtime/live/real-world.ts';
 import type { Store } from '../../src/store/store.ts';
 import { Changes } from './changes.ts';
@@ -16,20 +17,28 @@ import { REPORT_TITLE } from './html.ts';
 import type { PathReport, TitledReport } from './protocol.ts';
 import { type Listener, record } from './record.ts';
 import { Recordings } from './recordings.ts';
+import { Resumes } from './resumes.ts';
 import { routes, type Site } from './routes.ts';
 import { Threads } from './threads.ts';
 
 export interface InspectorOptions {
-  /** The store whose Threads are listed. Default: that of the first agent that runs with the plugin. */
+  /** The store whose Threads are listed. Default: that of `agent`, or of the first agent that runs with the plugin. */
   readonly store?: Store | undefined;
+  /** An edit or a result for one of its Threads is checked against its tools at once, before any Run has been seen. */
+  readonly agent?: Agent<unknown> | undefined;
   /** On 127.0.0.1. Default: any free port. */
   readonly port?: number | undefined;
   /** The memory for recorded Runs. Default 64 MiB. */
   readonly maxBytes?: number | undefined;
   /** Gets the page's address, token included. By default that is printed to stderr. */
   onListen?(url: string): void;
-  /** Called when the page has recorded an answer in the store, unless the Thread was cancelled: resume it here. */
+  /**
+   * Called when the page has recorded an answer in the store: resume the Thread here. It is not called for a Thread
+   * that was cancelled, or for one that crashed if there is a Resume button.
+   */
   onAnswer?(threadId: string): unknown;
+  /** Gives the page a Resume button, and is called when that is pressed. The page shows what either callback throws. */
+  onResume?(threadId: string): unknown;
 }
 
 export interface Inspector extends Plugin {
@@ -43,11 +52,13 @@ export interface Inspector extends Plugin {
 
 const SHAPE = {
   store: is.object,
+  agent: is.object,
   port: (port: unknown) =>
     is.wholeNumber(0)(port) || Number(port) > 65_535 ? 'a port number from 0 to 65535' : undefined,
   maxBytes: is.wholeNumber(65_536),
   onListen: is.function,
   onAnswer: is.function,
+  onResume: is.function,
 };
 
 const MAX_REPORTS = 20;
@@ -63,12 +74,25 @@ async function serve(site: Site, port: number): Promise<{ server: Server; url: s
   return { server, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${site.token}` };
 }
 
-/** A plugin that records an agent's Runs and serves a page on which to watch and answer them. */
+/**
+ * Serves a local page on which to read, answer and resume Threads. As a plugin it shows an agent's Runs as they happen,
+ * and given a store it shows every Thread in it, whichever process wrote that.
+ *
+ * @example
+ * const page = inspector();
+ * const agent = createAgent({ model, capabilities: [billing], plugins: [page] });
+ * await agent.start('Refund order A-1042.').result; // The address is printed: approve the refund there.
+ * await page.stop();
+ *
+ * @example
+ * const resume = (threadId: string) => agent.run({ answers: [] }, { threadId });
+ * await inspector({ agent, onAnswer: resume, onResume: resume }).listen(); // The agent has a store.
+ */
 export function inspector(options: InspectorOptions = {}): Inspector {
   checkOptions('invalid_definition', 'inspector()', options, SHAPE);
-  const { port = 0, maxBytes = 64 * 1024 * 1024, onListen = print, onAnswer } = options;
+  const { port = 0, maxBytes = 64 * 1024 * 1024, onListen = print, agent } = options;
   const threads = new Threads(new Recordings(maxBytes));
-  threads.adopt(options.store);
+  threads.adopt(options.store ?? agent?.config.store);
   const changes = new Changes();
   const reports = new Map<string, TitledReport>();
   let reportCount = 0;
@@ -76,12 +100,14 @@ export function inspector(options: InspectorOptions = {}): Inspector {
   let announced = false;
   let stopped = false;
 
-  const answered = (threadId: string): void =>
-    void callHost('onAnswer()', () => onAnswer?.(threadId)).catch((error) => print(messageOf(error)));
+  const resumes = new Resumes(options, changes.announce);
+  const audience = { changed: changes.announce, admitted: resumes.note.bind(resumes) };
+  /** A Thread is recorded once, however many of its Run's sub-agents have the plugin too. */
+  const recorded = new WeakSet<LiveRun>();
 
   async function listen(threadId?: string): Promise<string> {
     if (stopped) throw new RunchartError('invalid_input', 'This inspector has been stopped. Make a new one.');
-    serving ??= serve({ token: randomBytes(24).toString('hex'), threads, changes, reports, answered }, port);
+    serving ??= serve({ token: randomBytes(24).toString('hex'), threads, resumes, agent, changes, reports }, port);
     const { url } = await serving;
     if (!announced) {
       announced = true;
@@ -90,21 +116,18 @@ export function inspector(options: InspectorOptions = {}): Inspector {
     return threadId === undefined ? url : `${url}#${new URLSearchParams({ thread: threadId })}`;
   }
 
-  const hasThis = (run: LiveRun | undefined): boolean =>
-    run !== undefined && (run.setup.blueprint.plugins.includes(self) || hasThis(run.parent?.run));
-
   const self: Inspector = Object.freeze({
     ...plugin<Listener | undefined>({
       id: 'inspector',
-      transitions: true,
       forRun(_, run) {
         const live = runOf(run.actor.system) as LiveRun;
         // The replays of `explore` are not real, and a sub-agent's events come through the Run above it.
-        if (stopped || live.setup.world !== REAL_WORLD || hasThis(live.parent?.run)) return undefined;
+        if (stopped || live.setup.world !== REAL_WORLD || recorded.has(rootOf(live))) return undefined;
+        recorded.add(rootOf(live));
         // Watching must never fail the Run.
         if (!serving) listen().catch((error) => print(messageOf(error)));
         threads.adopt(live.setup.store);
-        return record(threads.recordings, live, changes.announce);
+        return record(threads.recordings, live, audience);
       },
       onEvent: (event, listener) => listener?.(event),
     }),

@@ -1,119 +1,104 @@
-import type { Status } from '../../machines/domain.ts';
-import { jsonBytes } from '../../src/base/json.ts';
 import type { Blueprint } from '../../src/define/blueprint.ts';
 import { type LiveRun, rootOf } from '../../src/runtime/live/live.ts';
-import type { Usage } from '../../src/thread/format.ts';
-import type { Pending, UnknownCall } from '../../src/thread/view.ts';
-import type { Entry } from './protocol.ts';
-import { BEGINNING, type Bookmark } from './saved-entries.ts';
+import type { JournalEntry } from '../../src/thread/facts.ts';
+import type { Standing } from './needs.ts';
+import { Sighting } from './sighting.ts';
 
-/** Where a Thread stands. */
-export interface Standing<Name = Status> {
-  readonly status: Name;
-  readonly usage: Usage;
-  readonly pending: readonly Pending[];
-  readonly unknown: readonly UnknownCall[];
+/** The facts of one Run in this process. */
+export interface Take {
+  readonly runId: string;
+  /** Set if the Thread has no store and this Run does not go on from the take before. */
+  origin: Omit<JournalEntry, 'seq'> | undefined;
+  /** JSON texts of entries that have no `seq`: they are compact, and their size is known. */
+  facts: string[];
+  /** For a stored Thread: how many facts came before these, not counting those of type `state`. */
+  skipped: number;
+  readonly sighting: Sighting;
 }
 
-/** The log of one Thread, over all its Runs in this process. */
+/**
+ * What this process has seen of one Thread. With no store, its takes are the Thread's journal. With one, they have only
+ * what a live Run may not have saved yet.
+ */
 export interface Recording {
   readonly key: string;
   readonly threadId: string;
   blueprint: Blueprint;
   live: LiveRun | undefined;
-  /** As the last Run left it. */
-  ended: Standing | undefined;
-  bookmark: Bookmark;
-  /** JSON texts: they are compact, their size is known, and they are sent as they are. */
-  log: string[];
-  /** The entry that began the latest Run. */
-  start: string;
-  edition: number;
+  takes: Take[];
+  /** As the last Run left the Thread. */
+  ended: (Standing & { readonly revision: number }) | undefined;
   updatedAt: number;
   bytes: number;
 }
 
-const ENTRY_BYTES = 48;
-const RECORDING_BYTES = 2048;
-const DROPPED = JSON.stringify({
-  type: 'notice',
-  text: 'Earlier events were dropped to stay within maxBytes.',
-} satisfies Entry);
+const TAKE_BYTES = 2048;
 
-const bytesOf = (text: string): number => ENTRY_BYTES + Buffer.byteLength(text);
+/** Leaves out the facts so far. The Run holds their sum anyway, so an origin that shares it costs nothing more. */
+function shorten(recording: Recording, { workspace, setup }: LiveRun): void {
+  const take = recording.takes.at(-1) as Take;
+  if (setup.store) take.skipped += take.facts.filter((text) => JSON.parse(text).type !== 'state').length;
+  else take.origin = { at: Date.now(), runId: take.runId, ...{ type: 'imported', state: workspace.thread.export() } };
+  take.facts = [];
+  take.sighting.forget(!setup.store);
+  recording.takes = [take];
+}
 
 /** The Threads that this process has run. Past `maxBytes`, the oldest are forgotten. */
 export class Recordings {
   readonly byKey = new Map<string, Recording>();
   readonly #maxBytes: number;
   #bytes = 0;
-  #editions = 0;
 
   constructor(maxBytes: number) {
     this.#maxBytes = maxBytes;
   }
 
-  /** Two Runs at once on one Thread, which only a store rules out, get a recording each. */
-  open(live: LiveRun): Recording {
-    const { threadId, runId } = live.setup;
-    const { blueprint } = rootOf(live).setup;
-    const key = this.byKey.get(threadId)?.live ? `${threadId} ${runId}` : threadId;
-    const recording: Recording = this.byKey.get(key) ?? {
-      ...{ key, threadId, blueprint, live, ended: undefined, bookmark: BEGINNING },
-      ...{ log: [], start: '', edition: ++this.#editions, updatedAt: 0, bytes: 0 },
+  /** Two Runs at once on a Thread that has no store get a recording each. */
+  open(live: LiveRun): { recording: Recording; take: Take } {
+    const { threadId, runId, blueprint, store } = rootOf(live).setup;
+    const key = this.byKey.get(threadId)?.live && !store ? `${threadId} ${runId}` : threadId;
+    const recording = this.byKey.get(key) ?? {
+      key,
+      threadId,
+      blueprint,
+      live,
+      takes: [],
+      ended: undefined,
+      updatedAt: 0,
+      bytes: 0,
     };
-    Object.assign(recording, { live, blueprint, updatedAt: Date.now() });
+    const take = { runId, origin: undefined, facts: [], skipped: 0, sighting: new Sighting() };
+    Object.assign(recording, { live: rootOf(live), blueprint, updatedAt: Date.now() });
+    recording.takes.push(take);
     this.byKey.delete(key);
     this.byKey.set(key, recording);
-    this.#charge(recording, RECORDING_BYTES);
-    return recording;
+    this.count(recording, TAKE_BYTES);
+    return { recording, take };
   }
 
-  add(recording: Recording, entry: Entry): void {
-    const text = JSON.stringify(entry);
-    if (entry.type === 'start' && entry.under === undefined) recording.start = text;
-    recording.log.push(text);
-    this.#charge(recording, bytesOf(text));
+  forget(recording: Recording): void {
+    this.count(recording, -recording.bytes);
+    if (this.byKey.get(recording.key) === recording) this.byKey.delete(recording.key);
   }
 
-  close(recording: Recording, ended: Standing, bookmark: Bookmark): void {
-    Object.assign(recording, { live: undefined, ended, bookmark, updatedAt: Date.now() });
-    this.#charge(recording, jsonBytes([ended, ...bookmark.unfinished]));
-  }
-
-  #charge(recording: Recording, bytes: number): void {
+  count(recording: Recording, bytes: number): void {
+    if (this.byKey.get(recording.key) !== recording) return;
     recording.bytes += bytes;
     this.#bytes += bytes;
-    if (this.#bytes > this.#maxBytes) this.#makeRoom();
   }
 
   /** Frees a quarter at once, so that a full inspector does not search for room on every event. */
-  #makeRoom(): void {
-    const goal = this.#maxBytes * 0.75;
+  makeRoom(): void {
+    if (this.#bytes <= this.#maxBytes) return;
     const worth = ({ live, ended }: Recording): number => (live ? 2 : ended?.pending.length ? 1 : 0);
     for (const recording of [...this.byKey.values()].sort((a, b) => worth(a) - worth(b))) {
-      if (this.#bytes <= goal) return;
-      const keep = recording.bytes - (this.#bytes - goal);
-      this.#bytes -= recording.bytes;
-      if (recording.live) this.#shorten(recording, keep);
-      else this.byKey.delete(recording.key);
+      if (this.#bytes <= this.#maxBytes * 0.75) return;
+      // A live Run stays listed, so that it can be answered.
+      if (recording.live) {
+        shorten(recording, recording.live);
+        this.count(recording, -recording.bytes);
+      } else this.forget(recording);
     }
-  }
-
-  /** A live Run stays listed, so that it can be answered, with as much of the end of its latest Run as fits. */
-  #shorten(recording: Recording, keep: number): void {
-    const { log, start } = recording;
-    let from = log.length;
-    let bytes = 0;
-    for (let text = log[from - 1]; text && text !== start && text !== DROPPED; text = log[--from - 1]) {
-      if (bytes + bytesOf(text) > keep) break;
-      bytes += bytesOf(text);
-    }
-    Object.assign(recording, {
-      log: [start, DROPPED, ...log.slice(from)].filter(Boolean),
-      bytes,
-      edition: ++this.#editions,
-    });
-    this.#bytes += bytes;
   }
 }

@@ -1,21 +1,21 @@
-import { timingSafeEqual } from 'node:crypto';
+import { hash, timingSafeEqual } from 'node:crypto';
 import type { HttpBindings } from '@hono/node-server';
-import { Hono, type MiddlewareHandler } from 'hono';
+import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
 import { asError, type ErrorCode, RunchartError } from '../../src/base/errors.ts';
 import type { Changes } from './changes.ts';
-import { deliver } from './commands.ts';
+import { deliver, type Recipients } from './commands.ts';
 import { pageHtml } from './html.ts';
 import type { Listing, TitledReport } from './protocol.ts';
-import type { Threads } from './threads.ts';
+import { sentOf } from './sent.ts';
+import { testFileOf } from './test-file.ts';
+import { viewOfThread } from './thread-view.ts';
 
-export interface Site {
+export interface Site extends Recipients {
   readonly token: string;
-  readonly threads: Threads;
   readonly changes: Changes;
   readonly reports: ReadonlyMap<string, TitledReport>;
-  answered(threadId: string): void;
 }
 
 type Env = { Bindings: HttpBindings };
@@ -61,10 +61,20 @@ const admit =
     return next();
   };
 
-const count = (text: string | undefined, otherwise: number): number =>
-  /^\d+$/.test(text ?? '') ? Number(text) : otherwise;
+const count = (text: string | undefined): number | undefined =>
+  /^\d{1,15}$/.test(text ?? '') ? Number(text) : undefined;
 
-export function routes({ token, threads, changes, reports, answered }: Site): Hono<Env> {
+/** Answers a long poll, as `Versioned` says. */
+async function feed({ req, body }: Context<Env>, changes: Changes, read: () => Promise<object>): Promise<Response> {
+  const version = await changes.after(req.query('seen'), PATIENCE_MS);
+  const text = JSON.stringify(await read());
+  const digest = hash('sha256', text, 'base64url');
+  const rest = digest === req.query('digest') ? '}' : `,${text.slice(1)}`;
+  return body(JSON.stringify({ version, digest }).slice(0, -1) + rest, 200, { 'Content-Type': 'application/json' });
+}
+
+export function routes(site: Site): Hono<Env> {
+  const { token, threads, resumes, changes, reports } = site;
   const html = pageHtml();
   const tooLarge = (): never => refuse('invalid_input', `A command may have at most ${MAX_BODY_BYTES} bytes.`);
   return new Hono<Env>()
@@ -73,26 +83,36 @@ export function routes({ token, threads, changes, reports, answered }: Site): Ho
       return next();
     })
     .get('/', (context) => context.html(html))
-    .get('/api/threads', async ({ req, json }) => {
-      const version = await changes.after(req.query('seen'), PATIENCE_MS);
-      const list = await threads.list(req.query('search') ?? '', count(req.query('limit'), 100));
-      const listing: Listing = { ...list, version, reports: [...reports].map(([id, { title }]) => [id, title]) };
-      return json(listing);
+    .get('/api/threads', (context) =>
+      feed(context, changes, async (): Promise<Listing> => {
+        const { search = '', limit } = context.req.query();
+        const list = await threads.list(search, count(limit) ?? 100);
+        return { ...list, reports: [...reports].map(([id, { title }]) => [id, title]) };
+      }),
+    )
+    .get('/api/thread', (context) =>
+      feed(context, changes, async () => {
+        const { key = '', at, focus, inside, item, row, cards } = context.req.query();
+        const selected = focus === undefined ? undefined : { key: focus, inside: inside === 'true' };
+        const query = { at: count(at), focus: selected, item: count(item), row: count(row) };
+        return viewOfThread(await threads.open(key), resumes, query, count(cards) ?? 20);
+      }),
+    )
+    .get('/api/sent', async ({ req, json }) => {
+      const { key = '', of = '', from } = req.query();
+      return json(sentOf(await threads.open(key), of, count(from)));
     })
-    .get('/api/thread', async ({ req, body }) => {
-      const { key = '', seen, edition, from, limit } = req.query();
-      const version = await changes.after(seen, PATIENCE_MS);
-      const view = await threads.view({ key, edition, from: count(from, 0), limit: count(limit, 20) }, version);
-      return body(view, 200, { 'Content-Type': 'application/json' });
+    .get('/api/test', async ({ req, json }) => {
+      const { history } = await threads.open(req.query('key') ?? '');
+      return json({ text: testFileOf(history.latest.export()) });
     })
     .get('/api/report', ({ req, json }) =>
       json(reports.get(req.query('id') ?? '') ?? refuse('not_found', 'There is no such report.')),
     )
     .post('/api/command', bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge }), async ({ req, json }) => {
       const command = await req.json().catch(() => refuse('invalid_input', 'A command must be JSON.'));
-      const stored = await deliver(threads, req.query('key') ?? '', command);
+      await deliver(site, req.query('key') ?? '', command);
       changes.announce();
-      if (stored !== undefined) answered(stored);
       return json({});
     })
     .onError((thrown, { req, json, text }) => {

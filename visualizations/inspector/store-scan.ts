@@ -1,4 +1,12 @@
-import type { Store, ThreadSummary } from '../../src/store/store.ts';
+import { inStore } from '../../src/store/layout.ts';
+import { type Store, summaryOf, type ThreadSummary } from '../../src/store/store.ts';
+
+export interface Scanned {
+  /** Where a Thread is there twice, the later is the fresher. */
+  readonly threads: readonly ThreadSummary[];
+  /** The store has others. */
+  readonly isPartial: boolean;
+}
 
 const PAGE = 2000;
 const FRESH_MS = 1000;
@@ -10,7 +18,9 @@ const FRESH_MS = 1000;
  */
 export class StoreScan {
   readonly store: Store;
-  #latest: Promise<ThreadSummary[]> | undefined;
+  /** When the latest scan began. */
+  readAt = 0;
+  #latest: Promise<Scanned> | undefined;
   #staleAt = 0;
   #cursor: string | undefined;
   #page = 0;
@@ -24,8 +34,17 @@ export class StoreScan {
     this.#staleAt = 0;
   }
 
-  /** Where a Thread is there twice, the later is the fresher. */
-  threads(): Promise<ThreadSummary[]> {
+  /** The Threads of the whole store that have this text in their ids, and however old it is the one that has no more. */
+  async search(text: string, limit: number): Promise<Scanned> {
+    const { backend } = this.store;
+    const [{ threads, cursor }, row] = await Promise.all([
+      this.store.list({ search: text, limit: Math.max(1, limit) }),
+      inStore(`read Thread '${text}'`, () => backend.read(text, { from: '', to: '' })),
+    ]);
+    return { threads: row ? [...threads, summaryOf(row)] : threads, isPartial: cursor !== undefined };
+  }
+
+  threads(): Promise<Scanned> {
     if (!this.#latest || Date.now() > this.#staleAt) {
       this.#staleAt = Infinity;
       this.#latest = this.#scan().finally(() => {
@@ -35,14 +54,16 @@ export class StoreScan {
     return this.#latest;
   }
 
-  async #scan(): Promise<ThreadSummary[]> {
-    const statuses = [undefined, 'suspended', 'crashed'] as const;
+  async #scan(): Promise<Scanned> {
+    this.readAt = Date.now();
+    const statuses = [undefined, 'suspended', 'crashed', 'running'] as const;
     const pages = await Promise.all(statuses.map((status) => this.store.list({ status, limit: PAGE })));
     const cursor = this.#cursor ?? pages[0]?.cursor;
     const older = cursor === undefined ? undefined : await this.store.list({ cursor, limit: PAGE });
     this.#unknownByPage[this.#page++] = older?.threads.filter(({ unknownCount }) => unknownCount > 0) ?? [];
     this.#cursor = older?.cursor;
     if (this.#cursor === undefined) [this.#unknownByPage.length, this.#page] = [this.#page, 0];
-    return [...this.#unknownByPage, ...pages.map((page) => page.threads)].flat();
+    const threads = [...this.#unknownByPage, ...pages.map((page) => page.threads)].flat();
+    return { threads, isPartial: pages[0]?.cursor !== undefined };
   }
 }

@@ -1,6 +1,5 @@
 import { toJsonText } from '../../src/base/json.ts';
-import type { Message, ToolOutput } from '../../src/thread/messages.ts';
-import type { CallView } from '../../src/thread/view.ts';
+import { type Message, type ToolOutput, textPart } from '../../src/thread/messages.ts';
 
 const MAX_LENGTH = 32_768;
 
@@ -22,19 +21,14 @@ export function shown(value: unknown): string {
   }
 }
 
-type Part = Message['content'][number] | CallView;
+type Part = Message['content'][number];
 
-const providerRan = (tool: string, args: unknown): string => `[The provider ran ${tool}: ${shown(args)}]`;
-const resultOf = (tool: string, output: ToolOutput): string => `[Result of ${tool}: ${shownOutput(output)}]`;
-
-/** A call that runchart dispatches has a card of its own, and is left out. */
 function linesOf(part: Part): string[] {
   if (part.type === 'text') return [part.text];
   if (part.type === 'file') return [`[A file: ${[part.filename, part.mediaType].filter(Boolean).join(', ')}]`];
-  if (part.type === 'tool-result') return [resultOf(part.toolName, part.output)];
-  if (part.type === 'tool-call' && part.providerExecuted) return [providerRan(part.toolName, part.input)];
-  if (part.type !== 'call' || !part.providerExecuted) return [];
-  return [providerRan(part.tool, part.written), ...(part.output ? [resultOf(part.tool, part.output)] : [])];
+  if (part.type === 'tool-call') return [`[Call of ${part.toolName}: ${shown(part.input)}]`];
+  if (part.type === 'tool-result') return [`[Result of ${part.toolName}: ${shownOutput(part.output)}]`];
+  return [];
 }
 
 export const partsText = (parts: readonly Part[]): string => clipped(parts.flatMap(linesOf).join('\n'));
@@ -42,7 +36,6 @@ export const partsText = (parts: readonly Part[]): string => clipped(parts.flatM
 export const shownOutput = (output: ToolOutput): string =>
   output.type === 'content' ? partsText(output.value) : shown(output.value);
 
-export const replyText = (parts: readonly Part[]): { text: string; reasoning: string } => ({
-  text: partsText(parts),
-  reasoning: clipped(parts.flatMap((part) => (part.type === 'reasoning' ? part.text : [])).join('\n')),
-});
+/** Unlike `partsText`, it has the reasoning too. */
+export const messageText = ({ content }: Message): string =>
+  partsText(content.map((part) => (part.type === 'reasoning' ? textPart(`[Reasoning: ${part.text}]`) : part)));

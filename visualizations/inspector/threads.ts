@@ -1,65 +1,61 @@
 import { messageOf, RunchartError } from '../../src/base/errors.ts';
 import { is } from '../../src/base/options.ts';
-import type { Store, StoredThread, ThreadSummary } from '../../src/store/store.ts';
-import { hasOpenStep, Thread } from '../../src/thread/thread.ts';
-import { pendingIn, unknownIn } from '../../src/thread/view.ts';
-import type { Listing, ThreadLine, ThreadView } from './protocol.ts';
-import type { Recording, Recordings, Standing } from './recordings.ts';
-import { BEGINNING, savedEntries } from './saved-entries.ts';
+import { summaryIn } from '../../src/store/layout.ts';
+import type { Store, ThreadSummary } from '../../src/store/store.ts';
+import type { Thread } from '../../src/thread/thread.ts';
+import { pendingIn, unknownCallsIn } from '../../src/thread/view.ts';
+import { Journals } from './journals.ts';
+import { type Standing, type ThreadWord, wordOf } from './needs.ts';
+import type { Listing, ThreadLine } from './protocol.ts';
+import type { Recording, Recordings } from './recordings.ts';
+import type { Subject } from './scene.ts';
 import { StoreScan } from './store-scan.ts';
 
 export const notFound = (key: string): RunchartError =>
   new RunchartError('not_found', `The inspector has no Thread '${key}', in its recordings or in a store.`);
 
-function standingOf({ live, ended }: Recording): Standing<ThreadLine['status']> {
-  if (!live) return ended as Standing;
-  const { thread, transcript } = live.workspace;
-  const status = live.tally.handle.actor.getSnapshot().matches({ dispatching: 'paused' }) ? 'paused' : 'running';
-  return { status, usage: thread.usage, pending: pendingIn(thread, transcript), unknown: unknownIn(thread) };
+/** A Thread that the page has open. */
+export interface Opened extends Subject {
+  readonly line: ThreadLine;
+  readonly answersTo: 'run' | 'store' | undefined;
 }
 
-function lineOf(thread: Omit<ThreadLine, 'pendingCount'> & Pick<Standing, 'pending'>): ThreadLine {
-  const { key, agent, status, updatedAt, usage, pending, unknownCount } = thread;
-  return {
-    key,
-    agent,
-    status,
-    updatedAt,
-    usage,
-    pendingCount: pending.length,
-    unknownCount,
-    waitingTool: pending[0]?.tool,
-  };
+const standingIn = (thread: Thread, status: Standing['status']): Standing => ({
+  status,
+  pending: pendingIn(thread),
+  unknownCount: unknownCallsIn(thread).length,
+});
+
+function lineOf(key: string, agent: string, updatedAt: number, standing: Standing): ThreadLine {
+  const { pending } = standing;
+  const word = wordOf(standing, Date.now());
+  return { key, agent, word, updatedAt, pendingCount: pending.length, waitingTool: pending[0]?.tool };
 }
 
-const storedLine = (thread: ThreadSummary): ThreadLine => lineOf({ ...thread, key: thread.threadId });
+const storedLine = (thread: ThreadSummary): ThreadLine =>
+  lineOf(thread.threadId, thread.agent, thread.updatedAt, thread);
 
-function recordedLine(recording: Recording, standing = standingOf(recording)): ThreadLine {
-  const { key, updatedAt, blueprint } = recording;
-  return lineOf({ ...standing, key, updatedAt, agent: blueprint.identity.name, unknownCount: standing.unknown.length });
+function recordedLine({ key, live, ended, blueprint, updatedAt }: Recording): ThreadLine | undefined {
+  const standing = live ? standingIn(live.workspace.thread, 'running') : ended;
+  return standing && lineOf(key, blueprint.identity.name, updatedAt, standing);
 }
 
-function urgency({ pendingCount, unknownCount, status }: ThreadLine): number {
-  if (pendingCount > 0) return 3;
-  if (unknownCount > 0 || status === 'crashed') return 2;
-  return status === 'running' ? 1 : 0;
-}
+/** Those above 1 need a person. */
+const URGENCY: Partial<Record<ThreadWord, number>> = {
+  waiting: 4,
+  crashed: 3,
+  unknown: 3,
+  expired: 2,
+  'needs resume': 2,
+  running: 1,
+};
+const urgency = ({ word }: ThreadLine): number => URGENCY[word] ?? 0;
 
-const isLeftOpen = ({ status, state }: StoredThread): boolean =>
-  status === 'suspended' || status === 'crashed' || (status !== 'running' && hasOpenStep(state));
-
-interface ViewQuery {
-  readonly key: string;
-  /** What the page has of the log already. */
-  readonly edition: string | undefined;
-  readonly from: number;
-  readonly limit: number;
-}
-
-/** The Threads of the recordings and of the store, as one list. A live Run knows best, and then the store. */
+/** The Threads of the recordings and of the store, as one list. */
 export class Threads {
   readonly recordings: Recordings;
   scan: StoreScan | undefined;
+  readonly #journals = new Journals();
 
   constructor(recordings: Recordings) {
     this.recordings = recordings;
@@ -70,61 +66,61 @@ export class Threads {
     if (store) this.scan ??= new StoreScan(store);
   }
 
-  async list(search: string, limit: number): Promise<Omit<Listing, 'version' | 'reports'>> {
+  storeOf(recording: Recording | undefined): Store | undefined {
+    return recording ? recording.blueprint.config.store : this.scan?.store;
+  }
+
+  async list(typed: string, limit: number): Promise<Omit<Listing, 'reports'>> {
+    const search = typed.trim();
     const lines = new Map<string, ThreadLine>();
-    let problem: string | undefined;
+    let [isPartial, problem] = [false, undefined as string | undefined];
     try {
-      for (const thread of (await this.scan?.threads()) ?? []) lines.set(thread.threadId, storedLine(thread));
-      const named = is.name(search) || lines.has(search) ? undefined : await this.scan?.store.get(search);
-      if (named) lines.set(search, storedLine(named));
+      const scanned = await this.scan?.threads();
+      for (const thread of scanned?.threads ?? []) lines.set(thread.threadId, storedLine(thread));
+      const matched = is.name(search) ? undefined : await this.scan?.search(search, limit);
+      for (const thread of matched?.threads ?? []) lines.set(thread.threadId, storedLine(thread));
+      isPartial = (matched ?? scanned)?.isPartial === true;
     } catch (error) {
       problem = messageOf(error);
     }
     for (const recording of this.recordings.byKey.values()) {
-      const { key, live, updatedAt } = recording;
-      if (live || updatedAt >= (lines.get(key)?.updatedAt ?? 0)) lines.set(key, recordedLine(recording));
+      const store = this.storeOf(recording);
+      const isListed = store === this.scan?.store && lines.has(recording.key);
+      // The store's word stands, unless the live Run has news that the scan is too old for.
+      const isNewer = recording.updatedAt > (this.scan?.readAt ?? 0);
+      const line = !store || !isListed || isNewer ? recordedLine(recording) : undefined;
+      if (line) lines.set(line.key, line);
     }
-    const wanted = search.trim().toLowerCase();
+    const [exact, wanted] = [lines.get(typed) ?? lines.get(search), search.toLowerCase()];
     const found = [...lines.values()]
-      .filter(({ key, agent, status, waitingTool = '' }) =>
-        `${key} ${agent} ${status} ${waitingTool}`.toLowerCase().includes(wanted),
+      .filter((line) => line !== exact)
+      .filter(({ key, agent, word, waitingTool = '' }) =>
+        `${key} ${agent} ${word} ${waitingTool}`.toLowerCase().includes(wanted),
       )
       .sort((a, b) => urgency(b) - urgency(a) || b.updatedAt - a.updatedAt);
     const waiting = found.filter((line) => urgency(line) > 1).length;
-    return { threads: found.slice(0, limit), total: found.length, waiting, problem };
+    return { exact, threads: found.slice(0, limit), total: found.length, isPartial, waiting, problem };
   }
 
-  /** The store that has a Thread, if no live Run is on it. */
-  storeOf(recording: Recording | undefined): Store | undefined {
-    if (!recording) return this.scan?.store;
-    return recording.live ? undefined : recording.blueprint.config.store;
-  }
-
-  /** A `ThreadView` as JSON text. */
-  async view({ key, limit, ...has }: ViewQuery, version: string): Promise<string> {
+  async open(key: string): Promise<Opened> {
     const recording = this.recordings.byKey.get(key);
-    const stored = await this.storeOf(recording)
-      ?.get(recording?.threadId ?? key)
-      // A program may close its store and leave the inspector up, with all that it has recorded.
-      .catch((error) => (recording ? undefined : Promise.reject(error)));
-    const standing = stored ?? (recording && standingOf(recording));
-    if (!standing) throw notFound(key);
-
-    const edition = [recording?.edition, stored?.state.revision, stored?.updatedAt, stored?.status].join();
-    const from = edition === has.edition ? has.from : 0;
-    const thread = stored && from === 0 ? new Thread(stored.threadId, stored.state) : undefined;
-    const news = thread ? savedEntries(thread, recording?.bookmark ?? BEGINNING) : [];
-    const saved = news.map((entry) => JSON.stringify(entry));
-    const rest: Omit<ThreadView, 'entries'> = {
-      version,
-      line: stored ? { ...storedLine(stored), key } : recordedLine(recording as Recording, standing),
-      answersTo: recording?.live ? 'run' : stored && 'store',
-      isLeftOpen: stored !== undefined && isLeftOpen(stored),
-      pending: standing.pending.slice(0, limit),
-      unknown: standing.unknown.slice(0, limit),
-      edition,
-      from,
-    };
-    return `{"entries":[${(recording?.log.slice(from) ?? []).concat(saved)}],${JSON.stringify(rest).slice(1)}`;
+    const store = this.storeOf(recording);
+    const journal = this.#journals.of(key);
+    const sightings = new Map(recording?.takes.map(({ runId, sighting }) => [runId, sighting]));
+    if (recording && !store) {
+      journal.readRecording(recording);
+      const { live, ended } = recording;
+      const status = live ? 'running' : (ended as Standing).status;
+      const line = recordedLine(recording) as ThreadLine;
+      return { history: journal.history, sightings, status, line, answersTo: live && 'run' };
+    }
+    const row = store && !is.name(key) ? await journal.readStore(store, key, recording) : undefined;
+    if (!row) throw notFound(key);
+    const { history } = journal;
+    // A paused Run holds no lease, so another process may have gone on with its Thread.
+    const isLive = recording?.live !== undefined && recording.live.setup.runId === history.entries.at(-1)?.runId;
+    const status = isLive ? 'running' : row.status;
+    const line = lineOf(key, summaryIn(row).agent, row.updatedAt, standingIn(history.latest, status));
+    return { history, sightings, status, line, answersTo: isLive ? 'run' : 'store' };
   }
 }

@@ -4,10 +4,11 @@ import type { PageCommand } from '../protocol.ts';
 
 export type Send = (command: PageCommand) => Promise<unknown>;
 
-/** A button. With a `field`, it first asks for a text. */
+/** A button. With a `field`, it first asks for a text, and with a `warning` whether it is meant. */
 export interface Action {
   readonly name: string;
   readonly field?: { readonly label: string; readonly initial?: string; readonly confirm: string };
+  readonly warning?: { readonly text: string; readonly confirm: string };
   command(text: string): PageCommand;
 }
 
@@ -25,6 +26,7 @@ export function Actions({ actions, send }: { actions: Action[]; send: Send }) {
     setSent(true);
     try {
       await send(action.command(text));
+      choose(undefined);
     } catch (error) {
       setProblem((error as Error).message);
     }
@@ -35,8 +37,11 @@ export function Actions({ actions, send }: { actions: Action[]; send: Send }) {
     setText(action?.field?.initial ?? '');
     setProblem(undefined);
   };
-  const button = (name: string, isFirst: boolean, onClick: (event: MouseEvent) => void): ComponentChildren => (
-    <button key={name} type="button" class={isFirst ? 'primary' : ''} aria-disabled={sent} onClick={onClick}>
+  const confirm = open?.field?.confirm ?? open?.warning?.confirm;
+  const lookOf = (action: Action): string =>
+    action.warning ? 'danger' : action === actions[0] || open ? 'primary' : '';
+  const button = (name: string, look: string, onClick: (event: MouseEvent) => void): ComponentChildren => (
+    <button key={name} type="button" class={look} aria-disabled={sent} onClick={onClick}>
       {name}
     </button>
   );
@@ -55,19 +60,23 @@ export function Actions({ actions, send }: { actions: Action[]; send: Send }) {
           />
         </label>
       )}
+      {open?.warning && (
+        <p class="problem" role="alert">
+          {open.warning.text}
+        </p>
+      )}
       {problem && (
         <p class="problem" role="alert">
           {problem}
         </p>
       )}
       <div class="buttons">
-        {open?.field
-          ? [
-              button(open.field.confirm, true, (event) => submit(open, event)),
-              button('Back', false, () => choose(undefined)),
-            ]
-          : actions.map((action, index) =>
-              button(action.name, index === 0, (event) => (action.field ? choose(action) : submit(action, event))),
+        {open && confirm
+          ? [button(confirm, lookOf(open), (event) => submit(open, event)), button('Back', '', () => choose(undefined))]
+          : actions.map((action) =>
+              button(action.name, lookOf(action), (event) =>
+                action.field || action.warning ? choose(action) : submit(action, event),
+              ),
             )}
       </div>
     </>

@@ -1,14 +1,14 @@
 import { useMemo, useState } from 'preact/hooks';
 import type { Question } from '../../../src/define/ask-user.ts';
-import type { Pending, UnknownCall } from '../../../src/thread/view.ts';
 import { legible, questionOf, visible } from '../../wording.ts';
+import type { Need } from '../needs.ts';
 import type { PageCommand } from '../protocol.ts';
 import { type Action, Actions, type Send } from './actions.tsx';
 import { Badge } from './badge.tsx';
 import { jsonText } from './format.ts';
 
 interface CardProps {
-  readonly call: Pending | UnknownCall;
+  readonly call: Need;
   /** Left out when the Thread cannot be answered from here. */
   readonly send: Send | undefined;
 }
@@ -40,9 +40,10 @@ function questionActions(id: string, { choices, multiple }: Question, ticked: re
   return [{ name: 'Send answer', command: () => resolve(choices.filter((choice) => ticked.includes(choice))) }];
 }
 
-function actionsFor(call: Pending | UnknownCall, ticked: readonly string[]): Action[] {
+function actionsFor(call: Need, ticked: readonly string[]): Action[] {
   const { id, args } = call;
-  if (!('kind' in call)) return [resolving(id, 'It took effect…', 'null'), rejecting(id, 'It did not…')];
+  if (call.takes.length === 0) return [];
+  if (call.kind === 'unknown') return [resolving(id, 'It took effect…', 'null'), rejecting(id, 'It did not…')];
   if (call.kind === 'client') {
     const question = questionOf(call);
     return [
@@ -65,22 +66,21 @@ function actionsFor(call: Pending | UnknownCall, ticked: readonly string[]): Act
   ];
 }
 
-function whyOf(call: Pending | UnknownCall): string {
-  if (!('kind' in call)) return `may or may not have taken effect. Its key is ${call.idempotencyKey}.`;
-  const until = call.expiresAt === undefined ? '' : ` until ${new Date(call.expiresAt).toLocaleString()}`;
-  return call.kind === 'client'
-    ? 'waits for an answer'
-    : `waits for approval${until}${call.reason ? `: ${call.reason}` : ''}`;
-}
+const HEADLINES = {
+  approval: 'waits for approval',
+  client: 'waits for an answer',
+  unknown: 'may or may not have taken effect',
+};
 
 /** A call that needs a person, with its whole arguments. */
 export function AnswerCard({ call, send }: CardProps) {
   // An id stands for one set of arguments, which may be megabytes.
   const args = useMemo(() => jsonText(call.args), [call.id]);
   const [ticked, setTicked] = useState<readonly string[]>([]);
-  const actions = useMemo(() => actionsFor(call, ticked), [call.id, ticked]);
-  const question = 'kind' in call ? questionOf(call) : undefined;
-  const resources = ('kind' in call && call.resources) || [];
+  const actions = useMemo(() => actionsFor(call, ticked), [call.id, call.takes.length, ticked]);
+  const question = call.kind === 'client' ? questionOf(call) : undefined;
+  const hasExpired = call.kind === 'approval' && call.takes.length === 0;
+  const resources = (call.kind !== 'unknown' && call.resources) || [];
   const checkbox = (choice: string) => (
     <label key={choice}>
       <input
@@ -96,10 +96,16 @@ export function AnswerCard({ call, send }: CardProps) {
     <article class="answer" aria-label={call.tool}>
       <header>
         <p>
-          <b title={call.toolId}>{legible(call.tool)}</b> {legible(whyOf(call))}
+          <b title={call.toolId}>{legible(call.tool)}</b>{' '}
+          {hasExpired ? 'was not approved in time' : HEADLINES[call.kind]}
         </p>
-        <Badge word={'kind' in call ? 'waiting' : 'unknown'} />
+        <Badge word={call.kind === 'unknown' ? 'unknown' : hasExpired ? 'expired' : 'waiting'} />
       </header>
+      {call.why.map((sentence) => (
+        <p key={sentence} class="prose">
+          {legible(sentence)}
+        </p>
+      ))}
       {question ? <p class="prose">{legible(question.question)}</p> : <pre>{args}</pre>}
       {resources.length > 0 && (
         <ul class="resources" aria-label="Resources">
@@ -111,7 +117,7 @@ export function AnswerCard({ call, send }: CardProps) {
         </ul>
       )}
       {question?.multiple && question.choices?.map(checkbox)}
-      {send && <Actions actions={actions} send={send} />}
+      {send && actions.length > 0 && <Actions actions={actions} send={send} />}
     </article>
   );
 }

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { counted, visible } from '../../wording.ts';
 import type { Listing, ThreadLine, TitledReport } from '../protocol.ts';
-import { Badge, wordOfThread } from './badge.tsx';
+import { Badge } from './badge.tsx';
 import { ago } from './format.ts';
 import { useKeys } from './keys.ts';
 import { ReportPage } from './report.tsx';
@@ -31,10 +31,10 @@ function ThreadLink({ line, isOpen }: { line: ThreadLine; isOpen: boolean }) {
   return (
     <a href={linkTo('thread', key)} aria-current={isOpen} tabIndex={isOpen ? 0 : -1}>
       <b class="clip">{agent}</b>
-      <Badge word={wordOfThread(line)} />
+      <Badge word={line.word} />
       <span class="clip soft">
         {waitingTool && `${visible(waitingTool)}${pendingCount > 1 ? ` +${pendingCount - 1}` : ''} · `}
-        {key}
+        {visible(key)}
       </span>
       <span class="soft time">{ago(updatedAt)}</span>
     </a>
@@ -44,15 +44,12 @@ function ThreadLink({ line, isOpen }: { line: ThreadLine; isOpen: boolean }) {
 export function App() {
   const [search, setSearch] = useState('');
   const [limit, setLimit] = useState(PAGE);
-  const { value, problem = value?.problem } = useFeed<Listing>({
-    path: 'threads',
-    query: { search, limit },
-    restMs: 400,
-  });
-  const { threads = [], reports = [], total = 0, waiting = 0 } = value ?? {};
+  const { value, problem = value?.problem } = useFeed<Listing>('threads', { search, limit }, 400);
+  const { exact, threads = [], reports = [], total = 0, waiting = 0, isPartial } = value ?? {};
   const hash = useHash();
   const { thread, report } = Object.fromEntries(new URLSearchParams(hash.slice(1)));
-  const links = [...reports.map(([id]) => linkTo('report', id)), ...threads.map(({ key }) => linkTo('thread', key))];
+  const lines = exact ? [exact, ...threads] : threads;
+  const links = [...reports.map(([id]) => linkTo('report', id)), ...lines.map(({ key }) => linkTo('thread', key))];
   const nav = useRef<HTMLElement>(null);
 
   // The choice is made once: the page must not change Threads under someone who is about to approve.
@@ -73,7 +70,13 @@ export function App() {
     if (link) location.assign(link);
   };
   useKeys({ j: move(1), k: move(-1), '/': () => nav.current?.querySelector('input')?.focus() });
-  const group = (title: string, count: number, lines: readonly ThreadLine[]) =>
+  // The list on the screen may still be that of an earlier keystroke.
+  async function openBest(text: string): Promise<void> {
+    const found = await ask<Listing>('threads', { search: text, limit: 1 }).catch(() => undefined);
+    const best = found?.exact ?? found?.threads[0];
+    if (best) location.assign(linkTo('thread', best.key));
+  }
+  const group = (title: string, count: number | string, lines: readonly ThreadLine[]) =>
     lines.length > 0 && [
       <h2 key={title}>
         {title} <span class="soft">{count}</span>
@@ -101,9 +104,7 @@ export function App() {
           aria-label="Search Threads"
           placeholder="Id, agent, status or waiting tool"
           onInput={(event) => setSearch(event.currentTarget.value)}
-          onKeyDown={(event) =>
-            event.key === 'Enter' && threads[0] && location.assign(linkTo('thread', threads[0].key))
-          }
+          onKeyDown={(event) => event.key === 'Enter' && openBest(event.currentTarget.value)}
         />
         {problem && <p class="problem">{problem}</p>}
         <div class="links">
@@ -113,12 +114,13 @@ export function App() {
               <b class="clip">{title}</b>
             </a>
           ))}
+          {exact && group('This id', '', [exact])}
           {group('Waiting for you', waiting, threads.slice(0, waiting))}
-          {group('Threads', total - waiting, threads.slice(waiting))}
-          {search && total === 0 && <p class="soft">No Thread matches.</p>}
-          {total > threads.length && (
+          {group('Threads', `${(total - waiting).toLocaleString('en')}${isPartial ? '+' : ''}`, threads.slice(waiting))}
+          {search && lines.length === 0 && <p class="soft">No Thread matches.</p>}
+          {(total > threads.length || (search && isPartial)) && (
             <button type="button" onClick={() => setLimit(limit + PAGE)}>
-              {counted(total - threads.length, 'more Thread')}
+              {isPartial ? 'More Threads' : counted(total - threads.length, 'more Thread')}
             </button>
           )}
         </div>

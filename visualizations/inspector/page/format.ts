@@ -1,14 +1,29 @@
-import type { AnswerRecord, Verdict } from '../../../src/thread/format.ts';
+import type { AnswerRecord, Usage, Verdict } from '../../../src/thread/format.ts';
 import { ANSWERED, legible, visible } from '../../wording.ts';
-import type { Tokens } from '../protocol.ts';
 
 const NUMBER = new Intl.NumberFormat('en');
 
-export const tokensText = ({ inputTokens, outputTokens }: Tokens): string =>
-  `${NUMBER.format(inputTokens)} in, ${NUMBER.format(outputTokens)} out`;
+const DOLLARS = new Intl.NumberFormat('en', {
+  style: 'currency',
+  currency: 'USD',
+  maximumSignificantDigits: 2,
+});
+
+/** Tokens, the share of the input that was read from the cache, and the cost if it is known. */
+export function usageText({ inputTokens, outputTokens, cacheReadTokens, cost }: Usage): string {
+  const cached = cacheReadTokens > 0 ? ` (${Math.round((100 * cacheReadTokens) / inputTokens)}% cached)` : '';
+  const tokens = `${NUMBER.format(inputTokens)} in${cached}, ${NUMBER.format(outputTokens)} out`;
+  return cost === undefined ? tokens : `${tokens} · ${cost >= 0.1 ? `$${cost.toFixed(2)}` : DOLLARS.format(cost)}`;
+}
+
+export const usageDetails = ({ cacheReadTokens, cacheWriteTokens, reasoningTokens }: Usage): string =>
+  `Tokens read from the cache: ${NUMBER.format(cacheReadTokens)}. Written to it: ${NUMBER.format(cacheWriteTokens)}. Spent on reasoning: ${NUMBER.format(reasoningTokens)}.`;
+
+export const clockTime = (at: number): string =>
+  new Date(at).toLocaleString(undefined, { dateStyle: 'short', timeStyle: 'medium' });
 
 export function duration(ms: number): string {
-  if (ms < 999.5) return `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
+  if (ms < 999.5) return `${Math.round(ms)} ms`;
   if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
   return ms < 3_600_000 ? `${(ms / 60_000).toFixed(1)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
 }

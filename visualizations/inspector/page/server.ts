@@ -1,7 +1,7 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Versioned } from '../protocol.ts';
 
-type Query = Record<string, string | number | undefined>;
+type Query = Record<string, string | number | boolean | undefined>;
 
 const token = new URLSearchParams(location.search).get('token');
 const RETRY_MS = 2000;
@@ -18,39 +18,59 @@ export async function ask<Reply>(path: string, query: Query, init?: RequestInit)
   return reply;
 }
 
-interface Feed<Value> {
-  readonly path: string;
-  readonly query: Query;
-  /** The least time between two requests, however fast things change. */
-  readonly restMs: number;
-  /** More of the query, from what has been read so far. */
-  resume?(value: Value): Query;
-  merge?(reply: Value, value: Value): Value;
+const rest = (ms: number, signal: AbortSignal): Promise<unknown> =>
+  new Promise((resolve) => {
+    setTimeout(resolve, signal.aborted ? 0 : ms);
+    signal.addEventListener('abort', resolve);
+  });
+
+interface Fed<Value> {
+  readonly value?: Value & Versioned;
+  readonly problem?: string;
 }
 
-/** Keeps a value up to date by long polling. After a failure the last value stays, beside the problem. */
-export function useFeed<Value extends Versioned>(feed: Feed<Value>): { value?: Value; problem?: string } {
-  const [state, setState] = useState<{ value?: Value; problem?: string }>({});
+/**
+ * Keeps a value up to date by long polling, with at least `restMs` between two polls. A new query is sent as soon as
+ * the one before has its reply, so dragging a slider queues no work. After a failure the last value stays.
+ */
+export function useFeed<Value>(path: string, query: Query, restMs: number): Fed<Value> {
+  const [state, setState] = useState<Fed<Value>>({});
+  const wanted = useRef({ query, changed: new AbortController() });
+  if (JSON.stringify(query) !== JSON.stringify(wanted.current.query)) {
+    wanted.current.changed.abort();
+    wanted.current = { query, changed: new AbortController() };
+  }
   useEffect(() => {
-    const stop = new AbortController();
-    const { signal } = stop;
-    let value: Value | undefined;
+    let isOver = false;
     async function poll(): Promise<void> {
-      const began = performance.now();
-      let restMs = feed.restMs;
-      try {
-        const query = { ...feed.query, seen: value?.version, ...(value && feed.resume?.(value)) };
-        const reply = await ask<Value>(feed.path, query, { signal });
-        value = value && feed.merge ? feed.merge(reply, value) : reply;
-        if (!signal.aborted) setState({ value });
-      } catch (error) {
-        restMs = RETRY_MS;
-        if (!signal.aborted) setState({ value, problem: (error as Error).message });
+      let value: (Value & Versioned) | undefined;
+      let answered: Query | undefined;
+      while (!isOver) {
+        const { query, changed } = wanted.current;
+        const began = performance.now();
+        const isHeld = query === answered;
+        const known = isHeld ? { seen: value?.version, digest: value?.digest } : {};
+        try {
+          const reply = await ask<Value & Versioned>(
+            path,
+            { ...query, ...known },
+            isHeld ? { signal: changed.signal } : {},
+          );
+          value = reply.digest === value?.digest ? { ...value, ...reply } : reply;
+          answered = query;
+          setState({ value });
+        } catch (error) {
+          if (!changed.signal.aborted) setState({ value, problem: (error as Error).message });
+          await rest(RETRY_MS, changed.signal);
+        }
+        await rest(restMs - (performance.now() - began), changed.signal);
       }
-      if (!signal.aborted) setTimeout(poll, restMs - (performance.now() - began));
     }
     poll();
-    return () => stop.abort();
-  }, [feed.path, JSON.stringify(feed.query)]);
+    return () => {
+      isOver = true;
+      wanted.current.changed.abort();
+    };
+  }, [path]);
   return state;
 }

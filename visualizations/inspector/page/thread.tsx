@@ -1,176 +1,96 @@
-import { useMemo, useState } from 'preact/hooks';
-import { counted } from '../../wording.ts';
-import type { Entry, PageCommand, ThreadView } from '../protocol.ts';
+import { useState } from 'preact/hooks';
+import { visible } from '../../wording.ts';
+import type { Focus, ThreadView } from '../protocol.ts';
 import type { Send } from './actions.tsx';
-import { Badge } from './badge.tsx';
-import { ChartPane, type Focus } from './chart-pane.tsx';
-import { duration, tokensText } from './format.ts';
+import { ChartPane } from './chart-pane.tsx';
+import { duration } from './format.ts';
+import { Heading } from './heading.tsx';
 import { useKeys } from './keys.ts';
 import { Scrubber } from './scrubber.tsx';
+import { SentDialog } from './sent.tsx';
 import { ask, useFeed } from './server.ts';
-import { type Call, outcomeOf, Story } from './story.ts';
 import { Timeline } from './timeline.tsx';
 import { Transcript } from './transcript.tsx';
 import { Waiting } from './waiting.tsx';
 
 const CARDS = 20;
 
-const reveal = (tab: HTMLElement | null): void => void tab?.scrollIntoView({ block: 'nearest' });
-
-/** The same array as before when nothing is new, so that nothing is worked out again. */
-function merge(reply: ThreadView, { entries }: ThreadView): ThreadView {
-  if (reply.from === 0) return reply;
-  return { ...reply, entries: reply.entries.length === 0 ? entries : entries.concat(reply.entries) };
-}
-
-function captionOf(entry: Entry | undefined, story: Story): string {
-  if (entry?.type !== 'transition') return 'Before the first transition';
-  const owner = story.calls.get(entry.callId ?? entry.under ?? '');
-  return owner ? `${owner.tool} · ${entry.id}` : entry.id;
-}
-
-function Heading({ view, call, send }: { view: ThreadView; call: Call | undefined; send: Send }) {
-  const { agent, key, status, usage } = view.line;
-  const [problem, setProblem] = useState<string>();
-  const { isLeftOpen } = view;
-  const cancel = (name: string, command: PageCommand) => (
-    <button
-      type="button"
-      class="danger"
-      onClick={() =>
-        send(command).then(
-          () => setProblem(undefined),
-          (error) => setProblem(error.message),
-        )
-      }
-    >
-      {name}
-    </button>
-  );
-  return (
-    <header class="heading">
-      <div>
-        <h2>
-          {agent} <Badge word={status} />
-        </h2>
-        <p class="soft">
-          <code>{key}</code> · {counted(usage.requests, 'request')} · {counted(usage.toolCalls, 'call')} · tokens{' '}
-          {tokensText(usage)}
-        </p>
-        {problem && <p class="problem">{problem}</p>}
-      </div>
-      {view.answersTo === 'run' &&
-        call &&
-        !outcomeOf(call) &&
-        cancel('Cancel call', { type: 'cancelCall', id: call.key })}
-      {(view.answersTo === 'run' || isLeftOpen) &&
-        cancel(isLeftOpen ? 'Cancel Thread' : 'Cancel Run', { type: 'cancel' })}
-    </header>
-  );
-}
-
-function Thread({ view, problem, onMore }: { view: ThreadView; problem: string | undefined; onMore(): void }) {
-  const { entries, line } = view;
-  /** How many entries are shown. It is left out to follow the Thread live. */
-  const [scrubbed, setScrubbed] = useState<number>();
+export function ThreadPage({ threadKey: key }: { threadKey: string }) {
+  // Each of these three is left out to follow the end: of the journal, the transcript and the timeline.
+  const [at, setAt] = useState<number>();
+  const [item, setItem] = useState<number>();
+  const [row, setRow] = useState<number>();
   const [focus, setFocus] = useState<Focus>();
-  const length = Math.min(scrubbed ?? Infinity, entries.length);
-  const whole = useMemo(() => new Story(entries), [entries]);
-  const story = useMemo(() => (length === entries.length ? whole : new Story(entries, length)), [whole, length]);
-  const items = useMemo(() => story.items(), [story]);
-  const index = story.chapters.length - 1;
-  const rows = useMemo(
-    () => whole.items().flatMap((item) => ('tracks' in item && item.tracks.has(index) ? item : [])),
-    [whole, index],
-  );
-  useKeys({ l: () => setScrubbed(undefined), Escape: () => setFocus(undefined) });
+  const [cards, setCards] = useState(CARDS);
+  const [opened, setOpened] = useState<string>();
+  const query = { key, at, item, row, focus: focus?.key, inside: focus?.inside, cards };
+  const { value: view, problem } = useFeed<ThreadView>('thread', query, 100);
 
-  const send: Send = (command) => ask('command', { key: line.key }, { method: 'POST', body: JSON.stringify(command) });
-  const select = (key: string | undefined): void => setFocus(key === undefined ? undefined : { id: key });
-  const { stops = [], runId, startAt = 0, endAt = 0, end = 0 } = whole.chapters[index] ?? {};
-  const isLast = index === whole.chapters.length - 1;
-  const now = isLast && view.answersTo === 'run' ? Math.max(endAt, Date.now()) : endAt;
-  const position = story.chapters[index]?.stops.length ?? 0;
-  const moveTo = (to: number): void => {
-    const opening = (whole.chapters[index - 1]?.end ?? 0) + 1;
-    setScrubbed(to < stops.length ? (stops[to - 1] ?? opening) : isLast ? undefined : end);
+  const travel = (to: number | undefined): void => {
+    setAt(to === undefined || to >= (view?.moment.length ?? 0) ? undefined : Math.max(1, to));
+    if (focus) return;
+    setItem(undefined);
+    setRow(undefined);
   };
+  useKeys({ l: () => travel(undefined), ...(opened === undefined && { Escape: () => setFocus(undefined) }) });
+  if (!view) return <main class="empty">{problem}</main>;
 
+  const { moment } = view;
+  const { runs, run, ms } = moment.timeline;
+  const send: Send = (command) => ask('command', { key }, { method: 'POST', body: JSON.stringify(command) });
+  const select = (key: string | undefined): void => setFocus(key === undefined ? undefined : { key });
   return (
     <main class="thread">
       <div class="column">
-        <Heading view={view} call={focus && whole.calls.get(focus.id)} send={send} />
+        <Heading view={view} selected={focus?.key} send={send} />
         {problem && <p class="problem banner">{problem}</p>}
-        <Transcript items={items} selected={focus?.id} onSelect={select} />
-        <Waiting view={view} send={send} onMore={onMore} />
+        {moment.at < moment.length && (
+          <p class="notice banner">
+            This is the Thread as it was after entry {moment.at} of {moment.length}.
+          </p>
+        )}
+        <Transcript
+          moment={moment}
+          from={item}
+          onFrom={setItem}
+          selected={focus?.key}
+          onSelect={select}
+          onOpen={setOpened}
+        />
+        <Waiting view={view} send={send} onMore={() => setCards(cards + CARDS)} />
         <section class="timeline" aria-label="Timeline">
           <header class="bar">
             <nav class="tabs" aria-label="Runs">
-              {whole.chapters.map((chapter, each) => (
+              {runs.map(({ number, runId, status, last }) => (
                 <button
-                  key={each}
+                  key={number}
                   type="button"
-                  title={chapter.runId}
-                  ref={each === index ? reveal : undefined}
-                  aria-pressed={each === index}
-                  onClick={() => setScrubbed(each === whole.chapters.length - 1 ? undefined : chapter.end)}
+                  title={runId}
+                  aria-pressed={number === run}
+                  onClick={() => travel(number === runs.at(-1)?.number ? undefined : last)}
                 >
-                  {chapter.title} <span class="soft">{chapter.status}</span>
+                  Run {number} <span class="soft">{status}</span>
                 </button>
               ))}
             </nav>
-            <span class="soft time">{runId ? duration(now - startAt) : 'A saved state keeps no timings'}</span>
+            <span class="soft time">{run > 0 ? duration(ms) : 'The journal has no Run up to here'}</span>
           </header>
-          <Timeline
-            key={index}
-            rows={rows}
-            chapter={index}
-            startAt={startAt}
-            endAt={now}
-            at={scrubbed === undefined || !runId ? undefined : entries[length - 1]?.at}
-            selected={focus?.id}
-            onSelect={select}
-          />
-          {runId && (
-            <Scrubber
-              unit="transition"
-              position={position}
-              length={stops.length}
-              caption={captionOf(entries[(stops[position - 1] ?? 0) - 1], story)}
-              onMove={moveTo}
-            >
-              <button
-                type="button"
-                title="l"
-                aria-pressed={scrubbed === undefined}
-                onClick={() => setScrubbed(undefined)}
-              >
-                Latest
-              </button>
-            </Scrubber>
-          )}
+          <Timeline moment={moment} from={row} onFrom={setRow} selected={focus?.key} onSelect={select} />
+          <Scrubber
+            unit="entry"
+            position={at ?? moment.length}
+            length={moment.length}
+            caption={visible(moment.trail[0]?.text ?? '')}
+            onMove={travel}
+          >
+            <button type="button" title="l" aria-pressed={at === undefined} onClick={() => travel(undefined)}>
+              Latest
+            </button>
+          </Scrubber>
         </section>
       </div>
-      <ChartPane
-        story={story}
-        chapter={index}
-        status={isLast ? line.status : undefined}
-        focus={focus}
-        onFocus={setFocus}
-      />
+      <ChartPane moment={moment} onFocus={setFocus} />
+      {opened !== undefined && <SentDialog threadKey={key} of={opened} onClose={() => setOpened(undefined)} />}
     </main>
   );
-}
-
-export function ThreadPage({ threadKey }: { threadKey: string }) {
-  const [limit, setLimit] = useState(CARDS);
-  const { value, problem } = useFeed<ThreadView>({
-    path: 'thread',
-    query: { key: threadKey, limit },
-    restMs: 100,
-    resume: ({ edition, entries }) => ({ edition, from: entries.length }),
-    merge,
-  });
-  if (!value) return <main class="empty">{problem}</main>;
-  return <Thread view={value} problem={problem} onMore={() => setLimit(limit + CARDS)} />;
 }

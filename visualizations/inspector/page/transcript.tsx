@@ -1,45 +1,43 @@
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { counted, legible, visible } from '../../wording.ts';
-import { Badge, wordOfCall } from './badge.tsx';
-import { answerText, indented, tokensText, verdictText } from './format.ts';
-import { isAtEnd } from './scroll.ts';
-import { type Call, type Item, outcomeOf, type Request } from './story.ts';
-
-/** Only this many items are in the document at once. */
-const WINDOW = 50;
+import type { CallItem, Exchange, Item, Moment, RequestItem } from '../protocol.ts';
+import { Badge } from './badge.tsx';
+import { answerText, duration, indented, usageDetails, usageText, verdictText } from './format.ts';
+import { LongList } from './long-list.tsx';
 
 const HEADINGS = { prompt: 'Prompt', note: 'Note from runchart to the model', output: 'Output' };
 
 interface Selection {
   readonly selected: string | undefined;
   onSelect(key: string | undefined): void;
+  /** Shows what a request sent, or what a compaction dropped. */
+  onOpen(key: string): void;
 }
 
-function settledText({ answers }: Call): string {
+function settledText({ answers }: CallItem): string {
   const last = answers.at(-1)?.type;
   if (last === 'resolve') return 'Its outcome was unknown. It took effect.';
   if (last === 'reject') return 'Its outcome was unknown. It did not take effect.';
   return 'Its outcome was unknown, until it was repeated under the same key.';
 }
 
-function CallDetails({ call }: { call: Call }) {
+function CallDetails({ call }: { call: CallItem }) {
   const { toolId, key, args, edit, verdict, answers, tries, progress, output, error, cutFrom, uncut } = call;
-  const code = (text: string | null | undefined, spelt = legible) => text && <pre>{spelt(indented(text))}</pre>;
+  const code = (text: string | undefined, spelt = legible) => text && <pre>{spelt(indented(text))}</pre>;
   const lines = (texts: string[]) => texts.length > 0 && [...new Set(texts)].map((text) => <p key={text}>{text}</p>);
-  const isOk = call.status === 'ok';
+  const isOk = call.word === 'ok';
   const rows = Object.entries({
     Arguments: code(args, visible),
     Check: verdict && verdictText(verdict),
     Answers: lines(answers.map(answerText)),
     'Edited to': code(edit, visible),
     Tries: tries > 1 && tries,
-    Progress: !outcomeOf(call) && progress,
-    Result: code(uncut ?? (isOk ? output : null)),
+    Progress: call.isOpen && progress,
+    Result: code(uncut ?? (isOk ? output : undefined)),
     Error: code(error),
     Cut: cutFrom !== undefined && `The model was given only a part of the ${counted(cutFrom, 'byte')}.`,
     'Model saw': (uncut !== undefined || !isOk) && code(output),
-    Settled: call.settled && settledText(call),
-    Ids: <code class="soft">{`${toolId}  ${key}`}</code>,
+    Settled: call.word === 'settled' && settledText(call),
+    Ids: toolId && <code class="soft">{`${toolId}  ${key}`}</code>,
   });
   return (
     <dl class="facts">
@@ -48,10 +46,10 @@ function CallDetails({ call }: { call: Call }) {
   );
 }
 
-function CallCard({ call, selected, onSelect }: { call: Call } & Selection) {
+function CallCard({ call, selected, onSelect }: { call: CallItem } & Selection) {
   const isOpen = selected === call.key;
   const { verdict } = call;
-  const ending = call.settled ? settledText(call) : call.error || call.output;
+  const ending = call.word === 'settled' ? settledText(call) : call.error || call.output || call.progress;
   const remarks = [
     verdict && verdict.decision !== 'allow' && verdictText(verdict),
     ...call.answers.map(answerText),
@@ -63,35 +61,69 @@ function CallCard({ call, selected, onSelect }: { call: Call } & Selection) {
     <div class="call">
       <button type="button" aria-expanded={isOpen} onClick={() => onSelect(isOpen ? undefined : call.key)}>
         <b>{visible(call.tool)}</b>
-        <code class="clip">{visible((call.edit ?? call.args).slice(0, 200))}</code>
-        <Badge word={wordOfCall(call)} />
+        <code class="clip">{visible(call.edit ?? call.args)}</code>
+        <Badge word={call.word} />
         {!isOpen && remarks.length > 0 && <span class="clip wide soft">{remarks.join(' · ')}</span>}
-        {!isOpen && ending && <code class="clip wide">→ {legible(ending.slice(0, 200))}</code>}
+        {!isOpen && ending && <code class="clip wide">→ {legible(ending)}</code>}
       </button>
       {isOpen && <CallDetails call={call} />}
     </div>
   );
 }
 
-const Reply = ({ request: { label, tokens, errors, reasoning, text } }: { request: Request }) => (
-  <>
-    <h3>
-      Model <span class="soft">{[label, tokens && tokensText(tokens)].filter(Boolean).join(' · ')}</span>
-    </h3>
-    {errors.map((error, index) => (
-      <p key={index} class="problem">{`Try ${index + 1} failed. ${error}`}</p>
-    ))}
-    {reasoning && <p class="prose reasoning">{reasoning}</p>}
-    {text && <p class="prose">{text}</p>}
-  </>
-);
+const exchangeText = ({ model, ms, usage }: Exchange): string => `${model} · ${duration(ms)} · ${usageText(usage)}`;
+
+function Request({ request, onOpen }: { request: RequestItem } & Pick<Selection, 'onOpen'>) {
+  const { key, number, answered, others, remark, reasoning, text } = request;
+  return (
+    <>
+      <header>
+        <h3>
+          Model{' '}
+          <span class="soft" title={answered && usageDetails(answered.usage)}>
+            {[number && `request ${number}`, answered && exchangeText(answered)].filter(Boolean).join(' · ')}
+          </span>
+        </h3>
+        {number && (
+          <button type="button" class="link" onClick={() => onOpen(key)}>
+            What was sent
+          </button>
+        )}
+      </header>
+      {others.map((other, index) =>
+        other.error === undefined ? (
+          <p key={index} class="aside soft" title={usageDetails(other.usage)}>
+            Also asked: {exchangeText(other)}
+          </p>
+        ) : (
+          <p key={index} class="problem">
+            {`A try failed: ${exchangeText(other)}\n${other.error}`.trim()}
+          </p>
+        ),
+      )}
+      {reasoning && <p class="prose reasoning">{reasoning}</p>}
+      {text && <p class="prose">{text}</p>}
+      {remark && <p class="aside soft">{remark}</p>}
+    </>
+  );
+}
 
 function Content({ item, ...selection }: { item: Item } & Selection) {
   if (item.kind === 'call') return <CallCard call={item} {...selection} />;
-  if (item.kind === 'request') return <Reply request={item} />;
+  if (item.kind === 'request') return <Request request={item} onOpen={selection.onOpen} />;
   if (item.kind === 'run') return <h3>{item.text}</h3>;
   if (item.kind === 'notice' || item.kind === 'error')
     return <p class={item.kind === 'error' ? 'problem' : 'notice'}>{item.text}</p>;
+  if (item.kind === 'compaction') {
+    return (
+      <p class="notice">
+        {item.text}{' '}
+        <button type="button" class="link" onClick={() => selection.onOpen(item.key)}>
+          What was dropped
+        </button>
+      </p>
+    );
+  }
   return (
     <>
       <h3>{HEADINGS[item.kind]}</h3>
@@ -100,58 +132,33 @@ function Content({ item, ...selection }: { item: Item } & Selection) {
   );
 }
 
-/** It follows the end of the conversation until the reader scrolls away or selects something. */
-export function Transcript({ items, ...selection }: { items: readonly Item[] } & Selection) {
-  const { selected } = selection;
-  const list = useRef<HTMLOListElement>(null);
-  const follows = useRef(true);
-  const [pinned, setPinned] = useState<number>();
-  const last = Math.max(0, items.length - WINDOW);
-  const from = Math.min(pinned ?? last, last);
-  const index = items.findIndex(({ key }) => key === selected);
-  const isShown = index >= from && index < from + WINDOW;
-
-  useEffect(() => {
-    if (index >= 0) setPinned(isShown ? from : Math.max(0, index - WINDOW / 2));
-    else if (from === last) setPinned(undefined);
-  }, [selected]);
-  useEffect(
-    () => list.current?.querySelector('[aria-current=true]')?.scrollIntoView({ block: 'nearest' }),
-    [selected, isShown],
-  );
-  useLayoutEffect(() => {
-    if (follows.current && pinned === undefined && !selected) list.current?.scrollTo(0, list.current.scrollHeight);
-  });
-
-  const turn = (by: number, hidden: number, word: string) =>
-    hidden > 0 && (
-      <li class="more">
-        <button type="button" onClick={() => setPinned(from + by >= last ? undefined : Math.max(0, from + by))}>
-          {counted(hidden, `${word} item`)}
-        </button>
-      </li>
-    );
-  return (
-    <ol
-      ref={list}
-      class="transcript"
-      aria-label="Transcript"
-      onScroll={({ currentTarget }) => {
-        follows.current = isAtEnd(currentTarget);
-      }}
-    >
-      {turn(-WINDOW / 2, from, 'earlier')}
-      {items.slice(from, from + WINDOW).map((item) => (
-        <li
-          key={item.key}
-          class={`is-${item.kind}${item.depth ? ' nested' : ''}`}
-          style={{ '--depth': item.depth }}
-          aria-current={item.key === selected}
-        >
-          <Content item={item} {...selection} />
-        </li>
-      ))}
-      {turn(WINDOW / 2, last - from, 'later')}
-    </ol>
-  );
+interface Props extends Selection {
+  readonly moment: Moment;
+  readonly from: number | undefined;
+  onFrom(from: number | undefined): void;
 }
+
+/** It follows the end of the conversation until the reader scrolls away or selects something. */
+export const Transcript = ({ moment, from, onFrom, ...selection }: Props) => (
+  <LongList
+    class="transcript"
+    role="list"
+    aria-label="Transcript"
+    slice={moment.transcript}
+    guess={56}
+    reveal={moment.selected.item}
+    from={from}
+    onFrom={onFrom}
+  >
+    {(item) => (
+      <li
+        key={item.key}
+        class={`is-${item.kind}${item.depth ? ' nested' : ''}`}
+        style={{ '--depth': item.depth }}
+        aria-current={item.key === selection.selected}
+      >
+        <Content item={item} {...selection} />
+      </li>
+    )}
+  </LongList>
+);

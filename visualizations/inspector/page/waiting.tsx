@@ -1,44 +1,47 @@
 import { useRef } from 'preact/hooks';
 import { counted } from '../../wording.ts';
 import type { ThreadView } from '../protocol.ts';
-import type { Send } from './actions.tsx';
+import { type Action, Actions, type Send } from './actions.tsx';
 import { AnswerCard } from './answers.tsx';
 import { useKeys } from './keys.ts';
 
-function noticeOf({ answersTo, isLeftOpen, line }: ThreadView, count: number): string | undefined {
-  if (line.status === 'crashed') return 'Its Run died. Resuming the Thread goes on from what was saved.';
-  if (line.status === 'failed' && isLeftOpen)
-    return 'Its Run failed with a call still open. Resuming the Thread goes on inside that call.';
-  if (count > 0 && !answersTo) {
-    return 'This Run has ended and only your program has its state. To answer here, use agent.start() or give the agent a store.';
-  }
-  const isAnswered = answersTo === 'store' && line.status === 'suspended' && line.pendingCount === 0;
-  return isAnswered ? 'Nothing waits for an answer. The Thread goes on when a Run resumes it.' : undefined;
+function resumeAction({ needs }: ThreadView): Action {
+  const unknown = needs.filter(({ kind }) => kind === 'unknown').length;
+  const command = () => ({ type: 'resume' }) as const;
+  if (unknown === 0) return { name: 'Resume', command };
+  const text = `The outcome of ${counted(unknown, 'call')} is still unknown. Settle it first, or the model has to go on without knowing it.`;
+  return { name: 'Resume…', warning: { text, confirm: 'Resume anyway' }, command };
 }
 
-/** What the Thread needs from a person now, wherever the timeline has been scrubbed to. */
+/** What the Thread needs from a person now, wherever the slider is. */
 export function Waiting({ view, send, onMore }: { view: ThreadView; send: Send; onMore(): void }) {
   const section = useRef<HTMLElement>(null);
-  const calls = [...view.pending, ...view.unknown];
-  const hidden = view.line.pendingCount + view.line.unknownCount - calls.length;
-  const notice = noticeOf(view, calls.length);
+  const { needs, needCount, notice, refusal, resume, answersTo } = view;
   useKeys({ w: () => section.current?.focus() });
   // The card is about to go. Focus stays nearby, but not on a button that a held key would press.
   const sendAndStay: Send = (command) => send(command).then(() => section.current?.focus({ preventScroll: true }));
   return (
     <section ref={section} class="waiting-calls" tabIndex={-1} aria-label="Waiting for you">
       {notice && <p class="notice">{notice}</p>}
-      {calls.map((call) => (
+      {needs.map((need) => (
         <AnswerCard
-          key={`${call.id} ${'kind' in call && call.createdAt} ${'kind' in call && call.kind}`}
-          call={call}
-          send={view.answersTo && sendAndStay}
+          key={`${need.id} ${need.kind} ${'createdAt' in need && need.createdAt}`}
+          call={need}
+          send={answersTo && sendAndStay}
         />
       ))}
-      {hidden > 0 && (
+      {needCount > needs.length && (
         <button type="button" onClick={onMore}>
-          {counted(hidden, 'more call')}
+          {counted(needCount - needs.length, 'more call')}
         </button>
+      )}
+      {refusal && <p class="problem">The latest resume did not go through. {refusal}</p>}
+      {resume === 'offered' && <Actions key={needCount} actions={[resumeAction(view)]} send={sendAndStay} />}
+      {resume === 'elsewhere' && (
+        <p class="aside soft">
+          This page has no agent to resume it with. Use <code>runchart resume</code>, or open the store with{' '}
+          <code>runchart inspect AGENT</code>.
+        </p>
       )}
     </section>
   );

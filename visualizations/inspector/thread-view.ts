@@ -1,0 +1,40 @@
+import { hasOpenStep, recordAt, type Thread } from '../../src/thread/thread.ts';
+import { momentOf } from './moment.ts';
+import { needsOf, noticeOf } from './needs.ts';
+import type { MomentQuery, ThreadView } from './protocol.ts';
+import type { Resumes } from './resumes.ts';
+import type { Opened } from './threads.ts';
+
+const UNREACHABLE =
+  'This Run has ended and only your program has its state. To answer here, use agent.start() or give the agent a store.';
+
+function openTools(thread: Thread): [string, number][] {
+  const counts = new Map<string, number>();
+  for (const { tool } of thread.openCalls().map(recordAt)) counts.set(tool, (counts.get(tool) ?? 0) + 1);
+  return [...counts];
+}
+
+/** `cards` is how many of the calls that need a person are sent. */
+export function viewOfThread(opened: Opened, resumes: Resumes, query: MomentQuery, cards: number): ThreadView {
+  const { line, answersTo, status, history } = opened;
+  const [thread, now] = [history.latest, Date.now()];
+  const needs = needsOf(thread, status, now);
+  const isStored = answersTo === 'store';
+  const notice = noticeOf(status, needs);
+  const canGoOn = isStored && (notice !== undefined || status === 'failed');
+  const isLeftOpen =
+    status === 'suspended' || status === 'crashed' || (status !== 'running' && hasOpenStep(thread.root));
+  return {
+    line,
+    threadId: thread.id,
+    owner: thread.owner,
+    answersTo,
+    needs: needs.slice(0, cards),
+    needCount: needs.length,
+    notice: !answersTo && needs.length > 0 ? UNREACHABLE : notice,
+    refusal: resumes.refusalOf(thread.id),
+    resume: !canGoOn ? undefined : resumes.isOffered ? 'offered' : 'elsewhere',
+    cancels: answersTo === 'run' || (isStored && isLeftOpen) ? openTools(thread) : undefined,
+    moment: momentOf(opened, query, now),
+  };
+}
