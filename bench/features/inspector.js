@@ -1,12 +1,16 @@
-// The inspector through its real page in Chromium: a long Run, many Threads, and what recording costs the agent.
+// The inspector through its real page in Chromium: a wide Run, a long Thread, many Threads, and what recording costs the agent.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { chromium } from 'playwright-core';
-import { capability, createAgent, memoryStore, tool } from 'runchart';
+import { capability, createAgent, tool } from 'runchart';
 import { inspector } from 'runchart/inspect';
+import { sqliteStore } from 'runchart/sqlite';
 import { functionModel } from 'runchart/testing';
 import { z } from 'zod';
 import { median, msOf } from '../measure.js';
@@ -36,25 +40,23 @@ function agentOf(calls, config) {
 
 const MOVES = 30;
 
-/** Runs in the page. Each move is a long jump, so that nothing on the screen can be kept. */
+/** Runs in the page. Each move is a long jump, so that nothing on the screen can be kept, and is waited for. */
 async function scrub(slider, moves) {
   for (let move = 1; move <= moves; move++) {
     slider.value = Math.floor((slider.max * ((move * 11) % (moves + 1))) / (moves + 1));
+    const wanted = `entry ${slider.value} of`;
     slider.dispatchEvent(new Event('input'));
-    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    do await new Promise(requestAnimationFrame);
+    while (!document.querySelector('.banner')?.textContent.includes(wanted));
   }
 }
 
-/** The CPU time of the page's main thread: script, layout and paint. */
-async function pageCpu(page, work) {
-  const session = await page.context().newCDPSession(page);
-  await session.send('Performance.enable', { timeDomain: 'threadTicks' });
-  const read = async () =>
-    (await session.send('Performance.getMetrics')).metrics.find(({ name }) => name === 'TaskDuration').value;
-  const before = await read();
-  await work();
-  return ((await read()) - before) * 1000;
+async function openAndScrub(page, url) {
+  const open = await msOf(() => page.goto(url).then(() => page.waitForSelector('.active[data-state="run.completed"]')));
+  return [open, (await msOf(() => page.locator('[type=range]').evaluate(scrub, MOVES))) / MOVES];
 }
+
+const folder = mkdtempSync(join(tmpdir(), 'runchart-bench-inspector-'));
 
 async function longRun(page, calls) {
   const watcher = inspector({ onListen() {} });
@@ -71,32 +73,55 @@ async function longRun(page, calls) {
   };
   await run([watcher]); // Warms up.
   const [bare, recorded] = [await run([]), await run([watcher])];
-  const url = await watcher.listen();
-  const open = await msOf(() => page.goto(url).then(() => page.waitForSelector('.active[data-state="run.completed"]')));
-  const scrubbing = await pageCpu(page, () => page.locator('[type=range]').evaluate(scrub, MOVES));
+  const [open, scrubbing] = await openAndScrub(page, await watcher.listen());
   const elements = await page.locator('*').count();
   await watcher.stop();
   return {
     'A Run of that many calls, without the plugin, CPU ms': bare,
     'The same Run recorded, CPU ms': recorded,
     'Opening the page on it, ms': open,
-    'Scrubbing to any transition, page CPU ms': scrubbing / MOVES,
+    'Scrubbing to any entry, ms': scrubbing,
     'Elements in the document': elements,
   };
 }
 
+async function longThread(page, steps) {
+  const store = sqliteStore(join(folder, `steps-${steps}.db`));
+  let count = 0;
+  const model = functionModel(() => {
+    model.requests.length = 0;
+    return count < steps ? { calls: [{ tool: 'look_up', args: { order: count++ } }] } : 'Done.';
+  });
+  const limits = { requests: steps + 1, toolCalls: steps };
+  assert.equal((await agentOf(0, { model, store, limits }).agent.run('Go.')).calls.length, steps);
+  const watcher = inspector({ store, onListen() {} });
+  const [open, scrubbing] = await openAndScrub(page, await watcher.listen());
+  await watcher.stop();
+  await store.close();
+  return {
+    'Opening a Thread of half as many steps, from SQLite, ms': open,
+    'Scrubbing to any entry of that, ms': scrubbing,
+  };
+}
+
 async function manyThreads(page, count) {
-  const store = memoryStore();
-  for (let index = 0; index < count; index++) await agentOf(1, { store }).agent.run('Go.', { threadId: `t${index}.` });
+  const store = sqliteStore(join(folder, `threads-${count}.db`));
+  const { agent, model } = agentOf(0, { store });
+  for (let index = 0; index < count; index++) await agent.run('Go.', { threadId: `t${index}.` });
+  model.requests.length = 0;
   const watcher = inspector({ store, onListen() {} });
   const url = await watcher.listen();
   const open = await msOf(() => page.goto(url).then(() => page.waitForSelector('.transcript li')));
   const search = await msOf(async () => {
-    await page.getByRole('searchbox').fill('t7.');
+    await page.getByRole('searchbox').fill('T7.');
     await page.waitForFunction(() => document.querySelectorAll('.links a').length === 1);
   });
   await watcher.stop();
-  return { 'Opening the page on a store of that many Threads, ms': open, 'Finding one by its id, ms': search };
+  await store.close();
+  return {
+    'Opening the page on a store of three times as many Threads, ms': open,
+    'Searching all their ids, ms': search,
+  };
 }
 
 setFlagsFromString('--expose-gc');
@@ -124,11 +149,16 @@ const browser = await chromium.launch({
 const columns = [];
 for (const size of SIZES) {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
-  const inPage = { ...(await longRun(page, size)), ...(await manyThreads(page, size)) };
+  const inPage = {
+    ...(await longRun(page, size)),
+    ...(await longThread(page, size / 2)),
+    ...(await manyThreads(page, size * 3)),
+  };
   await page.close();
   columns.push({ ...inPage, ...(await heap(size)) });
 }
 await browser.close();
+rmSync(folder, { recursive: true });
 
 printTable(
   ['Inspector', ...SIZES.map((size) => size.toLocaleString('en'))],

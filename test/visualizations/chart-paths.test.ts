@@ -99,10 +99,10 @@ test.each(Object.keys(CASES))(
       const real = new Set(outlined([graph.id, end, ...statesOn(graph, path)]));
       const lit = outlined(statesOn(graph, marks.taken));
       expect(lit.filter((state) => !real.has(state))).toEqual([]);
-      // The journal has no entry for these, nor for a pause that no answer ended.
+      // The journal has no entry for parking, nor for a pause that no answer ended.
       const unseen = [
         graph.id,
-        'call.starting',
+
         'call.parked',
         ...(react === approve ? [] : ['run.dispatching.paused']),
       ];

@@ -1,8 +1,7 @@
-import type { Page } from 'playwright-core';
 import { type AgentConfig, capability, memoryStore, subagent } from 'runchart';
 import { functionModel } from 'runchart/testing';
 import { expect, test } from 'vitest';
-import { activeState, useBrowser } from './browser.ts';
+import { activeState, fill, press, useBrowser } from './browser.ts';
 import { quietInspector, refundOf, shop, type Wanted } from './shop.ts';
 
 const newPage = useBrowser();
@@ -15,15 +14,6 @@ async function watch(calls: readonly Wanted[], config: Partial<AgentConfig> = {}
   const page = await newPage();
   await page.goto(await inspector.listen());
   return { page, run, refunded, inspector };
-}
-
-const press = (page: Page, name: string): Promise<void> =>
-  page.getByRole('button', { name, exact: true }).first().click();
-
-async function fill(page: Page, action: string, text: string, confirm: string): Promise<void> {
-  await press(page, action);
-  await page.getByRole('textbox').fill(text);
-  await press(page, confirm);
 }
 
 test('a paused Run is lit, an edit is checked, and the chart follows it to its end', async () => {
@@ -67,10 +57,12 @@ test('questions are answered, and a call and a Run are cancelled', async () => {
     .getByRole('option', { name: /^refund/ })
     .first()
     .click();
-  await press(page, 'Cancel call');
+  await press(page, 'Cancel call…');
+  await press(page, 'Cancel the call');
   await activeState(page, 'call.cancelled');
   await expect.poll(() => page.getByRole('article').count(), POLL).toBe(1);
-  await press(page, 'Cancel Run');
+  await press(page, 'Cancel Run…');
+  await press(page, 'Cancel the Run');
   const { status, calls } = await run.result;
   expect(status).toBe('cancelled');
   expect(calls.map(({ value, outcome }) => value ?? outcome)).toEqual(['Credit', 'It broke', 'cancelled', 'cancelled']);
@@ -152,18 +144,18 @@ test('it works by keyboard alone: approve, walk the timeline, scrub back and ret
   expect(refunded).toEqual([500]);
 
   await keys('[');
-  await activeState(page, 'run.ending');
+  await activeState(page, 'run.validatingOutput');
   await page.getByRole('slider').press('Home');
-  await activeState(page, 'run.preparing');
+  await page.getByText('as it was after entry 1 of').waitFor();
   expect(await page.getByText('All done.').count()).toBe(0);
-  await keys(']', ']', ']', ']');
-  await activeState(page, 'run.resuming');
   await keys(']');
+  await activeState(page, 'run.preparing');
+  await keys(']', ']');
   await activeState(page, 'run.requesting');
   await keys('l');
   await page.getByText('All done.').waitFor();
   await page.getByRole('listbox').press('Home');
-  await page.getByRole('option', { selected: true }).waitFor();
+  await page.getByRole('option', { selected: true, name: /^request 1/ }).waitFor();
   await keys('ArrowDown');
   await activeState(page, 'call.ok');
   await keys('Escape');
@@ -189,7 +181,7 @@ test("a sub-agent's Run has a chart of its own, and retries and cuts are shown",
     .getByRole('button', { name: /cut from 100,000 bytes/ })
     .click();
   await page.getByText('[cut: 100000 bytes in all]').waitFor();
-  await press(page, 'Run of junior');
+  await press(page, 'Run of clerk');
   await page.locator('.taken[data-state="run.recovering"]').waitFor();
 });
 
@@ -203,6 +195,8 @@ test('text from a model or tool stays text, and hidden characters are spelt out'
   await page.locator('.facts').getByText(markup, { exact: true }).waitFor();
   expect(await page.getByText(markup, { exact: true }).count()).toBe(3);
   expect(await page.getByRole('article').innerText()).toContain('\\u202e005');
+  await press(page, 'What was sent');
+  await page.getByRole('dialog').getByText(markup, { exact: true }).waitFor();
   expect(await page.locator('img, #bold').count()).toBe(0);
   run.send({ type: 'cancel' });
 });

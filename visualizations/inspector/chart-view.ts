@@ -20,29 +20,35 @@ function routerOf(machine: MachineName): Router {
   return routers.get(machine) as Router;
 }
 
-function* callStops(entries: readonly JournalEntry[]): Generator<string> {
+function* callStops({ isStored }: Scene, entries: readonly JournalEntry[]): Generator<string> {
   let [runId, waited] = [entries[0]?.runId, undefined as string | undefined];
-  for (const entry of entries) {
+  let isSubagent = false;
+  for (const [index, entry] of entries.entries()) {
     // An answer is written by whoever gives it, and moves no actor.
     if (entry.type === 'answer' || entry.type === 'settled') continue;
     if (entry.runId !== runId) yield* waited ? ['', waited] : [''];
     runId = entry.runId;
     waited = entry.type === 'wait' ? WAITS[entry.wait.for] : undefined;
+    isSubagent ||= entry.type === 'subagent';
     if (waited) yield waited;
-    else if (entry.type === 'check') yield 'checkingPolicy';
     else if (entry.type === 'wait-end') yield 'validating';
-    else if (entry.type === 'intent' || entry.type === 'subagent') yield 'executing';
     else if (entry.type === 'backoff') yield 'backingOff';
     else if (entry.type === 'result') yield entry.outcome;
+    else if (entry.type === 'check') yield 'checkingPolicy';
+    // A sub-agent that goes on has no entry to say so.
+    const goesOn = isSubagent && entry.type === 'check' && entry.verdict.decision !== 'deny';
+    if (entry.type !== 'intent' && entry.type !== 'subagent' && !goesOn) continue;
+    if (isStored) yield 'starting';
+    // A client's call has an intent although it never executes here.
+    const next = entries[index + 1];
+    if (next?.type !== 'wait' || next.wait.for !== 'client') yield 'executing';
   }
 }
 
-/** A client's call has an intent although it never executes here. */
-const withoutHandOver = (entries: readonly JournalEntry[]): JournalEntry[] =>
-  entries.filter(({ type }, index) => {
-    const next = entries[index + 1];
-    return type !== 'intent' || next?.type !== 'wait' || next.wait.for !== 'client';
-  });
+const pauseOf = ({ isStored }: Scene): string[] => [
+  ...(isStored ? ['dispatching.releasing'] : []),
+  'dispatching.paused',
+];
 
 /** The stops of the Run that had the transcript `under`, among these entries. */
 function* runStops(scene: Scene, entries: readonly JournalEntry[], under: string | undefined): Generator<string> {
@@ -65,7 +71,7 @@ function* runStops(scene: Scene, entries: readonly JournalEntry[], under: string
       yield 'dispatching.running';
     hasBegun ||= type === 'request-start';
     if (under === undefined && history.pauses.has(seq - 1)) yield 'dispatching.running';
-    if (under === undefined && history.pauses.has(seq)) yield 'dispatching.paused';
+    if (under === undefined && history.pauses.has(seq)) yield* pauseOf(scene);
   }
 }
 
@@ -88,7 +94,7 @@ function stopsOfOwnRun(scene: Scene): string[] {
   if (!chapter) return [];
   const stops = [...runStops(scene, history.entries.slice(chapter.first.seq - 1, at), undefined)];
   const isCancelled = history.entries[at - 1]?.type === 'run-end';
-  return runStatus === 'paused' && !isCancelled ? [...stops, 'dispatching.paused'] : stops;
+  return runStatus === 'paused' && !isCancelled ? [...stops, ...pauseOf(scene)] : stops;
 }
 
 /** A sub-agent's Run has no entry for its ending: its call's says how it went. */
@@ -102,7 +108,7 @@ function stopsOfSubagent(scene: Scene, { key, call }: CallPlace): string[] {
 }
 
 function stopsOfCall(scene: Scene, { call }: CallPlace): string[] {
-  const stops = [...callStops(withoutHandOver(scene.entriesOf(call)))];
+  const stops = [...callStops(scene, scene.entriesOf(call))];
   if (scene.wordOf(call) === 'unknown' && isOpen(call)) return [...stops, '', 'unknown'];
   if (stops.length > 0) return stops;
   // It is older than the journal, so only where it stands is known.

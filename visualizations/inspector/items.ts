@@ -62,6 +62,10 @@ function callItem(scene: Scene, place: CallPlace, isSelected: boolean): CallItem
   };
 }
 
+/** Whether whoever made a request was still at work. */
+export const isAwaited = (scene: Scene, { request, above }: RequestPlace): boolean =>
+  request?.chapter === scene.chapter && scene.runStatus === 'running' && (above === undefined || isOpen(above.call));
+
 export function requestItem(scene: Scene, place: RequestPlace): RequestItem {
   const { key, request, reply } = place;
   const seen = request && scene.sighting(request.chapter.runId)?.requests.get(request.nth);
@@ -75,7 +79,6 @@ export function requestItem(scene: Scene, place: RequestPlace): RequestItem {
   const draft = scene.isLatest && !finish ? seen : undefined;
   const parts = reply?.parts.filter((part) => part.type !== 'call') ?? [];
   const reasoning = parts.flatMap((part) => (part.type === 'reasoning' ? part.text : [])).join('\n');
-  const isAwaited = request?.chapter === scene.chapter && scene.runStatus === 'running';
   const asks = entries[0]?.type === 'request-start';
   return {
     kind: 'request',
@@ -84,7 +87,7 @@ export function requestItem(scene: Scene, place: RequestPlace): RequestItem {
     number: request?.number,
     answered,
     others: exchanges,
-    remark: finish ? REMARKS[finish] : !asks ? undefined : isAwaited ? 'No reply yet.' : 'No reply came.',
+    remark: finish ? REMARKS[finish] : !asks ? undefined : isAwaited(scene, place) ? 'No reply yet.' : 'No reply came.',
     text: draft ? clipped(draft.text) : partsText(parts),
     reasoning: clipped(draft?.reasoning ?? reasoning),
   };

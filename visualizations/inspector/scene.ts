@@ -12,6 +12,7 @@ export interface Subject {
   readonly history: History;
   /** It is `running` for as long as a Run in this process has it, paused or not. */
   readonly status: ThreadStatus;
+  readonly isStored: boolean;
   /** By the id of the Run. */
   readonly sightings: ReadonlyMap<string, Sighting>;
 }
@@ -27,6 +28,7 @@ export class Scene {
   readonly thread: Thread;
   readonly chapter: Chapter | undefined;
   readonly isLatest: boolean;
+  readonly isStored: boolean;
   /** When this was. The latest entry still holds now. */
   readonly time: number;
   /** How the Run of `chapter` stood then. */
@@ -37,6 +39,7 @@ export class Scene {
     const { history } = subject;
     this.#subject = subject;
     this.history = history;
+    this.isStored = subject.isStored;
     this.at = Math.max(1, Math.min(at ?? Infinity, history.entries.length));
     this.thread = history.threadAt(this.at);
     this.chapter = history.chapterAt(this.at);

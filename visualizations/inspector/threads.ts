@@ -112,7 +112,7 @@ export class Threads {
       const { live, ended } = recording;
       const status = live ? 'running' : (ended as Standing).status;
       const line = recordedLine(recording) as ThreadLine;
-      return { history: journal.history, sightings, status, line, answersTo: live && 'run' };
+      return { history: journal.history, sightings, status, isStored: false, line, answersTo: live && 'run' };
     }
     const row = store && !is.name(key) ? await journal.readStore(store, key, recording) : undefined;
     if (!row) throw notFound(key);
@@ -121,6 +121,6 @@ export class Threads {
     const isLive = recording?.live !== undefined && recording.live.setup.runId === history.entries.at(-1)?.runId;
     const status = isLive ? 'running' : row.status;
     const line = lineOf(key, summaryIn(row).agent, row.updatedAt, standingIn(history.latest, status));
-    return { history, sightings, status, line, answersTo: isLive ? 'run' : 'store' };
+    return { history, sightings, status, isStored: true, line, answersTo: isLive ? 'run' : 'store' };
   }
 }

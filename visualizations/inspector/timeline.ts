@@ -1,7 +1,7 @@
 // The requests and calls of one Run as bars, from the times of their entries.
 import type { JournalEntry } from '../../src/thread/facts.ts';
 import type { Chapter } from './history.ts';
-import { requestItem } from './items.ts';
+import { isAwaited, requestItem } from './items.ts';
 import { type CallPlace, depthOf, type Place, type RequestPlace } from './places.ts';
 import type { Row, RunTab, Span, Timeline } from './protocol.ts';
 import type { Scene } from './scene.ts';
@@ -72,7 +72,7 @@ function rowOf(scene: Scene, place: RowPlace, elapsed: number): Row {
   const { number, answered, others } = requestItem(scene, place);
   const model = (answered ?? others.at(-1))?.model;
   const spans = spansOf(entries, chapter, elapsed);
-  const isTryingOn = scene.runStatus === 'running';
+  const isTryingOn = isAwaited(scene, place);
   const hasFailed = !answered && others.at(-1)?.error !== undefined && entries.at(-1)?.type === 'request';
   return {
     ...where,

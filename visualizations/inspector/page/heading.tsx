@@ -49,18 +49,18 @@ export function Heading({ view, selected, send }: { view: ThreadView; selected: 
         <h2>
           {line.agent} <Badge word={line.word} />
         </h2>
-        <p class="soft" title={usageDetails(usage)}>
-          <code>{visible(line.key)}</code>
-          {owner !== undefined && ` of ${visible(owner)}`} · {counted(usage.requests, 'request')} ·{' '}
-          {counted(usage.toolCalls, 'call')} · {usageText(usage)}
-        </p>
-        {problem && <p class="problem">{problem}</p>}
       </div>
       <button type="button" onClick={download}>
         Download as a test
       </button>
       {/* A question about one set of calls is not carried over to another. */}
       {actions.length > 0 && <Actions key={`${selected} ${view.answersTo}`} actions={actions} send={send} />}
+      <p class="soft" title={usageDetails(usage)}>
+        <code>{visible(line.key)}</code>
+        {owner !== undefined && ` of ${visible(owner)}`} · {counted(usage.requests, 'request')} ·{' '}
+        {counted(usage.toolCalls, 'call')} · {usageText(usage)}
+      </p>
+      {problem && <p class="problem">{problem}</p>}
     </header>
   );
 }

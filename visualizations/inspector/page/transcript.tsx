@@ -26,7 +26,7 @@ function CallDetails({ call }: { call: CallItem }) {
   const lines = (texts: string[]) => texts.length > 0 && [...new Set(texts)].map((text) => <p key={text}>{text}</p>);
   const isOk = call.word === 'ok';
   const rows = Object.entries({
-    Arguments: code(args, visible),
+    [edit ? 'Model wrote' : 'Arguments']: code(args, visible),
     Check: verdict && verdictText(verdict),
     Answers: lines(answers.map(answerText)),
     'Edited to': code(edit, visible),
@@ -71,7 +71,8 @@ function CallCard({ call, selected, onSelect }: { call: CallItem } & Selection) 
   );
 }
 
-const exchangeText = ({ model, ms, usage }: Exchange): string => `${model} · ${duration(ms)} · ${usageText(usage)}`;
+const exchangeText = ({ model, ms, usage }: Exchange): string =>
+  [model, duration(ms), usage.inputTokens + usage.outputTokens > 0 && usageText(usage)].filter(Boolean).join(' · ');
 
 function Request({ request, onOpen }: { request: RequestItem } & Pick<Selection, 'onOpen'>) {
   const { key, number, answered, others, remark, reasoning, text } = request;
