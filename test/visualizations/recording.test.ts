@@ -1,11 +1,17 @@
 import { capability, memoryStore, subagent, tool } from 'runchart';
+import { sqliteStore } from 'runchart/sqlite';
 import { functionModel } from 'runchart/testing';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import { loadDriver } from '../../src/integrations/sqlite/driver.ts';
 import type { Item } from '../../visualizations/inspector/protocol.ts';
+import { scratchFiles } from '../stores/fixtures/scratch.ts';
+import { readSample } from '../stores/fixtures/version-1-tests.ts';
 import { journalOf } from '../support/stores.ts';
 import { clientOf } from './client.ts';
 import { failingReport, paused, quietInspector, refundOf, shop } from './shop.ts';
+
+const scratch = scratchFiles();
 
 const outline = (items: Item[]): string[] =>
   items.map((item) => {
@@ -224,4 +230,40 @@ test('a plugin that only a sub-agent has can still answer its call', async () =>
   await run.result;
   expect(refunded).toEqual([5]);
   expect(outline(await items('t'))).toEqual(expect.arrayContaining(['clerk ok', '  refund ok']));
+});
+
+test('a Thread that is older than its journal has its transcript, its status and its cards', async () => {
+  const path = scratch();
+  const database = (await loadDriver())(path, false);
+  database.exec(`PRAGMA journal_mode = WAL; ${readSample('sqlite.sql')} UPDATE runchart_threads SET lease_until = 0;`);
+  database.close();
+  const store = sqliteStore(path);
+  onTestFinished(store.close);
+  const { view, calls, send } = await clientOf(quietInspector({ store }));
+  expect((await view('completed')).moment.chart.marks.state).toBe('run.completed');
+  expect(await view('crashed')).toMatchObject({
+    line: { word: 'crashed' },
+    needs: [
+      { kind: 'unknown', tool: 'pay' },
+      { kind: 'unknown', tool: 'charge' },
+    ],
+  });
+  const need = (await view('paused')).needs.find(({ kind }) => kind === 'approval');
+  await send('paused', { type: 'deny', id: need?.id });
+  expect((await calls('paused')).find(({ key }) => key === need?.id)?.word).toBe('answered');
+  expect((await calls('paused', { at: '1' })).find(({ key }) => key === need?.id)?.word).toBe('waiting');
+});
+
+test('a moment far into a long journal is the same as the end of that much of it', async () => {
+  const page = quietInspector();
+  const { view } = await clientOf(page);
+  const { agent } = shop([], { plugins: [page], store: memoryStore() });
+  const seen = [];
+  for (let turn = 1; turn <= 330; turn++) {
+    await agent.run(`Turn ${turn}.`, { threadId: 't' });
+    if (turn % 110 === 0) seen.push((await view('t')).moment);
+  }
+  expect(seen.at(-1)?.length).toBeGreaterThan(2000);
+  for (const { at, transcript, usage } of seen)
+    expect((await view('t', { at: String(at) })).moment).toMatchObject({ transcript, usage });
 });

@@ -91,10 +91,10 @@ function isTriedAgain({ history }: Scene, { seq, runId }: JournalEntry): boolean
 
 function stopsOfOwnRun(scene: Scene): string[] {
   const { chapter, history, at, runStatus } = scene;
-  if (!chapter) return [];
+  if (!chapter) return runStatus ? [runStatus] : [];
   const stops = [...runStops(scene, history.entries.slice(chapter.first.seq - 1, at), undefined)];
-  const isCancelled = history.entries[at - 1]?.type === 'run-end';
-  return runStatus === 'paused' && !isCancelled ? [...stops, ...pauseOf(scene)] : stops;
+  const hasEnded = history.entries[at - 1]?.type === 'run-end';
+  return runStatus === 'paused' && !hasEnded ? [...stops, ...pauseOf(scene)] : stops;
 }
 
 /** A sub-agent's Run has no entry for its ending: its call's says how it went. */
@@ -131,5 +131,5 @@ export function chartOf(scene: Scene, place: CallPlace | undefined, inside: bool
     const isShown = focus?.key === place?.key && (focus?.inside === true) === (inside && place !== undefined);
     return { name, ...(focus && { focus }), isShown };
   });
-  return { machine, marks: isKnown ? marks : { taken: [], state: place && marks.state }, crumbs };
+  return { machine, marks: isKnown ? marks : { taken: [], state: stops.length > 0 ? marks.state : undefined }, crumbs };
 }

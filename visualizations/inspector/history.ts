@@ -23,7 +23,7 @@ export interface Chapter {
 export interface Request {
   readonly number: number;
   readonly chapter: Chapter;
-  /** Counts within the Run, from 1. */
+  /** Counts the starts of requests within the Run, from 1. It is 0 if the journal does not have this one's. */
   readonly nth: number;
   readonly entries: JournalEntry[];
   reply: EntryOf<'reply'> | undefined;
@@ -137,7 +137,7 @@ export class History {
   #request(lane: Lane, entry: JournalEntry, isNew: boolean): Request {
     const chapter = this.chapters.at(-1) as Chapter;
     if (isNew || lane.request?.chapter !== chapter) {
-      const [number, nth] = [this.requests.size + 1, ++chapter.requestCount];
+      const [number, nth] = [this.requests.size + 1, isNew ? ++chapter.requestCount : 0];
       lane.request = { number, chapter, nth, entries: [], reply: undefined };
       this.requests.set(entry.seq, lane.request);
       lane.markers.push({ position: lane.position, entry, request: lane.request });
@@ -153,7 +153,7 @@ export class History {
       lane.position = viewOf(thread, transcript).reduce((sum, each) => sum + sizeOf(each), 0);
     }
     for (const ref of thread.openCalls()) this.calls.set(recordAt(ref).id, { first: entry, entries: [] });
-    // A recording that has been shortened begins in the middle of a Run.
+    // A recording that has been shortened has no `run-start`.
     if (entry.runId.startsWith('run_')) this.#begin(entry);
   }
 

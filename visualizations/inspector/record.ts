@@ -39,7 +39,7 @@ export function record(recordings: Recordings, live: LiveRun, audience: Audience
   function open(): NonNullable<typeof opened> {
     const { recording, take } = recordings.open(live);
     const goesOn = store !== undefined || recording.ended?.revision === thread.revision;
-    if (!goesOn) take.origin = { at: Date.now(), runId: live.parent ? runId : 'host', ...originOf(thread) };
+    if (!goesOn) take.origin = { at: Date.now(), runId, ...originOf(thread) };
     // A sub-agent's plugin has missed the start of the Run, so it cannot tell which of its facts the store lacks.
     if (store && live.parent) take.skipped = Infinity;
     audience.admitted(threadId);

@@ -12,7 +12,7 @@ export interface Host {
 export class Resumes {
   readonly #host: Host;
   readonly #changed: () => void;
-  readonly #refusals = new Map<string, string>();
+  readonly #refusals = new Map<string, { readonly reason: string; readonly at: number }>();
 
   constructor(host: Host, changed: () => void) {
     this.#host = host;
@@ -23,14 +23,16 @@ export class Resumes {
     return this.#host.onResume !== undefined;
   }
 
-  refusalOf(threadId: string): string | undefined {
-    return this.#refusals.get(threadId);
+  /** A refusal is old news once the Thread has been written to again. */
+  refusalOf(threadId: string, writtenAt: number): string | undefined {
+    const refusal = this.#refusals.get(threadId);
+    return refusal && refusal.at >= writtenAt ? refusal.reason : undefined;
   }
 
   /** With no `reason`, a Run has taken the Thread. */
   note(threadId: string, reason?: string): void {
     this.#refusals.delete(threadId);
-    if (reason !== undefined) this.#refusals.set(threadId, reason);
+    if (reason !== undefined) this.#refusals.set(threadId, { reason, at: Date.now() });
     for (const oldest of this.#refusals.keys()) {
       if (this.#refusals.size <= MAX_REFUSALS) break;
       this.#refusals.delete(oldest);

@@ -47,6 +47,8 @@ export class Scene {
     this.time = this.isLatest ? now : (history.entries[this.at - 1] as JournalEntry).at;
     if (this.chapter && this.at >= this.chapter.last.seq) this.runStatus = this.statusOf(this.chapter);
     else if (this.chapter) this.runStatus = history.pauses.has(this.at) ? 'paused' : 'running';
+    // The Thread is older than its journal, so only its status says how its last Run ended.
+    else if (this.isLatest) this.runStatus = subject.status;
   }
 
   /** How a Run stands now, or how it ended. */

@@ -32,7 +32,7 @@ export function viewOfThread(opened: Opened, resumes: Resumes, query: MomentQuer
     needs: needs.slice(0, cards),
     needCount: needs.length,
     notice: !answersTo && needs.length > 0 ? UNREACHABLE : notice,
-    refusal: resumes.refusalOf(thread.id),
+    refusal: resumes.refusalOf(thread.id, history.entries.at(-1)?.at ?? 0),
     resume: !canGoOn ? undefined : resumes.isOffered ? 'offered' : 'elsewhere',
     cancels: answersTo === 'run' || (isStored && isLeftOpen) ? openTools(thread) : undefined,
     moment: momentOf(opened, query, now),

@@ -84,11 +84,9 @@ export class Threads {
       problem = messageOf(error);
     }
     for (const recording of this.recordings.byKey.values()) {
-      const store = this.storeOf(recording);
-      const isListed = store === this.scan?.store && lines.has(recording.key);
-      // The store's word stands, unless the live Run has news that the scan is too old for.
-      const isNewer = recording.updatedAt > (this.scan?.readAt ?? 0);
-      const line = !store || !isListed || isNewer ? recordedLine(recording) : undefined;
+      // The listed store's word stands, unless a Run here has news that the scan is too old for.
+      const isScanned = this.storeOf(recording) === this.scan?.store && recording.updatedAt < (this.scan?.readAt ?? 0);
+      const line = isScanned ? undefined : recordedLine(recording);
       if (line) lines.set(line.key, line);
     }
     const [exact, wanted] = [lines.get(typed) ?? lines.get(search), search.toLowerCase()];

@@ -4,7 +4,7 @@ import type { Versioned } from '../protocol.ts';
 type Query = Record<string, string | number | boolean | undefined>;
 
 const token = new URLSearchParams(location.search).get('token');
-const RETRY_MS = 2000;
+const RETRY_MS = 1000;
 
 /** Rejects with a sentence to show. */
 export async function ask<Reply>(path: string, query: Query, init?: RequestInit): Promise<Reply> {
