@@ -144,7 +144,7 @@ test('a page that is up to date is sent nothing more', async () => {
   await shop([refundOf(500)], { plugins: [page] }).agent.run('Refund it.', { threadId: 't' });
   const { view } = await clientOf(page);
   const { digest, version } = await view('t');
-  expect(await view('t', { digest })).toEqual({ digest, version });
+  expect(await view('t', { digest })).toEqual({ digest, version, workMs: expect.any(Number) });
   expect(await view('t', { digest, at: '2' })).toMatchObject({ moment: { at: 2 } });
 });
 

@@ -170,11 +170,13 @@ export interface ThreadLine {
 
 /**
  * A request that sends `version` back is held until something changes, or for a moment. If it sends `digest` back too
- * and that still fits, these two are the whole reply.
+ * and that still fits, these three are the whole reply.
  */
 export interface Versioned {
   readonly version: string;
   readonly digest: string;
+  /** How long the reply took to make. */
+  readonly workMs: number;
 }
 
 export interface Listing {

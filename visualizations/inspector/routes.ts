@@ -67,10 +67,12 @@ const count = (text: string | undefined): number | undefined =>
 /** Answers a long poll, as `Versioned` says. */
 async function feed({ req, body }: Context<Env>, changes: Changes, read: () => Promise<object>): Promise<Response> {
   const version = await changes.after(req.query('seen'), PATIENCE_MS);
+  const began = performance.now();
   const text = JSON.stringify(await read());
+  const workMs = Math.round(performance.now() - began);
   const digest = hash('sha256', text, 'base64url');
   const rest = digest === req.query('digest') ? '}' : `,${text.slice(1)}`;
-  return body(JSON.stringify({ version, digest }).slice(0, -1) + rest, 200, { 'Content-Type': 'application/json' });
+  return body(JSON.stringify({ version, digest, workMs }).slice(0, -1) + rest, 200, { 'Content-Type': 'application/json' });
 }
 
 export function routes(site: Site): Hono<Env> {

@@ -63,7 +63,9 @@ export function useFeed<Value>(path: string, query: Query, restMs: number): Fed<
           if (!changed.signal.aborted) setState({ value, problem: (error as Error).message });
           await rest(RETRY_MS, changed.signal);
         }
-        await rest(restMs - (performance.now() - began), changed.signal);
+        // The server shares its process with the agent, and must leave most of it to that.
+        const fairMs = Math.min(RETRY_MS, 4 * (value?.workMs ?? 0));
+        await rest(Math.max(fairMs, restMs - (performance.now() - began)), changed.signal);
       }
     }
     poll();
