@@ -44,6 +44,10 @@ function actionsFor(call: Need, ticked: readonly string[]): Action[] {
   const { id, args } = call;
   if (call.takes.length === 0) return [];
   if (call.kind === 'unknown') return [resolving(id, 'It took effect…', 'null'), rejecting(id, 'It did not…')];
+  if (call.kind === 'event') {
+    const field = { label: 'Its value, as JSON', initial: 'null', confirm: 'Send signal' };
+    return [{ name: 'Send the signal…', field, command: (text) => ({ type: 'signal', name: call.name as string, value: parsed(text) }) }];
+  }
   if (call.kind === 'client') {
     const question = questionOf(call);
     return [
@@ -51,13 +55,24 @@ function actionsFor(call: Need, ticked: readonly string[]): Action[] {
       rejecting(id, 'Reject…'),
     ];
   }
+  const edit: Action = {
+    name: 'Edit…',
+    field: { label: 'The arguments, as JSON', initial: jsonText(args), confirm: 'Approve these' },
+    command: (text) => ({ type: 'approve', id, args: parsed(text) }),
+  };
+  const always: Action = {
+    name: 'Always allow…',
+    warning: {
+      text: `This approves the call, and this Thread's later calls of ${visible(call.tool)} ${call.resources?.length ? 'on the same resources, whatever their arguments' : 'that are the same action'}.`,
+      confirm: 'Always allow',
+    },
+    command: () => ({ type: 'approve', id, remember: true }),
+  };
+  // A question from inside a tool has no arguments of its own, and one person cannot stand in for several.
+  const more = call.name !== undefined ? [] : (call.needs ?? 1) > 1 ? [edit] : [edit, always];
   return [
     { name: 'Approve', command: () => ({ type: 'approve', id }) },
-    {
-      name: 'Edit…',
-      field: { label: 'The arguments, as JSON', initial: jsonText(args), confirm: 'Approve these' },
-      command: (text) => ({ type: 'approve', id, args: parsed(text) }),
-    },
+    ...more,
     {
       name: 'Deny…',
       field: { label: 'The reason, if any', confirm: 'Deny' },
@@ -66,12 +81,6 @@ function actionsFor(call: Need, ticked: readonly string[]): Action[] {
   ];
 }
 
-const HEADLINES = {
-  approval: 'waits for approval',
-  client: 'waits for an answer',
-  unknown: 'may or may not have taken effect',
-};
-
 /** A call that needs a person, with its whole arguments. */
 export function AnswerCard({ call, send }: CardProps) {
   // An id stands for one set of arguments, which may be megabytes.
@@ -79,7 +88,15 @@ export function AnswerCard({ call, send }: CardProps) {
   const [ticked, setTicked] = useState<readonly string[]>([]);
   const actions = useMemo(() => actionsFor(call, ticked), [call.id, call.takes.length, ticked]);
   const question = call.kind === 'client' ? questionOf(call) : undefined;
-  const hasExpired = call.kind === 'approval' && call.takes.length === 0;
+  const asksName = call.kind === 'approval' && ((call.needs ?? 1) > 1 || call.approvers !== undefined);
+  const [by, setBy] = useState('');
+  const signed: Send = async (command) => {
+    if (!asksName) return send?.(command);
+    if (by.trim() === '') throw new Error('Give your name first: this call needs to know who answers.');
+    await send?.({ ...command, by: by.trim() } as PageCommand);
+    setBy('');
+  };
+  const details = call.kind === 'unknown' ? undefined : call.details;
   const resources = (call.kind !== 'unknown' && call.resources) || [];
   const checkbox = (choice: string) => (
     <label key={choice}>
@@ -97,9 +114,9 @@ export function AnswerCard({ call, send }: CardProps) {
       <header>
         <p>
           <b title={call.toolId}>{legible(call.tool)}</b>{' '}
-          {hasExpired ? 'was not approved in time' : HEADLINES[call.kind]}
+          {legible(call.headline)}
         </p>
-        <Badge word={call.kind === 'unknown' ? 'unknown' : hasExpired ? 'expired' : 'waiting'} />
+        <Badge word={call.word} />
       </header>
       {call.why.map((sentence) => (
         <p key={sentence} class="prose">
@@ -107,6 +124,9 @@ export function AnswerCard({ call, send }: CardProps) {
         </p>
       ))}
       {question ? <p class="prose">{legible(question.question)}</p> : <pre>{args}</pre>}
+      {details !== undefined && (
+        <pre title="What the tool gave with its question">{jsonText(details)}</pre>
+      )}
       {resources.length > 0 && (
         <ul class="resources" aria-label="Resources">
           {resources.map((resource, index) => (
@@ -117,7 +137,13 @@ export function AnswerCard({ call, send }: CardProps) {
         </ul>
       )}
       {question?.multiple && question.choices?.map(checkbox)}
-      {send && actions.length > 0 && <Actions actions={actions} send={send} />}
+      {send && asksName && actions.length > 0 && (
+        <label class="field">
+          Your name
+          <input type="text" value={by} onInput={(event) => setBy(event.currentTarget.value)} />
+        </label>
+      )}
+      {send && actions.length > 0 && <Actions actions={actions} send={signed} />}
     </article>
   );
 }

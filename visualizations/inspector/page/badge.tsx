@@ -6,6 +6,7 @@ const TONES: Record<string, string> = {
   failed: 'bad',
   denied: 'bad',
   crashed: 'bad',
+  stuck: 'bad',
   expired: 'bad',
   unknown: 'wait',
   waiting: 'wait',
