@@ -81,6 +81,7 @@ export class ClaimSession implements Session {
   readonly #foreignBodies: readonly string[] | undefined;
   #claiming: Promise<boolean> | undefined;
   #asFound: ThreadState | undefined;
+  #witnesses: readonly ((fact: Fact) => void)[] | undefined;
 
   constructor(thread: Thread, claims: Claims, pausedIn: string | undefined) {
     this.thread = thread;
@@ -106,7 +107,12 @@ export class ClaimSession implements Session {
     return this.#asFound !== undefined;
   }
 
+  witness(listener: (fact: Fact) => void): void {
+    this.#witnesses = [...(this.#witnesses ?? []), listener];
+  }
+
   record(fact: Fact): void {
+    if (this.#witnesses) for (const witness of this.#witnesses) witness(fact);
     apply(this.thread, fact);
     if (fact.type === 'vote' || fact.type === 'intent' || fact.type === 'wait-end') this.#vouch(fact);
     if (fact.type === 'reply' && this.#stranger !== undefined) this.#stranger = DIVERGED;

@@ -69,6 +69,7 @@ export class LeaseSession implements Session {
   #isEnding = false;
   #fenced: RunchartError | undefined;
   #asFound: ThreadState | undefined;
+  #witnesses: readonly ((fact: Fact) => void)[] | undefined;
 
   /** Without `found`, the store does not have the Thread yet. */
   constructor(store: Store, thread: Thread, found: Found | undefined, holder: Holder) {
@@ -134,7 +135,12 @@ export class LeaseSession implements Session {
   /** The fence does that. */
   claimStep(): void {}
 
+  witness(listener: (fact: Fact) => void): void {
+    this.#witnesses = [...(this.#witnesses ?? []), listener];
+  }
+
   record(fact: Fact): void {
+    if (this.#witnesses) for (const witness of this.#witnesses) witness(fact);
     apply(this.thread, fact);
     // A capability that sets its state many times between two writes costs the journal only the last value.
     const last = this.#unwritten.at(-1)?.fact;

@@ -1,6 +1,7 @@
 import type { Status } from '../../machines/domain.ts';
 import type { Awaitable } from '../base/awaitable.ts';
 import { RunchartError } from '../base/errors.ts';
+import type { Fact } from '../thread/facts.ts';
 import type { ThreadState } from '../thread/format.ts';
 import type { Recorder } from '../thread/step.ts';
 import type { CallRef } from '../thread/thread.ts';
@@ -33,6 +34,8 @@ export interface Session extends Recorder {
   /** The last save, which rejects if it fails. */
   end(status: Status | 'crashed' | 'stuck'): Awaitable<void>;
   state(): ThreadState;
+  /** From now on `listener` is given each fact just before it is applied, whether or not a store will keep it. */
+  witness(listener: (fact: Fact) => void): void;
   /** Whether `state` is the Thread as it was before a `take` that failed, and so no longer that of `thread`. */
   readonly isLost: boolean;
 }
