@@ -221,6 +221,7 @@ export function apply(thread: Writable<Thread>, fact: Fact): void {
       return;
     case 'request':
     case 'step-start':
+    case 'backoff':
       return;
     case 'prompt':
       if (fact.in === undefined) thread.isCancelling = false;

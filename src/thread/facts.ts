@@ -116,6 +116,8 @@ export type CallFact = { readonly id: string } & (
   | { readonly type: 'wait-end' }
   /** `acknowledges` lists the earlier calls that a person knew this one might repeat. */
   | { readonly type: 'intent'; readonly intent: Intent; readonly acknowledges?: Repeated }
+  /** A try has failed, and another follows in `ms`. */
+  | { readonly type: 'backoff'; readonly code: ErrorCode; readonly ms: number }
   /** Its sub-agent has a transcript from now on. */
   | { readonly type: 'subagent'; readonly acknowledges?: Repeated }
   /** An unknown step gets a second result when it is settled, with the `answer` that did so. */

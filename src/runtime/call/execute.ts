@@ -7,7 +7,7 @@ import { invoke, NeverStarted } from './call-hooks.ts';
 import { errorOf } from './end.ts';
 import { takeValue } from './fit-result.ts';
 import { cameLate, giveUpOn } from './late.ts';
-import { announceStep, hasEnded } from './open-call.ts';
+import { announceStep, hasEnded, record } from './open-call.ts';
 import { recordIntent } from './start.ts';
 import { runSubagent, Unfinished } from './subagent.ts';
 import { doneBy, notRun } from './wording.ts';
@@ -89,6 +89,7 @@ export function abortCall(call: LiveCall, cause: 'cancelled' | 'timeout' | 'park
 
 export function announceCallRetry(call: LiveCall, delayMs: number): void {
   const { code, text } = call.trouble as Trouble;
+  record(call, { type: 'backoff', id: call.id, code, ms: delayMs });
   call.run.reporter.emit?.({
     type: 'call-retry',
     id: call.step?.call.id ?? call.id,
