@@ -56,6 +56,8 @@ export interface RowQuery {
    * `running` nor `stuck`, and either its `dueInMs` has passed or it has a part whose key starts with `mail/`.
    */
   readonly due?: boolean | undefined;
+  /** Only rows whose `threadId` holds this text, in which ASCII letters match in either case. */
+  readonly search?: string | undefined;
   /** Only rows that come after this one, in descending order of `createdAt` and then `threadId`. */
   readonly after: { readonly createdAt: number; readonly threadId: string } | undefined;
   readonly limit: number;

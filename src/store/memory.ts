@@ -1,5 +1,6 @@
 import type { StoreBackend, ThreadRow } from './contract.ts';
 import { MAIL } from './layout.ts';
+import { lowerAscii } from './rows.ts';
 import { createStore, type Store, type StoreOptions } from './store.ts';
 
 interface Kept {
@@ -52,13 +53,14 @@ export function memoryBackend(now: () => number = Date.now): StoreBackend {
       const parts = threads.get(threadId)?.parts;
       if (!parts?.has(key)) parts?.set(key, json);
     },
-    list: ({ owner, status, due, after, limit }) =>
+    list: ({ owner, status, due, search, after, limit }) =>
       [...threads.values()]
         .filter((kept) => due === undefined || isDue(kept) === due)
         .map(rowOf)
         .filter(
           (row) => (owner === undefined || row.owner === owner) && (status === undefined || row.status === status),
         )
+        .filter((row) => search === undefined || lowerAscii(row.threadId).includes(lowerAscii(search)))
         .filter((row) => after === undefined || newestFirst(after, row) < 0)
         .sort(newestFirst)
         .slice(0, limit),

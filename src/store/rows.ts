@@ -3,6 +3,9 @@ import { inStore } from './layout.ts';
 
 const PAGE = 200;
 
+/** Databases agree on the case of these letters, and of no others. */
+export const lowerAscii = (text: string): string => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+
 /** Every row that a query finds, newest first, a page at a time. */
 export async function* rowsOf(
   backend: StoreBackend,

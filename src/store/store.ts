@@ -25,6 +25,8 @@ export interface ThreadQuery {
   readonly status?: ThreadStatus | undefined;
   /** Only the Threads that a Run could go on with: crashed, answered or signalled, or past a timer or a deadline. */
   readonly due?: boolean | undefined;
+  /** Only the Threads that have this text in their ids. ASCII letters match in either case. */
+  readonly search?: string | undefined;
   readonly cursor?: string | undefined;
   /** Default 100. */
   readonly limit?: number | undefined;
@@ -70,7 +72,7 @@ export interface Store {
 
 export const storedState = (thread: Thread): ThreadState => Object.assign(thread.export(), { stored: true });
 
-function summaryOf(row: ThreadRow): ThreadSummary {
+export function summaryOf(row: ThreadRow): ThreadSummary {
   const { threadId, owner, status, createdAt, updatedAt } = row;
   const { agent, usage, pending, unknownCount } = summaryIn(row);
   // The row of a version 1 Thread has fewer counts.
@@ -99,6 +101,7 @@ const QUERY_SHAPE = {
   owner: is.name,
   status: is.oneOf('running', 'crashed', 'stuck', 'suspended', 'completed', 'failed', 'cancelled'),
   due: is.boolean,
+  search: is.name,
   cursor: is.string,
   limit: is.wholeNumber(1),
 };
@@ -145,8 +148,8 @@ export function createStore(backend: StoreBackend, options: StoreOptions = {}): 
         );
       }
       const limit = Math.min(query.limit ?? 100, Number.MAX_SAFE_INTEGER - 1);
-      const { owner, status, due } = query;
-      const rowQuery = { owner, status, due, after: afterCursor(query.cursor), limit: limit + 1 };
+      const { owner, status, due, search } = query;
+      const rowQuery = { owner, status, due, search, after: afterCursor(query.cursor), limit: limit + 1 };
       const rows = await inStore('list Threads', () => backend.list(rowQuery));
       const last = rows.length > limit ? rows[limit - 1] : undefined;
       return { threads: rows.slice(0, limit).map(summaryOf), cursor: last && `${last.createdAt}:${last.threadId}` };

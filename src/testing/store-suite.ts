@@ -179,6 +179,13 @@ const BACKEND_CHECKS: Record<string, (backend: StoreBackend) => Promise<void>> =
     assert.deepEqual(await idsOf(backend, { owner: 'acme', status: 'suspended' }), ['a']);
   },
 
+  async 'searches ids for plain text'(backend) {
+    for (const id of ['Order-17', 'order_170', '50% off!', 'a\\b', 'Élan']) await put(backend, id);
+    assert.deepEqual(await idsOf(backend, { search: 'ORDER' }), ['Order-17', 'order_170']);
+    const only = { _17: 'order_170', '%': '50% off!', '!': '50% off!', '\\': 'a\\b', ÉL: 'Élan' };
+    for (const [search, id] of Object.entries(only)) assert.deepEqual(await idsOf(backend, { search }), [id]);
+  },
+
   async 'pages newest first, with no gap or repeat'(backend) {
     await Promise.all(Array.from({ length: 24 }, (_, index) => put(backend, `t${index}`)));
     await sleep(5);

@@ -1,5 +1,6 @@
 import { RunchartError } from '../../base/errors.ts';
 import type { Glance, KeyRange, RowQuery, ThreadRow, ThreadStatus } from '../../store/contract.ts';
+import { lowerAscii } from '../../store/rows.ts';
 
 /** What differs between the SQL of two databases. */
 export interface Dialect {
@@ -147,7 +148,7 @@ export function deleteRow({ parameter }: Dialect, threadId: string, expected: st
 
 export function listRows(
   dialect: Dialect,
-  { owner, status, due, after, limit }: RowQuery,
+  { owner, status, due, search, after, limit }: RowQuery,
 ): { text: string; values: (string | number)[] } {
   const values: (string | number)[] = [];
   const bind = (value: string | number): string => dialect.parameter(values.push(value));
@@ -157,6 +158,8 @@ export function listRows(
     conditions.push(`status = 'running' AND lease_until ${status === 'running' ? '>' : '<='} ${dialect.now}`);
   } else if (status !== undefined) conditions.push(`status = ${bind(status)}`);
   if (due !== undefined) conditions.push(`thread_id ${due ? '' : 'NOT'} IN (${dueIds(dialect)})`);
+  if (search !== undefined)
+    conditions.push(`lower(thread_id) LIKE ${bind(`%${lowerAscii(search).replace(/[!%_]/g, '!$&')}%`)} ESCAPE '!'`);
   if (after) conditions.push(`(created_at, thread_id) < (${bind(after.createdAt)}, ${bind(after.threadId)})`);
   const text = `SELECT ${rowColumns(dialect)} FROM runchart_threads WHERE ${conditions.join(' AND ')}
     ORDER BY created_at DESC, thread_id DESC LIMIT ${bind(limit)}`;
