@@ -24,7 +24,7 @@ import { busy, notFound } from '../store/session.ts';
 import type { Store } from '../store/store.ts';
 import { canGoOn, unfinishedIn } from '../thread/body.ts';
 import { recordAt, Thread } from '../thread/thread.ts';
-import { type Pending, pendingIn } from '../thread/view.ts';
+import { lostIn, type Pending, pendingIn } from '../thread/view.ts';
 
 interface Request {
   readonly method: string;
@@ -144,7 +144,11 @@ export async function answerStored(
     } else {
       recordAdmission(run, await admit(run, input, arrears));
       // Settling a call that a cancel left unknown must not hand the Thread to whatever resumes suspended ones.
-      await session.end(found?.row.status === 'cancelled' && !input.prompt ? 'cancelled' : 'suspended');
+      const staysCancelled = found?.row.status === 'cancelled' && !input.prompt;
+      // Only its status tells a list that a Thread has calls whose Run died.
+      const staysCrashed =
+        (found?.row.status === 'crashed' || found?.row.status === 'stuck') && lostIn(thread).length > 0;
+      await session.end(staysCancelled || staysCrashed ? found.row.status : 'suspended');
     }
     return { pending: pendingIn(thread) };
   });

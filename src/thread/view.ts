@@ -151,13 +151,25 @@ export const unknownCallsIn = (thread: Thread): CallRef[] =>
       })
     : [];
 
-export const unknownIn = (thread: Thread): UnknownCall[] =>
-  unknownCallsIn(thread).map((ref) => {
-    const record = recordAt(ref);
-    const { id, tool, toolId, step } = record;
-    const inside = step && { callId: recordAt(callAt(ref)).id, step: labelOf(step) };
-    return { id, ...inside, tool, toolId, args: copyPlain(argsAt(ref), false), idempotencyKey: keyOf(record) };
-  });
+function unknownAt(ref: CallRef): UnknownCall {
+  const record = recordAt(ref);
+  const { id, tool, toolId, step } = record;
+  const inside = step && { callId: recordAt(callAt(ref)).id, step: labelOf(step) };
+  return { id, ...inside, tool, toolId, args: copyPlain(argsAt(ref), false), idempotencyKey: keyOf(record) };
+}
+
+export const unknownIn = (thread: Thread): UnknownCall[] => unknownCallsIn(thread).map(unknownAt);
+
+/** It acts, has started and has no result. A body never is: its steps account for themselves. */
+export const isInFlight = ({ phase, started }: CallRecord): boolean =>
+  phase === 'active' && (started?.idempotency === 'none' || started?.idempotency === 'key');
+
+/** For a Thread that no Run holds: the calls and steps whose outcome is unknown because their Run died. */
+export const lostIn = (thread: Thread): UnknownCall[] =>
+  thread
+    .openCalls()
+    .filter((ref) => isInFlight(recordAt(ref)))
+    .map(unknownAt);
 
 /** What the model was given for a call that has ended. */
 export function outputAt(ref: CallRef): ToolOutput | undefined {

@@ -60,7 +60,7 @@ async function checkOpenCalls(
   prompt: Admission['prompt'],
 ): Promise<Admission> {
   const { thread, transcript, session } = run.workspace;
-  const accepted = await checkAnswers(run, input.answers, arrears.results);
+  const accepted = await checkAnswers(run, input.answers, arrears.results, true);
   const open = thread.openCalls(transcript);
   const closed = prompt ? closedByPrompt(open, accepted) : NONE;
   if (run.setup.options.onPrompt === 'refuse' && closed.some((ref) => waitOf(recordAt(ref)))) throw callsPending();

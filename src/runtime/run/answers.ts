@@ -11,7 +11,8 @@ import { stepsOf } from '../../thread/body.ts';
 import type { ApprovalWait, CallRecord, EndedCall, SavedAnswer } from '../../thread/format.ts';
 import { areMet, mayAnswer } from '../../thread/quorum.ts';
 import { argsAt, type CallRef, isUnknown, ownWaitOf, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
-import { pendingAt } from '../../thread/view.ts';
+import { isInFlight, pendingAt } from '../../thread/view.ts';
+import { abandonCall } from '../call/abandon.ts';
 import { deadlineOf } from '../call/approval.ts';
 import { entryFor } from '../call/entry-for.ts';
 import { contentParts } from '../call/fit-result.ts';
@@ -37,11 +38,12 @@ function invalid(record: CallRecord, problem: string): never {
   );
 }
 
-/** Finds the call that an answer is for, if it can still take that answer. */
-export function callFor(thread: Thread, { id, type }: Pick<Answer, 'id' | 'type'>): CallRef {
+/** Finds the call that an answer is for, if it can still take that answer. `isIdle` says that no Run is at work. */
+export function callFor(thread: Thread, { id, type }: Pick<Answer, 'id' | 'type'>, isIdle = false): CallRef {
   const ref = thread.find(id);
   const record = ref && recordAt(ref);
   const settles = type === 'resolve' || type === 'reject';
+  if (ref && record && settles && isIdle && isInFlight(record)) return ref;
   if (ref && record && settles && isUnknown(record)) {
     const steps = stepsOf(thread, id).filter(isUnknown);
     if (steps.length === 1) return thread.find(steps[0]?.id as string) as CallRef;
@@ -160,6 +162,7 @@ export async function checkAnswers(
   run: RunBase,
   answers: readonly Answer[],
   late: readonly LateResult[] = [],
+  isIdle = false,
 ): Promise<Accepted[]> {
   const { thread } = run.workspace;
   /** By call: whether each answer so far is a plain approval toward a quorum, of which a list may have several. */
@@ -167,7 +170,7 @@ export async function checkAnswers(
   const accepted = answers.map((answer, index): Accepted => {
     const shape = (isObject(answer) && Object.hasOwn(SHAPES, answer.type) && SHAPES[answer.type]) || COMMON;
     checkOptions('invalid_answer', `answers[${index}]`, answer, shape, ['type', 'id']);
-    const ref = callFor(thread, answer);
+    const ref = callFor(thread, answer, isIdle);
     const record = recordAt(ref);
     const wait = waitOf(record);
     const isVote = answer.type === 'approve' && !answer.args && wait?.for === 'approval' && wait.quorums !== undefined;
@@ -180,7 +183,7 @@ export async function checkAnswers(
     thread,
     accepted.map(({ saved }) => saved),
   );
-  for (const { ref, saved } of accepted) await checkResumable(run, ref, saved);
+  for (const { ref, saved } of accepted) if (!isInFlight(recordAt(ref))) await checkResumable(run, ref, saved);
   return accepted;
 }
 
@@ -206,6 +209,7 @@ export function recordAnswer(
   const record = recordAt(ref);
   const { id } = record;
   const wait = waitOf(record);
+  if (isInFlight(record)) abandonCall(session, ref, 'its Run died', setup.limits);
   if (wait === undefined) recordAnswerAsSettled(session, ref, saved, setup.limits);
   else if (wait.answer) return;
   else if (!areTooFew(ref, [saved])) session.record({ type: 'answer', id, answer: saved });
