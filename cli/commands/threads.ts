@@ -6,7 +6,7 @@ import { type OpenCall, openThreads, ownedBy } from '../open-calls.ts';
 import type { JsonOption } from '../perform.ts';
 import { note, print, printJson } from '../terminal/print.ts';
 import { describeCall } from '../terminal/questions.ts';
-import { oneLine, table } from '../terminal/text.ts';
+import { oneLine, table, visibleJson } from '../terminal/text.ts';
 
 interface ListOptions extends JsonOption {
   readonly store: string;
@@ -38,15 +38,17 @@ export async function threads(options: ListOptions & { status?: ThreadStatus; li
   return EXIT.ok;
 }
 
-function headlineOf({ kind, takes }: OpenCall): string {
-  if (kind === 'unknown') return `may have taken effect; ${takes.join(' or ')} it`;
-  return takes.length > 0 ? `waits for ${takes.join(' or ')}` : 'was not approved in time';
+/** It names the commands that answer the call. */
+function headlineOf({ kind, word, headline, takes }: OpenCall): string {
+  if (kind === 'unknown') return `${oneLine(headline)}; ${takes.join(' or ')} it`;
+  return word === 'waiting' ? `waits for ${takes.join(' or ')}` : oneLine(headline);
 }
 
 function show(call: OpenCall): void {
   const { id, tool, threadId, owner, why } = call;
   print(`${id}  ${oneLine(tool)} ${headlineOf(call)}`, 'bold');
   print(describeCall(call));
+  if ('details' in call) print(`  ${visibleJson(call.details)}`);
   for (const sentence of why) print(`  ${oneLine(sentence)}`);
   const since = 'createdAt' in call ? `, since ${timeOf(call.createdAt)}` : '';
   print(`  Thread ${threadId}${owner ? ` of ${owner}` : ''}${since}`, 'dim');

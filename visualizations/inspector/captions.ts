@@ -2,17 +2,19 @@ import type { JournalEntry } from '../../src/thread/facts.ts';
 import { ANSWERED, counted } from '../wording.ts';
 import type { History } from './history.ts';
 
-function toolOf({ calls }: History, id: string): string {
-  const { first } = calls.get(id) ?? {};
-  return (first?.type === 'reply' && first.calls.find((call) => call.id === id)?.tool) || 'A call';
-}
-
-const WAITS = { approval: 'for approval', client: 'for an answer', subagent: 'for its sub-agent' };
+const WAITS = {
+  approval: 'for approval',
+  client: 'for an answer',
+  subagent: 'for its sub-agent',
+  step: 'for a step',
+  event: 'for its signal',
+  timer: 'for its time',
+};
 const DECISIONS = { allow: 'is allowed', ask: 'has to ask', deny: 'is denied' };
 
 /** One entry of a journal in a few words. */
 export function captionOf(history: History, entry: JournalEntry): string {
-  const tool = 'id' in entry && entry.id !== undefined ? toolOf(history, entry.id) : '';
+  const tool = ('id' in entry && history.calls.get(entry.id ?? '')?.name) || 'A call';
   switch (entry.type) {
     case 'created':
       return 'The Thread begins';
@@ -56,6 +58,17 @@ export function captionOf(history: History, entry: JournalEntry): string {
       return `${tool} ${DECISIONS[entry.verdict.decision]}`;
     case 'wait':
       return `${tool} waits ${WAITS[entry.wait.for]}`;
+    case 'signal':
+      return `The signal ${entry.signal.name} comes`;
+    case 'remember':
+      return 'An approval is remembered';
+    case 'cancel':
+      return 'The Thread is cancelled';
+    case 'step':
+      return `${tool} comes to ${history.calls.get(entry.stepId)?.name}`;
+    case 'reopened':
+      return `${tool} is reopened`;
+    case 'vote':
     case 'answer':
       return `${tool} is ${ANSWERED[entry.answer.type].toLowerCase()}${entry.answer.by ? ` by ${entry.answer.by}` : ''}`;
     case 'wait-end':

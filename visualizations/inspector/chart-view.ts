@@ -3,14 +3,25 @@ import type { JournalEntry } from '../../src/thread/facts.ts';
 import type { MachineName } from '../graph.ts';
 import { chart } from './charts.ts';
 import { transcriptIn } from './history.ts';
-import type { CallPlace } from './places.ts';
+import { labelOfStep } from './items.ts';
+import type { CallPlace, StepPlace } from './places.ts';
 import type { ChartView } from './protocol.ts';
 import { Router } from './route.ts';
 import { isOpen, type Scene } from './scene.ts';
 
-const WAITS = { approval: 'awaitingApproval', client: 'awaitingClient', subagent: 'awaitingSubagent' };
+const WAITS = {
+  approval: 'awaitingApproval',
+  client: 'awaitingClient',
+  subagent: 'awaitingSubagent',
+  step: 'awaitingStep',
+  event: 'awaitingEvent',
+  timer: 'awaitingTimer',
+};
 
-const ONLY_AS_STOP = { run: /^run\.(requesting|recovering|dispatching)/, 'tool-call': /^call\.(awaiting|backingOff)/ };
+const ONLY_AS_STOP = {
+  run: /^run\.(requesting|recovering|dispatching)/,
+  'tool-call': /^call\.(awaiting|backingOff|undoing|reconciling)/,
+};
 
 const routers = new Map<MachineName, Router>();
 
@@ -20,25 +31,31 @@ function routerOf(machine: MachineName): Router {
   return routers.get(machine) as Router;
 }
 
-function* callStops({ isStored }: Scene, entries: readonly JournalEntry[]): Generator<string> {
+function* callStops({ isStored }: Scene, entries: readonly JournalEntry[], isStep: boolean): Generator<string> {
   let [runId, waited] = [entries[0]?.runId, undefined as string | undefined];
   let isSubagent = false;
   for (const [index, entry] of entries.entries()) {
     // An answer is written by whoever gives it, and moves no actor.
-    if (entry.type === 'answer' || entry.type === 'settled') continue;
+    if (['answer', 'vote', 'settled'].includes(entry.type)) continue;
+    if (entry.type === 'reopened') {
+      const before = entries[index - 1];
+      yield* before?.type === 'result' && before.unwinding ? ['', 'undoing'] : [''];
+      [runId, waited] = [entry.runId, undefined];
+      continue;
+    }
     if (entry.runId !== runId) yield* waited ? ['', waited] : [''];
     runId = entry.runId;
     waited = entry.type === 'wait' ? WAITS[entry.wait.for] : undefined;
     isSubagent ||= entry.type === 'subagent';
     if (waited) yield waited;
-    else if (entry.type === 'wait-end') yield 'validating';
+    else if (entry.type === 'wait-end' && !isStep) yield 'validating';
     else if (entry.type === 'backoff') yield 'backingOff';
     else if (entry.type === 'result') yield entry.outcome;
     else if (entry.type === 'check') yield 'checkingPolicy';
     // A sub-agent that goes on has no entry to say so.
     const goesOn = isSubagent && entry.type === 'check' && entry.verdict.decision !== 'deny';
     if (entry.type !== 'intent' && entry.type !== 'subagent' && !goesOn) continue;
-    if (isStored) yield 'starting';
+    if (isStored || isStep) yield 'starting';
     // A client's call has an intent although it never executes here.
     const next = entries[index + 1];
     if (next?.type !== 'wait' || next.wait.for !== 'client') yield 'executing';
@@ -57,7 +74,7 @@ function* runStops(scene: Scene, entries: readonly JournalEntry[], under: string
   for (const entry of entries) {
     const { type, seq } = entry;
     const call = 'id' in entry && type !== 'prompt' ? history.calls.get(entry.id as string) : undefined;
-    if (transcriptIn(call?.first ?? entry) !== under) continue;
+    if ((call ? call.under : transcriptIn(entry)) !== under) continue;
     if (type === 'run-start') yield 'preparing.claiming';
     else if (type === 'request-start') yield* entry.attempt > 1 ? ['recovering', 'requesting'] : ['requesting'];
     else if (type === 'request' && entry.failed && isTriedAgain(scene, entry)) yield 'recovering';
@@ -67,8 +84,7 @@ function* runStops(scene: Scene, entries: readonly JournalEntry[], under: string
     else if (type === 'run-end' && entry.status === 'suspended' && !hasBegun && scene.thread.open.size > 0)
       yield* ['dispatching.running', entry.status];
     else if (type === 'run-end') yield entry.status;
-    else if (call && !hasBegun && type !== 'answer' && type !== 'result' && type !== 'settled')
-      yield 'dispatching.running';
+    else if (call && !hasBegun && !['answer', 'vote', 'result', 'settled'].includes(type)) yield 'dispatching.running';
     hasBegun ||= type === 'request-start';
     if (under === undefined && history.pauses.has(seq - 1)) yield 'dispatching.running';
     if (under === undefined && history.pauses.has(seq)) yield* pauseOf(scene);
@@ -107,28 +123,32 @@ function stopsOfSubagent(scene: Scene, { key, call }: CallPlace): string[] {
   return [...stops, call.status === 'ok' ? 'completed' : call.status === 'failed' ? 'failed' : 'cancelled'];
 }
 
-function stopsOfCall(scene: Scene, { call }: CallPlace): string[] {
-  const stops = [...callStops(scene, scene.entriesOf(call))];
+function stopsOfCall(scene: Scene, place: CallPlace | StepPlace): string[] {
+  const call = place.type === 'call' ? place.call : place.step;
+  const stops = [...callStops(scene, scene.entriesOf(call), place.type === 'step')];
   if (scene.wordOf(call) === 'unknown' && isOpen(call)) return [...stops, '', 'unknown'];
   if (stops.length > 0) return stops;
   // It is older than the journal, so only where it stands is known.
   return call.pending ? [WAITS[call.pending.kind]] : isOpen(call) ? [] : [call.status];
 }
 
-function crumbsTo(place: CallPlace | undefined): Omit<ChartView['crumbs'][number], 'isShown'>[] {
+function crumbsTo(place: CallPlace | StepPlace | undefined): Omit<ChartView['crumbs'][number], 'isShown'>[] {
   if (!place) return [{ name: 'Run' }];
+  if (place.type === 'step')
+    return [...crumbsTo(place.above), { name: labelOfStep(place.step), focus: { key: place.key } }];
   const { key, call, above } = place;
   const inside = call.subagent ? [{ name: `Run of ${call.tool}`, focus: { key, inside: true } }] : [];
   return [...crumbsTo(above), { name: call.tool, focus: { key } }, ...inside];
 }
 
-export function chartOf(scene: Scene, place: CallPlace | undefined, inside: boolean): ChartView {
+export function chartOf(scene: Scene, place: CallPlace | StepPlace | undefined, wantsInside: boolean): ChartView {
+  const inside = wantsInside && place?.type === 'call';
   const machine = place && !inside ? 'tool-call' : 'run';
-  const stops = !place ? stopsOfOwnRun(scene) : (inside ? stopsOfSubagent : stopsOfCall)(scene, place);
+  const stops = !place ? stopsOfOwnRun(scene) : inside ? stopsOfSubagent(scene, place) : stopsOfCall(scene, place);
   const marks = routerOf(machine).marksOf(stops);
   const isKnown = place ? scene.history.calls.has(place.key) : scene.chapter !== undefined;
   const crumbs = crumbsTo(place).map(({ name, focus }) => {
-    const isShown = focus?.key === place?.key && (focus?.inside === true) === (inside && place !== undefined);
+    const isShown = focus?.key === place?.key && (focus?.inside === true) === inside;
     return { name, ...(focus && { focus }), isShown };
   });
   return { machine, marks: isKnown ? marks : { taken: [], state: stops.length > 0 ? marks.state : undefined }, crumbs };

@@ -9,7 +9,7 @@ import type { PageCommand } from './protocol.ts';
 import type { Resumes } from './resumes.ts';
 import type { Threads } from './threads.ts';
 
-const TYPES = is.oneOf('approve', 'deny', 'resolve', 'reject', 'cancel', 'cancelCall', 'resume');
+const TYPES = is.oneOf('approve', 'deny', 'resolve', 'reject', 'signal', 'cancel', 'cancelCall', 'resume');
 
 export interface Recipients {
   readonly threads: Threads;
@@ -39,16 +39,21 @@ export async function deliver(recipients: Recipients, key: string, given: PageCo
       throw new RunchartError('invalid_input', 'Only a stored Thread can be resumed here, and only with onResume().');
     return resumes.ask('onResume', threadId);
   }
-  const command = given.type === 'cancel' || given.type === 'cancelCall' ? given : { ...given, by: 'inspector' };
+  const isAnswer = given.type !== 'cancel' && given.type !== 'cancelCall' && given.type !== 'signal';
+  const command = isAnswer ? { ...given, by: given.by ?? 'inspector' } : given;
   if (answersTo === 'run' && recording?.live) return recording.live.tally.handle.send(command);
   const store = threads.storeOf(recording);
   if (!store || command.type === 'cancelCall') throw runEnded();
 
   const agent = agentFor(recipients, key, store, line.agent);
   // Whoever has the page is the operator, which is said by giving no `owner` key.
-  await (command.type === 'cancel' ? agent.cancel(threadId) : agent.answer(threadId, [command]));
+  if (command.type === 'cancel') await agent.cancel(threadId);
+  else if (command.type === 'signal') await agent.signal(threadId, command.name, command.value);
+  else await agent.answer(threadId, [command]);
   threads.scan?.expire();
   // Settling what a cancel left must not set the agent to work again. After a crash, a person says when it goes on.
-  const holdsBack = status === 'cancelled' || (status === 'crashed' && resumes.isOffered);
+  const hasDied = status === 'crashed' || status === 'stuck';
+  // A Run that holds the Thread acts on the answer by itself.
+  const holdsBack = status === 'cancelled' || status === 'running' || (hasDied && resumes.isOffered);
   if (command.type !== 'cancel' && !holdsBack) resumes.ask('onAnswer', threadId);
 }

@@ -2,8 +2,8 @@
 import type { JournalEntry } from '../../src/thread/facts.ts';
 import { fold } from '../../src/thread/fold.ts';
 import type { ThreadState } from '../../src/thread/format.ts';
-import { recordAt, Thread, waitOf } from '../../src/thread/thread.ts';
-import { type Entry, viewOf } from '../../src/thread/view.ts';
+import { callAt, recordAt, Thread, waitOf } from '../../src/thread/thread.ts';
+import { type Entry, labelOf, viewOf } from '../../src/thread/view.ts';
 
 export type EntryOf<Type> = Extract<JournalEntry, { type: Type }>;
 
@@ -47,7 +47,11 @@ export interface Lane {
 }
 
 export interface CallHistory {
-  /** The reply that made the call, or the import that brought it. */
+  /** Its tool, or for a step its name. */
+  readonly name: string;
+  /** The call whose sub-agent made it. */
+  readonly under: string | undefined;
+  /** The entry that made the call or the step, or the import that brought it. */
   readonly first: JournalEntry;
   readonly entries: JournalEntry[];
 }
@@ -152,7 +156,15 @@ export class History {
       const lane = this.#lane(transcript.parent && recordAt(transcript.parent).id);
       lane.position = viewOf(thread, transcript).reduce((sum, each) => sum + sizeOf(each), 0);
     }
-    for (const ref of thread.openCalls()) this.calls.set(recordAt(ref).id, { first: entry, entries: [] });
+    for (const ref of [...thread.openCalls(), ...(thread.doubts?.values() ?? [])]) {
+      const [{ id, tool, step }, { parent }] = [recordAt(ref), callAt(ref).transcript];
+      this.calls.set(id, {
+        name: step ? labelOf(step) : tool,
+        under: parent && recordAt(parent).id,
+        first: entry,
+        entries: [],
+      });
+    }
     // A recording that has been shortened has no `run-start`.
     if (entry.runId.startsWith('run_')) this.#begin(entry);
   }
@@ -180,9 +192,17 @@ export class History {
         const { messages } = (entry.in !== undefined && this.latest.subagent(entry.in)) || this.latest.root;
         lane.replies.set(messages.length - 1, request);
         lane.position++;
-        for (const { id } of entry.calls) this.calls.set(id, { first: entry, entries: [] });
+        for (const { id, tool } of entry.calls)
+          this.calls.set(id, { name: tool, under: entry.in, first: entry, entries: [] });
         return;
       }
+      case 'step': {
+        const under = this.calls.get(entry.id)?.under;
+        this.calls.set(entry.stepId, { name: labelOf(entry.step), under, first: entry, entries: [] });
+        return;
+      }
+      case 'signal':
+      case 'remember':
       case 'compacted':
       case 'run-end':
         mark();

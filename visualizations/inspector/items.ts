@@ -1,9 +1,10 @@
 // Turns a place in a transcript into the text that the page shows.
 import type { RunErrorCode } from '../../src/base/errors.ts';
+import type { CallView, StepView } from '../../src/thread/view.ts';
 import { counted } from '../wording.ts';
 import type { EntryOf, Marker } from './history.ts';
-import { type CallPlace, depthOf, type Place, type RequestPlace } from './places.ts';
-import type { CallItem, Exchange, Item, LineItem, RequestItem } from './protocol.ts';
+import { type CallPlace, depthOf, type Place, type RequestPlace, type StepPlace } from './places.ts';
+import type { CallItem, Exchange, Item, LineItem, RequestItem, StepItem } from './protocol.ts';
 import { isOpen, type Scene } from './scene.ts';
 import { clipped, partsText, shown, shownOutput } from './text.ts';
 
@@ -22,6 +23,7 @@ const FAILURES: Partial<Record<string, string>> = {
   provider_error: 'A request to the model failed.',
   context_overflow: "The request did not fit the model's window.",
   callback_failed: "One of the program's own callbacks threw.",
+  keeps_crashing: 'Its Runs kept dying, so a worker gave up on it.',
   store_failed: 'The store could not be read or written.',
 } satisfies Partial<Record<RunErrorCode, string>>;
 
@@ -33,11 +35,37 @@ const REMARKS = {
   interrupted: 'The reply was interrupted.',
 };
 
+const KINDS = { work: 'step', undo: 'undo', ask: 'question', event: 'signal', timer: 'timer' };
+
+export const labelOfStep = ({ kind, name }: StepView): string => `${KINDS[kind]} ${name}`;
+
+/** A body is run from the top whenever it goes on, which is no new try. */
+export const triesOf = (view: CallView | StepView): number =>
+  'steps' in view && view.steps.length > 0 ? 1 : view.tries;
+
+function stepItem(scene: Scene, place: StepPlace, isSelected: boolean): StepItem {
+  const { key, step } = place;
+  const { answers, tries, kind, status } = step;
+  const hasValue = status !== 'ok' || kind === 'work' || kind === 'event';
+  const output =
+    hasValue && step.output ? shownOutput(step.output).slice(0, isSelected ? undefined : BRIEF) : undefined;
+  return {
+    kind: 'step',
+    key,
+    depth: depthOf(place),
+    label: labelOfStep(step),
+    word: scene.wordOf(step),
+    answers,
+    tries,
+    output,
+  };
+}
+
 function callItem(scene: Scene, place: CallPlace, isSelected: boolean): CallItem {
   const { call, key } = place;
   const fit = (text: string | undefined) => (isSelected ? text : text?.slice(0, BRIEF));
   const entries = scene.entriesOf(call);
-  const result = entries.find((entry) => entry.type === 'result');
+  const result = isOpen(call) ? undefined : entries.findLast((entry) => entry.type === 'result');
   // A sighting holds only the latest of a call, which is no part of an earlier moment.
   const latest = result ?? (scene.isLatest ? entries.at(-1) : undefined);
   const { progress, error, uncut } = scene.sighting(latest?.runId)?.calls.get(key) ?? {};
@@ -53,7 +81,7 @@ function callItem(scene: Scene, place: CallPlace, isSelected: boolean): CallItem
     edit: fit(call.edit && shown(call.edit)),
     verdict: call.verdict,
     answers: call.answers,
-    tries: call.tries,
+    tries: triesOf(call),
     output: fit(call.output && shownOutput(call.output)),
     cutFrom: result?.result.cutFrom,
     progress: fit(progress),
@@ -108,6 +136,15 @@ export function lineOf(scene: Scene, { entry, chapter }: Marker): Pick<LineItem,
   if (chapter) return scene.history.chapters.length > 1 ? { kind: 'run', text: `Run ${chapter.number}` } : undefined;
   if (entry.type === 'compacted') return { kind: 'compaction', text: compactionText(entry) };
   if (entry.type === 'output' && 'value' in entry.source) return { kind: 'output', text: shown(entry.source.value) };
+  if (entry.type === 'signal')
+    return {
+      kind: 'notice',
+      text: `The signal '${entry.signal.name}' came, with ${shown(entry.signal.value ?? null)}.`,
+    };
+  if (entry.type === 'remember') {
+    const { toolId, by = 'Someone' } = entry.remembered;
+    return { kind: 'notice', text: `${by} always allows such calls of ${toolId} in this Thread.` };
+  }
   if (entry.type !== 'run-end') return undefined;
   const { warnings = [], error } = scene.sighting(entry.runId) ?? {};
   const { status, code = 'internal' } = entry;
@@ -121,6 +158,7 @@ export function lineOf(scene: Scene, { entry, chapter }: Marker): Pick<LineItem,
 
 export function itemOf(scene: Scene, place: Place, selected: string | undefined): Item {
   if (place.type === 'call') return callItem(scene, place, place.key === selected);
+  if (place.type === 'step') return stepItem(scene, place, place.key === selected);
   if (place.type === 'request') return requestItem(scene, place);
   const where = { key: place.key, depth: depthOf(place) };
   if (place.type === 'prompt') return { ...where, kind: 'prompt', text: partsText(place.content) };

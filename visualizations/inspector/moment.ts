@@ -18,6 +18,7 @@ export function momentOf(subject: Subject, { at, focus, item, row }: MomentQuery
   const indexIn = (list: readonly { key: string }[]) => (focus ? list.findIndex(({ key }) => key === focus.key) : -1);
   const place = places[indexIn(places)];
   const call = place?.type === 'call' && place.call.id !== undefined ? place : undefined;
+  const actor = place?.type === 'step' ? place : call;
   const trail = history.entries.slice(Math.max(0, scene.at - TRAIL), scene.at).reverse();
   return {
     at: scene.at,
@@ -27,7 +28,7 @@ export function momentOf(subject: Subject, { at, focus, item, row }: MomentQuery
     transcript: sliceOf(places, item, (each) => itemOf(scene, each, focus?.key)),
     timeline: timelineOf(scene, rows, row, now),
     // What is selected inside a sub-agent, and is no call, has that sub-agent's Run as its chart.
-    chart: call ? chartOf(scene, call, focus?.inside === true) : chartOf(scene, place?.above, true),
+    chart: actor ? chartOf(scene, actor, focus?.inside === true) : chartOf(scene, place?.above, true),
     selected: { item: indexIn(places), row: indexIn(rows), isOpenCall: call !== undefined && isOpen(call.call) },
   };
 }

@@ -1,20 +1,26 @@
 // A transcript in reading order: the projection's entries, with the journal's markers between them.
 import type { UserPart } from '../../src/thread/messages.ts';
 import type { Thread } from '../../src/thread/thread.ts';
-import { type CallView, type Entry, viewOf } from '../../src/thread/view.ts';
+import { type CallView, type Entry, type StepView, viewOf } from '../../src/thread/view.ts';
 import { type History, type Marker, type Request, sizeOf } from './history.ts';
 
 type Reply = Extract<Entry, { type: 'reply' }>;
 
 interface Where {
   readonly key: string;
-  /** The call whose sub-agent this is in. */
+  /** The call whose sub-agent or body this is in. */
   readonly above: CallPlace | undefined;
 }
 
 export interface CallPlace extends Where {
   readonly type: 'call';
   readonly call: CallView;
+}
+
+export interface StepPlace extends Where {
+  readonly type: 'step';
+  readonly above: CallPlace;
+  readonly step: StepView;
 }
 
 export interface RequestPlace extends Where {
@@ -25,6 +31,7 @@ export interface RequestPlace extends Where {
 
 export type Place =
   | CallPlace
+  | StepPlace
   | RequestPlace
   | (Where & { readonly type: 'prompt'; readonly content: readonly UserPart[] })
   | (Where & { readonly type: 'note'; readonly text: string })
@@ -84,6 +91,7 @@ export function placesAt(history: History, thread: Thread, at: number, shows: (m
       if (call.type !== 'call') continue;
       const place: CallPlace = { type: 'call', key: call.id ?? `${key} ${call.toolCallId}`, above, call };
       places.push(place);
+      for (const step of call.steps) places.push({ type: 'step', key: step.id, above: place, step });
       if (call.subagent) read(call.subagent, place);
     }
   }

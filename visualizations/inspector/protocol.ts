@@ -1,11 +1,12 @@
 // What the server sends to the page. All of it is ready to show: the page folds no journal and derives nothing.
-import type { Answer, Outcome, Status } from '../../machines/domain.ts';
+import type { Command, Outcome } from '../../machines/domain.ts';
+import type { ThreadStatus } from '../../src/store/contract.ts';
 import type { Report } from '../../src/testing/report.ts';
 import type { WalkReport } from '../../src/testing/walk.ts';
 import type { AnswerRecord, Usage, Verdict } from '../../src/thread/format.ts';
 import type { MachineName } from '../graph.ts';
 import type { Marks } from '../light.ts';
-import type { Need, ThreadWord } from './needs.ts';
+import type { Need, ThreadWord, WaitWord } from './needs.ts';
 
 /** How many items of a long list are sent at once. */
 export const WINDOW = 64;
@@ -17,8 +18,7 @@ export interface Slice<Item> {
   readonly items: readonly Item[];
 }
 
-export type CallWord =
-  Outcome | 'queued' | 'waiting' | 'expired' | 'answered' | 'running' | 'retrying' | 'interrupted' | 'settled';
+export type CallWord = Outcome | 'queued' | WaitWord | 'answered' | 'running' | 'retrying' | 'interrupted' | 'settled';
 
 interface Placed {
   readonly key: string;
@@ -82,7 +82,14 @@ export interface CallItem extends Placed, CallExtras {
   readonly cutFrom: number | undefined;
 }
 
-export type Item = LineItem | RequestItem | CallItem;
+/** Something that a durable tool did or waits for. Its output is whole only while it is selected. */
+export interface StepItem extends Placed, Pick<CallItem, 'word' | 'answers' | 'tries' | 'output'> {
+  readonly kind: 'step';
+  /** Such as `step charge`, `undo charge` or `signal delivered`. */
+  readonly label: string;
+}
+
+export type Item = LineItem | RequestItem | CallItem | StepItem;
 
 /** A bar on the timeline, in milliseconds from the start of its Run. */
 export interface Span {
@@ -92,7 +99,7 @@ export interface Span {
 }
 
 export interface Row extends Placed {
-  readonly kind: 'request' | 'call';
+  readonly kind: 'request' | 'call' | 'step';
   readonly label: string;
   readonly word: CallWord | undefined;
   readonly tries: number;
@@ -103,7 +110,7 @@ export interface Row extends Placed {
 export interface RunTab {
   readonly number: number;
   readonly runId: string;
-  readonly status: Status | 'running' | 'paused' | 'crashed';
+  readonly status: ThreadStatus | 'paused';
   /** The last entry that the Run wrote. */
   readonly last: number;
 }
@@ -225,11 +232,7 @@ export interface Sent {
   readonly messages: Slice<SentMessage>;
 }
 
-export type PageCommand =
-  | Answer
-  | { readonly type: 'cancel' }
-  | { readonly type: 'resume' }
-  | { readonly type: 'cancelCall'; readonly id: string };
+export type PageCommand = Exclude<Command, { type: 'steer' | 'suspend' }> | { readonly type: 'resume' };
 
 /** From `explore` or from `walk`. */
 export type PathReport = Report | WalkReport;

@@ -4,7 +4,7 @@ import type { RunEvent } from '../../src/define/events.ts';
 import { type LiveRun, rootOf, treeOf } from '../../src/runtime/live/live.ts';
 import type { Fact, Origin } from '../../src/thread/facts.ts';
 import { recordAt, type Thread } from '../../src/thread/thread.ts';
-import { pendingIn, unknownCallsIn } from '../../src/thread/view.ts';
+import { standingIn } from './needs.ts';
 import type { Recording, Recordings, Take } from './recordings.ts';
 import { errorText } from './sighting.ts';
 
@@ -78,8 +78,7 @@ export function record(recordings: Recordings, live: LiveRun, audience: Audience
       [take.facts, take.origin] = [[], undefined];
     }
     if (!session.isLost) {
-      const unknownCount = unknownCallsIn(thread).length;
-      recording.ended = { status, pending: pendingIn(thread), unknownCount, revision: thread.revision };
+      recording.ended = { ...standingIn(thread, status, Date.now()), revision: thread.revision };
       recordings.count(recording, jsonBytes([recording.ended, take.origin]));
     }
     if (!recording.ended && !recording.live) recordings.forget(recording);

@@ -72,7 +72,9 @@ async function feed({ req, body }: Context<Env>, changes: Changes, read: () => P
   const workMs = Math.round(performance.now() - began);
   const digest = hash('sha256', text, 'base64url');
   const rest = digest === req.query('digest') ? '}' : `,${text.slice(1)}`;
-  return body(JSON.stringify({ version, digest, workMs }).slice(0, -1) + rest, 200, { 'Content-Type': 'application/json' });
+  return body(JSON.stringify({ version, digest, workMs }).slice(0, -1) + rest, 200, {
+    'Content-Type': 'application/json',
+  });
 }
 
 export function routes(site: Site): Hono<Env> {

@@ -1,9 +1,9 @@
 import type { ThreadStatus } from '../../src/store/contract.ts';
 import type { JournalEntry } from '../../src/thread/facts.ts';
-import type { Thread } from '../../src/thread/thread.ts';
-import type { CallView } from '../../src/thread/view.ts';
+import { recordAt, type Thread } from '../../src/thread/thread.ts';
+import { type CallView, isInFlight, type StepView } from '../../src/thread/view.ts';
 import { type Chapter, type History, isPaused } from './history.ts';
-import { hasExpired } from './needs.ts';
+import { wordOfWait } from './needs.ts';
 import type { CallWord, RunTab } from './protocol.ts';
 import type { Sighting } from './sighting.ts';
 
@@ -19,7 +19,7 @@ export interface Subject {
 
 const OPEN: readonly CallView['status'][] = ['queued', 'waiting', 'answered', 'started'];
 
-export const isOpen = ({ id, status }: CallView): boolean => id !== undefined && OPEN.includes(status);
+export const isOpen = ({ id, status }: CallView | StepView): boolean => id !== undefined && OPEN.includes(status);
 
 /** A Thread after one entry of its journal. */
 export class Scene {
@@ -56,7 +56,7 @@ export class Scene {
     const { status, history } = this.#subject;
     if (last.type === 'run-end') return last.status;
     if (left) return left;
-    if (status === 'crashed') return status;
+    if (status === 'crashed' || status === 'stuck') return 'crashed';
     return status !== 'running' || isPaused(history.latest) ? 'paused' : 'running';
   }
 
@@ -70,21 +70,25 @@ export class Scene {
   }
 
   /** The entries about a call, up to this moment. */
-  entriesOf({ id = '' }: CallView): JournalEntry[] {
+  entriesOf({ id = '' }: CallView | StepView): JournalEntry[] {
     return this.history.calls.get(id)?.entries.filter(({ seq }) => seq <= this.at) ?? [];
   }
 
-  wordOf(call: CallView): CallWord {
-    const { status, settled, pending, subagent } = call;
+  wordOf(view: CallView | StepView): CallWord {
+    const { id, status, pending } = view;
+    const { settled = false, subagent = undefined, steps = [] } = 'steps' in view ? view : {};
     if (settled) return 'settled';
-    if (pending && hasExpired(pending, this.time)) return 'expired';
+    if (pending && status === 'waiting') return wordOfWait(pending, this.time);
+    if (status === 'waiting' && steps.some((step) => step.status === 'answered')) return 'answered';
     if (status !== 'started' && !(status === 'queued' && subagent)) return status;
     const isAtWork = this.runStatus === 'running';
-    if (subagent || call.id === undefined) return isAtWork ? 'running' : 'interrupted';
-    const entries = this.entriesOf(call);
-    const latestTry = entries.findLast(({ type }) => type === 'intent');
+    if (steps.some((step) => isOpen(step) && this.wordOf(step) === 'unknown')) return 'unknown';
+    if (subagent || steps.length > 0 || id === undefined) return isAtWork ? 'running' : 'interrupted';
+    const entries = this.entriesOf(view);
+    const latestTry = entries.findLast(({ type }) => type === 'intent' || type === 'reopened');
     if (isAtWork && latestTry?.runId === this.chapter?.runId)
       return entries.at(-1)?.type === 'backoff' ? 'retrying' : 'running';
-    return call.acts ? 'unknown' : 'interrupted';
+    const ref = this.thread.find(id);
+    return ref && isInFlight(recordAt(ref)) ? 'unknown' : 'interrupted';
   }
 }

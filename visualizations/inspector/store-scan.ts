@@ -8,6 +8,8 @@ export interface Scanned {
   readonly isPartial: boolean;
 }
 
+type Scan = Scanned & { readonly due: ReadonlySet<string> };
+
 const PAGE = 2000;
 const FRESH_MS = 1000;
 
@@ -20,7 +22,7 @@ export class StoreScan {
   readonly store: Store;
   /** When the latest scan began. */
   readAt = 0;
-  #latest: Promise<Scanned> | undefined;
+  #latest: Promise<Scan> | undefined;
   #staleAt = 0;
   #cursor: string | undefined;
   #page = 0;
@@ -44,7 +46,7 @@ export class StoreScan {
     return { threads: row ? [...threads, summaryOf(row)] : threads, isPartial: cursor !== undefined };
   }
 
-  threads(): Promise<Scanned> {
+  threads(): Promise<Scan> {
     if (!this.#latest || Date.now() > this.#staleAt) {
       this.#staleAt = Infinity;
       this.#latest = this.#scan().finally(() => {
@@ -54,16 +56,19 @@ export class StoreScan {
     return this.#latest;
   }
 
-  async #scan(): Promise<Scanned> {
+  async #scan(): Promise<Scan> {
     this.readAt = Date.now();
-    const statuses = [undefined, 'suspended', 'crashed', 'running'] as const;
-    const pages = await Promise.all(statuses.map((status) => this.store.list({ status, limit: PAGE })));
+    const statuses = (['suspended', 'crashed', 'stuck', 'running'] as const).map((status) => ({ status }));
+    const pages = await Promise.all(
+      [{}, { due: true }, ...statuses].map((query) => this.store.list({ ...query, limit: PAGE })),
+    );
     const cursor = this.#cursor ?? pages[0]?.cursor;
     const older = cursor === undefined ? undefined : await this.store.list({ cursor, limit: PAGE });
     this.#unknownByPage[this.#page++] = older?.threads.filter(({ unknownCount }) => unknownCount > 0) ?? [];
     this.#cursor = older?.cursor;
     if (this.#cursor === undefined) [this.#unknownByPage.length, this.#page] = [this.#page, 0];
     const threads = [...this.#unknownByPage, ...pages.map((page) => page.threads)].flat();
-    return { threads, isPartial: pages[0]?.cursor !== undefined };
+    const due = new Set(pages[1]?.threads.map(({ threadId }) => threadId));
+    return { threads, due, isPartial: pages[0]?.cursor !== undefined };
   }
 }

@@ -1,6 +1,7 @@
-import { hasOpenStep, recordAt, type Thread } from '../../src/thread/thread.ts';
+import { isCancellable } from '../../src/runtime/run/mail.ts';
+import { recordAt, type Thread } from '../../src/thread/thread.ts';
 import { momentOf } from './moment.ts';
-import { needsOf, noticeOf } from './needs.ts';
+import { needsOf, noticeOf, standingIn } from './needs.ts';
 import type { MomentQuery, ThreadView } from './protocol.ts';
 import type { Resumes } from './resumes.ts';
 import type { Opened } from './threads.ts';
@@ -10,7 +11,8 @@ const UNREACHABLE =
 
 function openTools(thread: Thread): [string, number][] {
   const counts = new Map<string, number>();
-  for (const { tool } of thread.openCalls().map(recordAt)) counts.set(tool, (counts.get(tool) ?? 0) + 1);
+  for (const { tool, step } of thread.openCalls().map(recordAt))
+    if (!step) counts.set(tool, (counts.get(tool) ?? 0) + 1);
   return [...counts];
 }
 
@@ -20,10 +22,8 @@ export function viewOfThread(opened: Opened, resumes: Resumes, query: MomentQuer
   const [thread, now] = [history.latest, Date.now()];
   const needs = needsOf(thread, status, now);
   const isStored = answersTo === 'store';
-  const notice = noticeOf(status, needs);
+  const notice = noticeOf(standingIn(thread, status, now), needs);
   const canGoOn = isStored && (notice !== undefined || status === 'failed');
-  const isLeftOpen =
-    status === 'suspended' || status === 'crashed' || (status !== 'running' && hasOpenStep(thread.root));
   return {
     line,
     threadId: thread.id,
@@ -34,7 +34,7 @@ export function viewOfThread(opened: Opened, resumes: Resumes, query: MomentQuer
     notice: !answersTo && needs.length > 0 ? UNREACHABLE : notice,
     refusal: resumes.refusalOf(thread.id, history.entries.at(-1)?.at ?? 0),
     resume: !canGoOn ? undefined : resumes.isOffered ? 'offered' : 'elsewhere',
-    cancels: answersTo === 'run' || (isStored && isLeftOpen) ? openTools(thread) : undefined,
+    cancels: answersTo === 'run' || (isStored && isCancellable(thread, status)) ? openTools(thread) : undefined,
     moment: momentOf(opened, query, now),
   };
 }

@@ -2,10 +2,8 @@ import { messageOf, RunchartError } from '../../src/base/errors.ts';
 import { is } from '../../src/base/options.ts';
 import { summaryIn } from '../../src/store/layout.ts';
 import type { Store, ThreadSummary } from '../../src/store/store.ts';
-import type { Thread } from '../../src/thread/thread.ts';
-import { pendingIn, unknownCallsIn } from '../../src/thread/view.ts';
 import { Journals } from './journals.ts';
-import { type Standing, type ThreadWord, wordOf } from './needs.ts';
+import { type Standing, standingIn, type ThreadWord, wordOf } from './needs.ts';
 import type { Listing, ThreadLine } from './protocol.ts';
 import type { Recording, Recordings } from './recordings.ts';
 import type { Subject } from './scene.ts';
@@ -20,23 +18,17 @@ export interface Opened extends Subject {
   readonly answersTo: 'run' | 'store' | undefined;
 }
 
-const standingIn = (thread: Thread, status: Standing['status']): Standing => ({
-  status,
-  pending: pendingIn(thread),
-  unknownCount: unknownCallsIn(thread).length,
-});
-
 function lineOf(key: string, agent: string, updatedAt: number, standing: Standing): ThreadLine {
   const { pending } = standing;
   const word = wordOf(standing, Date.now());
   return { key, agent, word, updatedAt, pendingCount: pending.length, waitingTool: pending[0]?.tool };
 }
 
-const storedLine = (thread: ThreadSummary): ThreadLine =>
-  lineOf(thread.threadId, thread.agent, thread.updatedAt, thread);
+const storedLine = (thread: ThreadSummary, due: ReadonlySet<string> | undefined): ThreadLine =>
+  lineOf(thread.threadId, thread.agent, thread.updatedAt, { ...thread, isDue: due?.has(thread.threadId) === true });
 
 function recordedLine({ key, live, ended, blueprint, updatedAt }: Recording): ThreadLine | undefined {
-  const standing = live ? standingIn(live.workspace.thread, 'running') : ended;
+  const standing = live ? standingIn(live.workspace.thread, 'running', Date.now()) : ended;
   return standing && lineOf(key, blueprint.identity.name, updatedAt, standing);
 }
 
@@ -44,10 +36,12 @@ function recordedLine({ key, live, ended, blueprint, updatedAt }: Recording): Th
 const URGENCY: Partial<Record<ThreadWord, number>> = {
   waiting: 4,
   crashed: 3,
+  stuck: 3,
   unknown: 3,
   expired: 2,
   'needs resume': 2,
   running: 1,
+  sleeping: 1,
 };
 const urgency = ({ word }: ThreadLine): number => URGENCY[word] ?? 0;
 
@@ -76,9 +70,9 @@ export class Threads {
     let [isPartial, problem] = [false, undefined as string | undefined];
     try {
       const scanned = await this.scan?.threads();
-      for (const thread of scanned?.threads ?? []) lines.set(thread.threadId, storedLine(thread));
+      for (const thread of scanned?.threads ?? []) lines.set(thread.threadId, storedLine(thread, scanned?.due));
       const matched = is.name(search) ? undefined : await this.scan?.search(search, limit);
-      for (const thread of matched?.threads ?? []) lines.set(thread.threadId, storedLine(thread));
+      for (const thread of matched?.threads ?? []) lines.set(thread.threadId, storedLine(thread, scanned?.due));
       isPartial = (matched ?? scanned)?.isPartial === true;
     } catch (error) {
       problem = messageOf(error);
@@ -118,7 +112,7 @@ export class Threads {
     // A paused Run holds no lease, so another process may have gone on with its Thread.
     const isLive = recording?.live !== undefined && recording.live.setup.runId === history.entries.at(-1)?.runId;
     const status = isLive ? 'running' : row.status;
-    const line = lineOf(key, summaryIn(row).agent, row.updatedAt, standingIn(history.latest, status));
+    const line = lineOf(key, summaryIn(row).agent, row.updatedAt, standingIn(history.latest, status, Date.now()));
     return { history, sightings, status, isStored: true, line, answersTo: isLive ? 'run' : 'store' };
   }
 }

@@ -1,8 +1,8 @@
 // The requests and calls of one Run as bars, from the times of their entries.
 import type { JournalEntry } from '../../src/thread/facts.ts';
 import type { Chapter } from './history.ts';
-import { isAwaited, requestItem } from './items.ts';
-import { type CallPlace, depthOf, type Place, type RequestPlace } from './places.ts';
+import { isAwaited, labelOfStep, requestItem, triesOf } from './items.ts';
+import { type CallPlace, depthOf, type Place, type RequestPlace, type StepPlace } from './places.ts';
 import type { Row, RunTab, Span, Timeline } from './protocol.ts';
 import type { Scene } from './scene.ts';
 import { sliceOf } from './slice.ts';
@@ -10,7 +10,7 @@ import { sliceOf } from './slice.ts';
 /** How many Runs to each side of the one that is shown get a tab. */
 const NEAR = 2;
 
-export type RowPlace = CallPlace | RequestPlace;
+export type RowPlace = CallPlace | StepPlace | RequestPlace;
 
 /** The bar that an entry begins. `none` only ends the one before, and `undefined` leaves that as it is. */
 function phaseOf(entry: JournalEntry): Span['phase'] | 'none' | undefined {
@@ -19,6 +19,7 @@ function phaseOf(entry: JournalEntry): Span['phase'] | 'none' | undefined {
     case 'intent':
     case 'subagent':
     case 'wait-end':
+    case 'reopened':
       return 'working';
     case 'request':
       return entry.failed && 'retrying';
@@ -53,20 +54,22 @@ function spansOf(entries: readonly JournalEntry[], { first, runId }: Chapter, el
 export function rowPlaces({ history, chapter }: Scene, places: readonly Place[]): RowPlace[] {
   return places.filter((place): place is RowPlace => {
     if (place.type === 'request') return chapter !== undefined && place.request?.chapter === chapter;
-    const known = place.type === 'call' && history.calls.get(place.key);
+    const known = (place.type === 'call' || place.type === 'step') && history.calls.get(place.key);
     if (!known || !chapter) return false;
     const isBefore = ({ seq }: JournalEntry): boolean => seq < chapter.first.seq;
-    return !isBefore(known.first) || !known.entries.some((entry) => entry.type === 'result' && isBefore(entry));
+    const turns = known.entries.filter(({ type }) => type === 'result' || type === 'reopened');
+    const wasOpen = turns.findLast(isBefore)?.type !== 'result';
+    return wasOpen || turns.some(({ runId }) => runId === chapter.runId);
   });
 }
 
 function rowOf(scene: Scene, place: RowPlace, elapsed: number): Row {
   const where = { key: place.key, depth: depthOf(place), kind: place.type };
   const chapter = scene.chapter as Chapter;
-  if (place.type === 'call') {
-    const { call } = place;
-    const spans = spansOf(scene.entriesOf(call), chapter, elapsed);
-    return { ...where, label: call.tool, word: scene.wordOf(call), tries: call.tries, usage: undefined, spans };
+  if (place.type !== 'request') {
+    const [view, label] = place.type === 'call' ? [place.call, place.call.tool] : [place.step, labelOfStep(place.step)];
+    const spans = spansOf(scene.entriesOf(view), chapter, elapsed);
+    return { ...where, label, word: scene.wordOf(view), tries: triesOf(view), usage: undefined, spans };
   }
   const entries = place.request?.entries.filter(({ seq }) => seq <= scene.at) ?? [];
   const { number, answered, others } = requestItem(scene, place);

@@ -46,7 +46,13 @@ function actionsFor(call: Need, ticked: readonly string[]): Action[] {
   if (call.kind === 'unknown') return [resolving(id, 'It took effect…', 'null'), rejecting(id, 'It did not…')];
   if (call.kind === 'event') {
     const field = { label: 'Its value, as JSON', initial: 'null', confirm: 'Send signal' };
-    return [{ name: 'Send the signal…', field, command: (text) => ({ type: 'signal', name: call.name as string, value: parsed(text) }) }];
+    return [
+      {
+        name: 'Send the signal…',
+        field,
+        command: (text) => ({ type: 'signal', name: call.name as string, value: parsed(text) }),
+      },
+    ];
   }
   if (call.kind === 'client') {
     const question = questionOf(call);
@@ -113,8 +119,7 @@ export function AnswerCard({ call, send }: CardProps) {
     <article class="answer" aria-label={call.tool}>
       <header>
         <p>
-          <b title={call.toolId}>{legible(call.tool)}</b>{' '}
-          {legible(call.headline)}
+          <b title={call.toolId}>{legible(call.tool)}</b> {legible(call.headline)}
         </p>
         <Badge word={call.word} />
       </header>
@@ -124,9 +129,7 @@ export function AnswerCard({ call, send }: CardProps) {
         </p>
       ))}
       {question ? <p class="prose">{legible(question.question)}</p> : <pre>{args}</pre>}
-      {details !== undefined && (
-        <pre title="What the tool gave with its question">{jsonText(details)}</pre>
-      )}
+      {details !== undefined && <pre title="What the tool gave with its question">{jsonText(details)}</pre>}
       {resources.length > 0 && (
         <ul class="resources" aria-label="Resources">
           {resources.map((resource, index) => (

@@ -55,6 +55,7 @@ const CHECKS: Record<Verdict['by'], string> = {
   reviewer: 'The reviewer',
   repeat: 'The check for repeated actions',
   provider: 'The provider',
+  remembered: 'An earlier “always allow”',
 };
 const DECISIONS = { allow: 'allowed it', ask: 'asked for approval', deny: 'denied it' };
 

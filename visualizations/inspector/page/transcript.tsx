@@ -1,5 +1,5 @@
 import { counted, legible, visible } from '../../wording.ts';
-import type { CallItem, Exchange, Item, Moment, RequestItem } from '../protocol.ts';
+import type { CallItem, Exchange, Item, Moment, RequestItem, StepItem } from '../protocol.ts';
 import { Badge } from './badge.tsx';
 import { answerText, duration, indented, usageDetails, usageText, verdictText } from './format.ts';
 import { LongList } from './long-list.tsx';
@@ -51,7 +51,7 @@ function CallCard({ call, selected, onSelect }: { call: CallItem } & Selection) 
   const { verdict } = call;
   const ending = call.word === 'settled' ? settledText(call) : call.error || call.output || call.progress;
   const remarks = [
-    verdict && verdict.decision !== 'allow' && verdictText(verdict),
+    verdict && (verdict.decision !== 'allow' || verdict.by === 'remembered') && verdictText(verdict),
     ...call.answers.map(answerText),
     call.edit && 'edited',
     call.tries > 1 && `${call.tries} tries`,
@@ -67,6 +67,23 @@ function CallCard({ call, selected, onSelect }: { call: CallItem } & Selection) 
         {!isOpen && ending && <code class="clip wide">→ {legible(ending)}</code>}
       </button>
       {isOpen && <CallDetails call={call} />}
+    </div>
+  );
+}
+
+function Step({ step, selected, onSelect }: { step: StepItem } & Selection) {
+  const { key, label, word, answers, tries, output = '' } = step;
+  const isOpen = selected === key;
+  const remarks = [...answers.map(answerText), ...(tries > 1 ? [`${tries} tries`] : [])].join(' · ');
+  return (
+    <div class="call step">
+      <button type="button" aria-expanded={isOpen} onClick={() => onSelect(isOpen ? undefined : key)}>
+        <b>{visible(label)}</b>
+        <code class="clip">{!isOpen && output && `→ ${legible(output)}`}</code>
+        <Badge word={word} />
+        {remarks && <span class="wide soft">{remarks}</span>}
+      </button>
+      {isOpen && output && <pre>{legible(indented(output))}</pre>}
     </div>
   );
 }
@@ -111,6 +128,7 @@ function Request({ request, onOpen }: { request: RequestItem } & Pick<Selection,
 
 function Content({ item, ...selection }: { item: Item } & Selection) {
   if (item.kind === 'call') return <CallCard call={item} {...selection} />;
+  if (item.kind === 'step') return <Step step={item} {...selection} />;
   if (item.kind === 'request') return <Request request={item} onOpen={selection.onOpen} />;
   if (item.kind === 'run') return <h3>{item.text}</h3>;
   if (item.kind === 'notice' || item.kind === 'error')
