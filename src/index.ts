@@ -53,16 +53,38 @@ export { providerTool } from './define/provider-tool.ts';
 export type { CallResult, RunResult } from './define/result.ts';
 export type { Run, RunInput, RunOptions } from './define/run.ts';
 export type { Infer, Schema, StandardSchema } from './define/schema.ts';
+// Inferred types mention these, so a program that emits declarations has to be able to name them.
+export type { Below, Deep, Signature, SignaturesIn, SignaturesOf, ValueOf } from './define/signature.ts';
 export type * from './define/steps.ts';
-export { subagent } from './define/subagent.ts';
+export { type SubagentTool, subagent } from './define/subagent.ts';
 export {
   clientTool,
   type Managed,
   type ResultOptions,
   type Tool,
   type ToolConfig,
+  type TypedTool,
   tool,
 } from './define/tool.ts';
+export type {
+  AgentWith,
+  BindingsFor,
+  CallFor,
+  CallId,
+  CallTo,
+  EventFor,
+  Named,
+  PendingFor,
+  PolicyFor,
+  ResultFor,
+  TypedAgent,
+  TypedBindings,
+  TypedCall,
+  TypedEvent,
+  TypedPending,
+  TypedResult,
+  TypedRun,
+} from './define/typed.ts';
 export type { JsonSchema } from './define/validation.ts';
 export type * from './define/web.ts';
 export type * from './define/work.ts';
