@@ -1,22 +1,20 @@
-import { describe, expect, test } from 'vitest';
+import { memoryStore } from 'runchart';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { agentWith, calls, requestsOf, spy, type ToolOptions } from '../support/agents.ts';
-import { idle, never, useTestClock } from '../support/clock.ts';
+import { idle, never } from '../support/clock.ts';
 import { refusal } from '../support/runs.ts';
-import { mortalStore } from '../support/stores.ts';
-
-useTestClock();
 
 /** A Thread whose process died during two calls, and an agent in another process. */
 async function died(options: Omit<ToolOptions, 'input'> = {}) {
-  const { store, mortal, die } = mortalStore();
+  const [mortal, store] = [memoryStore(), memoryStore()];
   const replies = [calls(['pay', { order: 1 }], ['pay', { order: 2 }])];
   const dying = spy('pay', { ...options, execute: never });
   const run = agentWith([dying], replies, { store: mortal }).stream('Pay.', { threadId: 't' });
   while (dying.runs.length < 2) await idle();
-  die();
-  // It can write nothing now. This only clears its timers.
-  run.send({ type: 'cancel' });
-  await run.result;
+  // The store as it would be left, with a lease that has run out.
+  const saved = await mortal.backend.read('t');
+  await store.backend.write({ ...saved, expected: undefined, leaseMs: 0 });
+  onTestFinished(() => run.send({ type: 'cancel' }));
   const pay = spy('pay', options);
   const ids = dying.contexts.map(({ callId }) => callId);
   return { store, pay, ids, agent: agentWith([pay], replies, { store }) };
@@ -55,7 +53,7 @@ describe('a call whose Run died', () => {
 });
 
 test('a call that is running cannot be settled, whether through its Run or through the store', async () => {
-  const { store } = mortalStore();
+  const store = memoryStore();
   const pay = spy('pay', { execute: never });
   const agent = agentWith([pay], [calls('pay')], { store });
   const run = agent.start('Pay.', { threadId: 't' });

@@ -28,3 +28,18 @@ export function useBrowser(): () => Promise<Page> {
 
 export const activeState = (page: Page, id: string): Promise<void> =>
   page.locator(`.active[data-state="${id}"]`).waitFor();
+
+export const press = (page: Page, name: string): Promise<void> =>
+  page.getByRole('button', { name, exact: true }).first().click();
+
+export async function fill(page: Page, action: string, text: string, confirm: string): Promise<void> {
+  await press(page, action);
+  await page.getByRole('textbox').fill(text);
+  await press(page, confirm);
+}
+
+/** Waits until the list and the heading both have this word for the open Thread. */
+export async function showsStatus(page: Page, word: string): Promise<void> {
+  for (const place of ['.heading h2', '.links [aria-current=true]'])
+    await page.locator(place).getByText(word, { exact: true }).waitFor();
+}

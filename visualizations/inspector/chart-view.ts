@@ -20,7 +20,7 @@ const WAITS = {
 
 const ONLY_AS_STOP = {
   run: /^run\.(requesting|recovering|dispatching)/,
-  'tool-call': /^call\.(awaiting|backingOff|undoing|reconciling)/,
+  'tool-call': /^call\.(starting|awaiting|backingOff|undoing|reconciling)/,
 };
 
 const routers = new Map<MachineName, Router>();
