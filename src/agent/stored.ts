@@ -5,6 +5,7 @@ import { checkOptions, is, type Shape } from '../base/options.ts';
 import type { AnswerOptions, CancelOptions } from '../define/agent.ts';
 import { checkBindings } from '../define/bindings.ts';
 import type { Blueprint } from '../define/blueprint.ts';
+import { entryIfAny } from '../runtime/call/entry-for.ts';
 import { boundNames } from '../runtime/call/start.ts';
 import type { Arrears } from '../runtime/live/intake.ts';
 import type { RunBase, World } from '../runtime/live/live.ts';
@@ -199,7 +200,9 @@ export async function cancelStored(
     if (thread.isCancelling) session.record({ type: 'run-end', status: 'cancelled' });
     await session.end(isMailed && status === 'completed' ? status : 'cancelled');
     const isEquipped = owing.every(
-      (ref) => recordAt(ref).started?.bound?.every((name) => given.includes(name)) ?? true,
+      (ref) =>
+        (blueprint.computesTools || entryIfAny(run, ref) !== undefined) &&
+        (recordAt(ref).started?.bound?.every((name) => given.includes(name)) ?? true),
     );
     return owing.length > 0 && isEquipped ? { owner: thread.owner } : undefined;
   };
