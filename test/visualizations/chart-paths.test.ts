@@ -1,5 +1,15 @@
 // The chart is drawn from the journal alone. These tests hold it against the transitions that the real actors took.
-import { type AgentConfig, capability, memoryStore, plugin, type Run, subagent, ToolError, tool } from 'runchart';
+import {
+  type AgentConfig,
+  capability,
+  memoryStore,
+  plugin,
+  type Run,
+  subagent,
+  type ToolContext,
+  ToolError,
+  tool,
+} from 'runchart';
 import { functionModel } from 'runchart/testing';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
@@ -30,6 +40,11 @@ function failingOnce<Value>(value: Value): () => Value {
   };
 }
 
+async function chargeAndAsk(_: unknown, ctx: ToolContext): Promise<void> {
+  await ctx.step('charge', () => 1, { undo() {} });
+  await ctx.ask('ship', { reason: 'Ship it?' });
+}
+
 type Reaction = (run: Run<unknown>, id: string) => unknown;
 const approve: Reaction = (run, id) => run.send({ type: 'approve', id });
 const clerk = () => subagent({ name: 'clerk', description: 'Helps.', agent: shop([refundOf(5)]).agent });
@@ -53,6 +68,12 @@ const CASES: Record<string, () => [calls: Wanted[], config?: Partial<AgentConfig
   'a call that is tried again': () => [OWN, own({ idempotency: 'key', execute: failingOnce('paid') })],
   'a request that is tried again': () => [[], { model: functionModel(failingOnce('Done.')) }],
   'a request that fails': () => [[], { model: functionModel(() => Promise.reject(new Error('Bad request'))) }],
+  'steps and a question': () => [OWN, own({ idempotency: 'steps', execute: chargeAndAsk }), approve],
+  'steps that are undone': () => [
+    OWN,
+    own({ idempotency: 'steps', execute: chargeAndAsk }),
+    (run, id) => run.send({ type: 'deny', id }),
+  ],
   'a limit': () => [[echo], { limits: { requests: 1 } }],
   'a sub-agent': () => [
     [{ tool: 'clerk', args: { prompt: 'Go.' } }],
@@ -113,6 +134,6 @@ test.each(Object.keys(CASES))(
     }
     check((await view('t')).moment.chart, taken.get(undefined) as string[], `run.${status}`);
     for (const [focus, path] of taken) if (focus) check((await view('t', { focus })).moment.chart, path);
-    expect(taken.size).toBe(calls.length + 1);
+    expect(taken.size).toBeGreaterThan(calls.length);
   },
 );

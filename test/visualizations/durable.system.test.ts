@@ -130,7 +130,7 @@ test('where two must approve, it says who has, and refuses anyone who is not nam
   const agent = agentWith([pay], [calls('pay')], { store });
   await agent.run('Pay.', { threadId: 't' });
   const page = await open(store, agent);
-  await page.getByText('It needs 2 approvals, and has none yet.').waitFor();
+  await page.getByText('It needs 2 approvals. Nobody has approved yet.').waitFor();
   expect(await page.getByRole('button', { name: 'Always allow…' }).count()).toBe(0);
   const approveAs = (name: string) =>
     page
@@ -142,7 +142,7 @@ test('where two must approve, it says who has, and refuses anyone who is not nam
   await approveAs('sales');
   await page.getByRole('alert').getByText("'sales' is not one of its approvers").waitFor();
   await approveAs('finance');
-  await page.getByText('It needs 2 approvals, and has that of finance.').waitFor();
+  await page.getByText('It needs 2 approvals. Approved so far by finance.').waitFor();
   expect(pay.runs).toEqual([]);
   await approveAs('legal');
   await showsStatus(page, 'completed');

@@ -46,7 +46,7 @@ export const triesOf = (view: CallView | StepView): number =>
 function stepItem(scene: Scene, place: StepPlace, isSelected: boolean): StepItem {
   const { key, step } = place;
   const { answers, tries, kind, status } = step;
-  const hasValue = status !== 'ok' || kind === 'work' || kind === 'event';
+  const hasValue = (status !== 'ok' && answers.length === 0) || kind === 'work' || kind === 'event';
   const output =
     hasValue && step.output ? shownOutput(step.output).slice(0, isSelected ? undefined : BRIEF) : undefined;
   return {

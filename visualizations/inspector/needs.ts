@@ -52,11 +52,12 @@ export function wordOfWait({ kind, expiresAt = Infinity }: Pending, now: number)
 
 function aboutApproval(pending: Pending, isOver: boolean, until: string | undefined) {
   const { name, reason, needs = 1, approvers, approvedBy = [] } = pending;
-  const soFar = approvedBy.length > 0 ? `that of ${names(approvedBy, 'conjunction')}` : 'none yet';
+  const soFar =
+    approvedBy.length > 0 ? `Approved so far by ${names(approvedBy, 'conjunction')}.` : 'Nobody has approved yet.';
   const why = [
     reason,
     name !== undefined && `The tool has begun, and asks this at '${name}'.`,
-    needs > 1 && `It needs ${counted(needs, 'approval')}, and has ${soFar}.`,
+    needs > 1 && `It needs ${counted(needs, 'approval')}. ${soFar}`,
     approvers && `Only ${names(approvers, 'disjunction')} may answer.`,
     until && (isOver ? `Its approval expired at ${until}. A resume denies it.` : `It can be approved until ${until}.`),
   ];

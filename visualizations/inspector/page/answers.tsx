@@ -129,7 +129,11 @@ export function AnswerCard({ call, send }: CardProps) {
         </p>
       ))}
       {question ? <p class="prose">{legible(question.question)}</p> : <pre>{args}</pre>}
-      {details !== undefined && <pre title="What the tool gave with its question">{jsonText(details)}</pre>}
+      {details !== undefined && (
+        <div class="field">
+          Details from the tool<pre>{jsonText(details)}</pre>
+        </div>
+      )}
       {resources.length > 0 && (
         <ul class="resources" aria-label="Resources">
           {resources.map((resource, index) => (
