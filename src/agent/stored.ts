@@ -5,6 +5,7 @@ import { checkOptions, is, type Shape } from '../base/options.ts';
 import type { AnswerOptions, CancelOptions } from '../define/agent.ts';
 import { checkBindings } from '../define/bindings.ts';
 import type { Blueprint } from '../define/blueprint.ts';
+import { entryIfAny } from '../runtime/call/entry-for.ts';
 import { boundNames } from '../runtime/call/start.ts';
 import type { Arrears } from '../runtime/live/intake.ts';
 import type { RunBase, World } from '../runtime/live/live.ts';
@@ -24,7 +25,7 @@ import { busy, notFound } from '../store/session.ts';
 import type { Store } from '../store/store.ts';
 import { canGoOn, unfinishedIn } from '../thread/body.ts';
 import { recordAt, Thread } from '../thread/thread.ts';
-import { type Pending, pendingIn } from '../thread/view.ts';
+import { lostIn, type Pending, pendingIn } from '../thread/view.ts';
 
 interface Request {
   readonly method: string;
@@ -144,7 +145,11 @@ export async function answerStored(
     } else {
       recordAdmission(run, await admit(run, input, arrears));
       // Settling a call that a cancel left unknown must not hand the Thread to whatever resumes suspended ones.
-      await session.end(found?.row.status === 'cancelled' && !input.prompt ? 'cancelled' : 'suspended');
+      const staysCancelled = found?.row.status === 'cancelled' && !input.prompt;
+      // Only its status tells a list that a Thread has calls whose Run died.
+      const staysCrashed =
+        (found?.row.status === 'crashed' || found?.row.status === 'stuck') && lostIn(thread).length > 0;
+      await session.end(staysCancelled || staysCrashed ? found.row.status : 'suspended');
     }
     return { pending: pendingIn(thread) };
   });
@@ -195,7 +200,9 @@ export async function cancelStored(
     if (thread.isCancelling) session.record({ type: 'run-end', status: 'cancelled' });
     await session.end(isMailed && status === 'completed' ? status : 'cancelled');
     const isEquipped = owing.every(
-      (ref) => recordAt(ref).started?.bound?.every((name) => given.includes(name)) ?? true,
+      (ref) =>
+        (blueprint.computesTools || entryIfAny(run, ref) !== undefined) &&
+        (recordAt(ref).started?.bound?.every((name) => given.includes(name)) ?? true),
     );
     return owing.length > 0 && isEquipped ? { owner: thread.owner } : undefined;
   };
