@@ -65,9 +65,10 @@ export function work<Output>(blueprint: Blueprint, world: World, options: WorkOp
 
   async function attempt(row: ThreadRow): Promise<void> {
     const { threadId } = row;
-    const wentWell = await resume(row).catch(
-      async (error: RunchartError) => error.code === 'conflict' || (await report(error, threadId), false),
-    );
+    const wentWell = await resume(row).catch(async (error: RunchartError) => {
+      if (error.code !== 'conflict') await report(error, threadId);
+      return error.code === 'conflict';
+    });
     const failures = wentWell ? 0 : (delays.get(threadId)?.failures ?? 0) + 1;
     if (wentWell) delays.delete(threadId);
     else delays.set(threadId, { failures, until: clock.now() + backoffMs(1000, failures, world.random()) });
@@ -97,7 +98,7 @@ export function work<Output>(blueprint: Blueprint, world: World, options: WorkOp
     for (let failures = 0; !isStopped; ) {
       failures = await sweep().then(
         () => 0,
-        async (error) => (await report(error), failures + 1),
+        (error) => report(error).then(() => failures + 1),
       );
       if (isStopped) break;
       await new Promise<void>((resolve) => {

@@ -5,16 +5,25 @@ export interface Edge {
   readonly from: State;
   readonly label: string;
   readonly fault: Fault | undefined;
+  /** What it counts against `maxFaults`. */
+  readonly cost: number;
   /** Whose work it moves on, for as long as it is not known to have run any of the user's code. */
   owner: string | undefined;
   /** Left out if a bound stopped the search before it went this way. */
   to: State | undefined;
 }
 
+export interface Trail {
+  readonly edge: Edge;
+  readonly before: Trail | undefined;
+}
+
 export interface State {
   readonly id: number;
   /** The edge by which it was first reached, which is on a path with as few faults as any. */
   readonly via: Edge | undefined;
+  /** The edges of the replay that found it. A state that counts as the same may have other writes still to make. */
+  readonly trail: Trail | undefined;
   readonly faults: number;
   readonly depth: number;
   readonly edges: Edge[];
@@ -38,6 +47,6 @@ export interface Graph {
 
 export function edgesTo(state: State): Edge[] {
   const edges: Edge[] = [];
-  for (let edge = state.via; edge; edge = edge.from.via) edges.push(edge);
+  for (let trail = state.trail; trail; trail = trail.before) edges.push(trail.edge);
   return edges.reverse();
 }

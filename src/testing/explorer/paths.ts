@@ -1,4 +1,4 @@
-import { COMMIT, costOf } from './choice.ts';
+import { COMMIT } from './choice.ts';
 import type { Edge, Graph, State } from './graph.ts';
 
 /** A state and those that follow from it while only the store moves. */
@@ -19,7 +19,7 @@ export function shortestPaths({ states }: Graph): (state: State) => Edge[] {
   while (level.length > 0) {
     const next: State[] = [];
     const ways = level.flatMap((from) => visibleEdges(from).map((edge) => ({ edge, from })));
-    for (const way of ways.sort((a, b) => a.from.faults + costOf(a.edge) - b.from.faults - costOf(b.edge))) {
+    for (const way of ways.sort((a, b) => a.from.faults + a.edge.cost - b.from.faults - b.edge.cost)) {
       const to = way.edge.to as State;
       if (!last.has(to)) next.push(to);
       for (const state of whileSaving(to)) if (!last.has(state)) last.set(state, way);

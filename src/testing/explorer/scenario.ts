@@ -19,6 +19,8 @@ export const FAULTS = [
   'cut-stream',
 ] as const;
 
+export const RARE_FAULTS: readonly Fault[] = ['steer', 'cancel-call', 'write-error', 'cut-stream'];
+
 export type Fault = (typeof FAULTS)[number];
 
 /** One dispatch of a call to its tool. A retry is another execution, with the same `callId`. */
@@ -92,7 +94,7 @@ interface ScenarioOf<Output, Replies, Results> extends ThreadScenario<Replies> {
   readonly subagents?: { readonly [tool: string]: { readonly replies: readonly Replies[] | AnyCalls } };
   /** Runs before each replay, to reset the application's fakes. */
   readonly setup?: () => unknown;
-  /** Default: all. */
+  /** Default: all, with `steer`, `cancel-call`, `write-error` and `cut-stream` each counting as two. */
   readonly faults?: readonly Fault[];
   /** How many faults may strike on one path, a final cancel aside. Default 2, and any number in a `walk`. */
   readonly maxFaults?: number;

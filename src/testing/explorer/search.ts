@@ -4,9 +4,10 @@ import type { ExploreOptions } from '../report.ts';
 import { adviceFor } from './advice.ts';
 import { type Choice, COMMIT, costOf } from './choice.ts';
 import { choicesOf, step, writingLane } from './choices.ts';
-import { type Edge, edgesTo, type Graph, type State } from './graph.ts';
+import { type Edge, edgesTo, type Graph, type State, type Trail } from './graph.ts';
 import { judge } from './judge.ts';
 import { type Observed, Replay, type Setting } from './replay.ts';
+import { type Fault, RARE_FAULTS } from './scenario.ts';
 import { stateKey } from './state-key.ts';
 
 /** Each further fault multiplies the states by about five, and two are enough to fail during a recovery. */
@@ -101,7 +102,7 @@ class Search {
         first?.owner &&
         before.owner !== edge.owner &&
         restAfter(first)?.edges.find(({ label }) => label === before.label);
-      if (!second || !second.to || this.#hasRoom(edge)) continue;
+      if (!second || second.to === undefined || this.#hasRoom(edge)) continue;
       edge.to = restAfter(second);
       edge.owner = second.owner && edge.owner;
       if (edge.to) return false;
@@ -112,15 +113,28 @@ class Search {
   /** Whether a fault may strike during the writes that follow an edge, which differ with the order. */
   #hasRoom(edge: Edge): boolean {
     const { hasDisk } = this.#flags;
-    return hasDisk && edge.from.faults + costOf(edge) < this.maxFaults;
+    return hasDisk && edge.from.faults + edge.cost < this.maxFaults;
   }
 
   #flags = { hasDisk: true, commutes: false };
 
+  /** Unless the scenario lists its faults, the rarer ones take a path's whole allowance, and so strike alone. */
+  #costOf(fault: Fault | undefined): number {
+    const isAlone = fault !== undefined && RARE_FAULTS.includes(fault) && this.#setting.scenario.faults === undefined;
+    return isAlone ? Math.max(1, Math.min(this.maxFaults, DEFAULT_MAX_FAULTS)) : costOf({ fault });
+  }
+
   #addEdges(state: State, choices: readonly Choice[]): void {
     for (const { label, fault, owner, leadsTo, tries } of choices) {
-      const edge: Edge = { from: state, label, fault, owner: this.#flags.commutes ? owner : undefined, to: undefined };
-      const cost = state.faults + costOf(edge);
+      const edge: Edge = {
+        from: state,
+        label,
+        fault,
+        cost: this.#costOf(fault),
+        owner: this.#flags.commutes ? owner : undefined,
+        to: undefined,
+      };
+      const cost = state.faults + edge.cost;
       this.hasLeftOut ||= cost > this.maxFaults;
       if (cost > this.maxFaults) continue;
       const untried = this.#reduces ? tries?.()?.filter((each) => !this.#tried.has(each)) : undefined;
@@ -154,10 +168,12 @@ class Search {
   }
 
   /** Records where a replay has got to. A state with a write on its way is passed through, and not looked up. */
-  async #arrive(replay: Replay, via: Edge | undefined): Promise<{ state: State; choices?: readonly Choice[] }> {
+  async #arrive(replay: Replay, trail: Trail | undefined): Promise<{ state: State; choices?: readonly Choice[] }> {
+    const via = trail?.edge;
     for (const id of replay.takeTransitionIds()) this.taken.add(id);
     const { hasEnded } = replay;
     const isSaving = writingLane(replay) !== undefined;
+    const faults = via ? via.from.faults + via.cost : 0;
     if (hasEnded) await judge(replay);
     const choices = choicesOf(replay);
     const key = isSaving && this.#reduces ? undefined : stateKey(replay);
@@ -165,7 +181,8 @@ class Search {
     const state = known ?? {
       id: this.states.length,
       via,
-      faults: via ? via.from.faults + costOf(via) : 0,
+      trail,
+      faults,
       depth: via ? via.from.depth + Number(via.label !== COMMIT) : 0,
       edges: [],
       into: [],
@@ -186,7 +203,7 @@ class Search {
 
   /** A cancel comes last, since it ends the replay. */
   #nextFrom({ edges, faults }: State): Edge | undefined {
-    const open = edges.filter((edge) => faults + costOf(edge) === this.#layer && this.#isOpen(edge));
+    const open = edges.filter((edge) => faults + edge.cost === this.#layer && this.#isOpen(edge));
     return open.find(({ fault }) => fault !== 'cancel') ?? open[0];
   }
 
@@ -201,6 +218,7 @@ class Search {
       if (first) for (const edge of edgesTo(first.from)) await follow(replay, edge);
       replay.watch();
       let at = first ? undefined : await this.#arrive(replay, undefined);
+      let trail = first?.from.trail;
       let moving: { edge: Edge; noise: number } | undefined;
       for (
         let edge = first ?? this.#nextFrom(at?.state as State);
@@ -209,7 +227,8 @@ class Search {
       ) {
         if (edge.label !== COMMIT) moving = edge.owner === undefined ? undefined : { edge, noise: replay.noise };
         await follow(replay, edge, at?.choices);
-        at = await this.#arrive(replay, edge);
+        trail = { edge, before: trail };
+        at = await this.#arrive(replay, trail);
         if (moving && moving.noise !== replay.noise) moving.edge.owner = undefined;
         if (moving?.edge.owner !== undefined && !at.state.isSaving) at.state.into.push(moving.edge);
       }
