@@ -37,6 +37,8 @@ export type ThreadFact =
       readonly agent: string;
       readonly underPolicy: boolean;
       readonly underReviewer: boolean;
+      /** Nobody is there, or nobody will be unless this Run says otherwise as it ends. */
+      readonly unattended?: true;
       readonly afterCrash?: true;
     }
   /** A pause was taken up without a new Run: by an answer to a live one, or by closing a call that waited. */
@@ -46,7 +48,7 @@ export type ThreadFact =
   /** The Thread has been cancelled, and a Run has yet to see that through. */
   | { readonly type: 'cancel' }
   /** An error's text may quote a request or a secret, so only its code is kept. */
-  | { readonly type: 'run-end'; readonly status: Status; readonly code?: ErrorCode };
+  | { readonly type: 'run-end'; readonly status: Status; readonly code?: ErrorCode; readonly unattended?: true };
 
 export type NewCall = Pick<ActiveCall, 'id' | 'tool' | 'toolId' | 'part' | 'approvalId' | 'problem'>;
 
@@ -116,6 +118,8 @@ export type CallFact = { readonly id: string } & (
   | { readonly type: 'wait-end' }
   /** `acknowledges` lists the earlier calls that a person knew this one might repeat. */
   | { readonly type: 'intent'; readonly intent: Intent; readonly acknowledges?: Repeated }
+  /** A try has failed, and another follows in `ms`. */
+  | { readonly type: 'backoff'; readonly code: ErrorCode; readonly ms: number }
   /** Its sub-agent has a transcript from now on. */
   | { readonly type: 'subagent'; readonly acknowledges?: Repeated }
   /** An unknown step gets a second result when it is settled, with the `answer` that did so. */

@@ -54,6 +54,93 @@ export function serversSuite(newDatabase: () => Promise<() => Store>): void {
     expect([first.executed, second.executed]).toEqual([['pay 5'], []]);
   });
 
+  test.each([
+    ['the same server, in a second tab', false, false],
+    ['the same server, after a reload', false, true],
+    ['another server, in a second tab', true, false],
+    ['another server, after a reload', true, true],
+  ])(
+    'a page that connects in mid-reply to %s gets the text so far, and then the rest as it comes',
+    async (_, isOther, isReload) => {
+      const start = await servers();
+      const [second, third] = [gate(), gate()];
+      async function* slow() {
+        yield { reasoning: 'Hm.' };
+        yield 'One, ';
+        await second.opened;
+        yield 'two, ';
+        await third.opened;
+        yield 'three.';
+      }
+      const first = start([slow, 'Welcome.']);
+      const browser = new Browser(first.handler);
+      const sending = browser.sendMessage({ text: 'Count.' });
+      const sees = (tab: Browser, text: string) =>
+        vi.waitFor(() => expect(tab.lines).toEqual(['user: Count.', '(Hm.)', `assistant: ${text}`]), 20_000);
+      await sees(browser, 'One, ');
+      if (isReload) await browser.stop();
+
+      const tab = await reloaded(isOther ? start([]).handler : first.handler);
+      const resuming = tab.resumeStream();
+      await sees(tab, 'One, ');
+      second.open();
+      await sees(tab, 'One, two, ');
+      third.open();
+      await Promise.all([sending, resuming]);
+      await sees(tab, 'One, two, three.');
+
+      const drafts = async () =>
+        (await first.store.backend.read(first.threadId, { from: 'notes/', to: 'notes0' }))?.parts;
+      if (isOther) expect(JSON.stringify(await drafts())).toContain('two, ');
+      await (await reloaded(first.handler)).sendMessage({ text: 'Thanks.' });
+      expect([await drafts(), first.errors]).toEqual([[], []]);
+    },
+  );
+
+  test('another server can stop a reply that is being written, whose own connection is still open', async () => {
+    const start = await servers();
+    async function* endless() {
+      yield 'Let me';
+      await gate().opened;
+    }
+    const first = start([endless]);
+    const browser = new Browser(first.handler);
+    const sending = browser.sendMessage({ text: 'Hi.' });
+    await vi.waitFor(() => expect(browser.lines).toHaveLength(2), 20_000);
+    expect((await start([]).handler(request('/chat/stream', { method: 'DELETE' }))).status).toBe(204);
+    await sending;
+    expect([(await first.stored())?.status, first.model.requests[0]?.abortSignal?.aborted]).toEqual([
+      'cancelled',
+      true,
+    ]);
+  });
+
+  test('another server takes an approval for a Run that is busy with another call', async () => {
+    const start = await servers();
+    const first = start([
+      {
+        calls: [
+          { tool: 'pay', args: { amount: 5 } },
+          { tool: 'refund', args: { amount: 7 } },
+        ],
+      },
+      'Done.',
+    ]);
+    const { open, opened } = gate();
+    first.hold.until = opened;
+    const sending = new Browser(first.handler).sendMessage({ text: 'Go.' });
+    await vi.waitFor(async () => expect((await first.stored())?.pending).toHaveLength(1), 20_000);
+    const second = start([]);
+    const tab = await reloaded(second.handler);
+    await tab.answer(true);
+    const answering = tab.sendMessage();
+    await vi.waitFor(() => expect(first.executed).toEqual(['pay 5', 'refund 7']), 20_000);
+    open();
+    await Promise.all([sending, answering]);
+    expect([tab.lines, second.executed, second.errors]).toEqual([linesOf(await history(first.handler)), [], []]);
+    expect(tab.lines.at(-1)).toBe('assistant: Done.');
+  });
+
   test('another server can stop a chat that waits', async () => {
     const start = await servers();
     const first = start([calling('refund')]);
