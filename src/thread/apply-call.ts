@@ -82,6 +82,16 @@ function beginStep(thread: Writable<Thread>, call: CallRef, { stepId, step }: Fa
   setCall(thread, ref, inPhase({ id: stepId, tool, toolId, message, part, step }, 'active'));
 }
 
+/** The highest `order` among a body's steps, so that it is not searched for each time. A step that is reopened loses its own. */
+const lastOrders = new WeakMap<Transcript, number>();
+
+function nextOrderIn(body: Transcript): number {
+  const last =
+    lastOrders.get(body) ?? body.calls.reduce((most, each) => Math.max(most, (each as EndedCall).order ?? -1), -1);
+  lastOrders.set(body, last + 1);
+  return last + 1;
+}
+
 function endCall(thread: Writable<Thread>, ref: CallRef, fact: FactOf<'result'>): void {
   const { outcome, result, unfinished } = fact;
   const record = recordAt(ref);
@@ -100,8 +110,7 @@ function endCall(thread: Writable<Thread>, ref: CallRef, fact: FactOf<'result'>)
     const { resources: _, ...started } = next.started;
     next.started = started;
   }
-  if (record.step)
-    next.order = transcript.calls.reduce((last, each) => Math.max(last, (each as EndedCall).order ?? -1), -1) + 1;
+  if (record.step) next.order = nextOrderIn(transcript);
   const isAdopted = index < transcript.openFrom;
   if (isAdopted) {
     const host: Writable<Transcript> = hostOf(ref);
@@ -147,6 +156,7 @@ export function applyToCall(thread: Writable<Thread>, fact: CallFact): void {
       beginStep(thread, ref, fact);
       return;
     case 'reopened': {
+      lastOrders.delete(ref.transcript);
       if (ref.index < ref.transcript.openFrom) adopt(ref);
       (thread.open as Map<string, CallRef>).set(record.id, ref);
       setCall(thread, ref, { ...inPhase(record, 'active'), ...(approval && { approval }), reopened: true });

@@ -4,7 +4,7 @@
 import { messageOf, RunchartError } from '../../base/errors.ts';
 import { MAX_STEPS_PER_CALL } from '../../base/limits.ts';
 import type { Steps } from '../../define/steps.ts';
-import { isAskedAgain, owedUndos, stepsOf } from '../../thread/body.ts';
+import { isAskedAgain, owedUndos, type StepRecord, stepsOf } from '../../thread/body.ts';
 import type { EndedCall, Step } from '../../thread/format.ts';
 import { outputText } from '../../thread/results.ts';
 import { type CallRef, isUnknown, recordAt } from '../../thread/thread.ts';
@@ -30,6 +30,17 @@ const keyOf = ({ kind, name }: Step): string => `${kind} ${name}`;
 const stoppedShort = (): RunchartError =>
   new RunchartError('suspended', 'The tool has stopped to wait, and may be run again from the top.');
 
+/** The steps that have something to give the body, the last to end first. */
+function endedAmong(all: Iterable<Asked>): [Asked, EndedCall][] {
+  const ended: [Asked, EndedCall][] = [];
+  for (const asked of all) {
+    const record = asked.ref && recordAt(asked.ref);
+    if (record?.phase === 'ended' && record.outcome !== 'unknown' && record.outcome !== 'cancelled')
+      ended.push([asked, record]);
+  }
+  return ended.sort(([, a], [, b]) => (b.order ?? 0) - (a.order ?? 0));
+}
+
 export class Body implements LiveBody {
   hasMoved = false;
   readonly #call: LiveCall;
@@ -41,6 +52,9 @@ export class Body implements LiveBody {
   readonly #byName = new Map<string, Operation>();
   /** What the body has asked for and not yet been given. */
   readonly #asked = new Set<Asked>();
+  // Each of these two is worked off from its end, and made afresh when it is empty or something may belong before it.
+  #toGive: [Asked, EndedCall][] = [];
+  #toUndo: StepRecord[] = [];
   #given: Given | undefined;
   #isDue = false;
   #saves = 0;
@@ -89,6 +103,7 @@ export class Body implements LiveBody {
   }
 
   notice(stepId: string): void {
+    this.#toUndo = [];
     this.#call.run.calls.get(stepId)?.link.send({ type: 'wake' });
     this.#lookSoon();
   }
@@ -126,7 +141,9 @@ export class Body implements LiveBody {
   }
 
   #enqueue(operation: Operation, settle: Asked['settle']): void {
-    this.#asked.add({ operation, ref: this.#saved.get(keyOf(operation.step)), live: undefined, settle });
+    const ref = this.#saved.get(keyOf(operation.step));
+    if (ref) this.#toGive = [];
+    this.#asked.add({ operation, ref, live: undefined, settle });
     this.#lookSoon();
   }
 
@@ -155,12 +172,8 @@ export class Body implements LiveBody {
   }
 
   #giveNext(): boolean {
-    let next: [Asked, EndedCall] | undefined;
-    for (const asked of this.#asked) {
-      const record = asked.ref && recordAt(asked.ref);
-      if (record?.phase !== 'ended' || record.outcome === 'unknown' || record.outcome === 'cancelled') continue;
-      if (next === undefined || (record.order ?? 0) < (next[1].order ?? 0)) next = [asked, record];
-    }
+    if (this.#toGive.length === 0) this.#toGive = endedAmong(this.#asked);
+    const next = this.#toGive.pop();
     if (next === undefined) return false;
     const [asked, record] = next;
     this.#asked.delete(asked);
@@ -254,7 +267,8 @@ export class Body implements LiveBody {
   #undoNext(): void {
     const { id, run } = this.#call;
     const steps = stepsOf(run.workspace.thread, id);
-    const [next] = owedUndos(steps);
+    if (this.#toUndo.length === 0) this.#toUndo = owedUndos(steps).reverse();
+    const next = this.#toUndo.pop();
     const { name } = next?.step ?? {};
     const options = name === undefined ? undefined : this.#byName.get(name)?.options;
     if (next && name && options?.undo) {
@@ -267,6 +281,7 @@ export class Body implements LiveBody {
         (result) => void result.catch(warn),
       );
     } else if (next) {
+      this.#toUndo = [];
       this.#unreached.add(keyOf({ ...next.step, name: `the undo of ${name}` }));
       this.judgeFit();
     } else
