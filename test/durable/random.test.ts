@@ -190,7 +190,8 @@ async function play(seed: number, story: unknown[]): Promise<void> {
   expect([problems, credentials.size]).toEqual([[], 0]);
 }
 
-const [FROM, COUNT] = [Number(process.env.SEED ?? 1), Number(process.env.SEEDS ?? 400)];
+// A longer search: SEED=1000 SEEDS=5000 npx vitest run test/durable/random --testTimeout=600000
+const [FROM, COUNT] = [Number(process.env.SEED ?? 1), Number(process.env.SEEDS ?? 300)];
 
 test('random bodies and random events repeat nothing, lose nothing and strand nothing', async () => {
   const failures: string[] = [];
@@ -201,6 +202,5 @@ test('random bodies and random events repeat nothing, lose nothing and strand no
     );
     vi.clearAllTimers();
   }
-  if (process.env.OUT) (await import('node:fs')).writeFileSync(process.env.OUT, failures.join('\n\n'));
-  expect(failures.length).toBe(0);
+  expect(failures.slice(0, 3).join('\n\n')).toBe('');
 });

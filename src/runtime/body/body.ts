@@ -6,21 +6,11 @@ import { MAX_STEPS_PER_CALL } from '../../base/limits.ts';
 import type { Steps } from '../../define/steps.ts';
 import { isAskedAgain, owedUndos, type StepRecord, stepsOf } from '../../thread/body.ts';
 import type { EndedCall, Step } from '../../thread/format.ts';
-import { outputText } from '../../thread/results.ts';
 import { type CallRef, isUnknown, recordAt } from '../../thread/thread.ts';
-import { labelOf } from '../../thread/view.ts';
 import type { LiveBody, LiveCall, Trouble } from '../live/live.ts';
+import { type Asked, endedAmong, isAnyWorking, troubleOfUnknown } from './asked.ts';
 import { type Operation, stepsFor } from './operations.ts';
 import { openStep, resultFor, savedValueOf, startStep } from './step.ts';
-
-interface Asked {
-  readonly operation: Operation;
-  /** Left out until it has begun. */
-  ref: CallRef | undefined;
-  /** Set once this run of the body has given it an actor. */
-  live: LiveCall | undefined;
-  settle(result: Promise<unknown>): void;
-}
 
 type Given = { readonly value: unknown } | { readonly thrown: unknown };
 
@@ -29,17 +19,6 @@ const keyOf = ({ kind, name }: Step): string => `${kind} ${name}`;
 /** What a `wrapCall` hook gets from `next()` when the body has stopped short. The call has already gone on by then. */
 const stoppedShort = (): RunchartError =>
   new RunchartError('suspended', 'The tool has stopped to wait, and may be run again from the top.');
-
-/** The steps that have something to give the body, the last to end first. */
-function endedAmong(all: Iterable<Asked>): [Asked, EndedCall][] {
-  const ended: [Asked, EndedCall][] = [];
-  for (const asked of all) {
-    const record = asked.ref && recordAt(asked.ref);
-    if (record?.phase === 'ended' && record.outcome !== 'unknown' && record.outcome !== 'cancelled')
-      ended.push([asked, record]);
-  }
-  return ended.sort(([, a], [, b]) => (b.order ?? 0) - (a.order ?? 0));
-}
 
 export class Body implements LiveBody {
   hasMoved = false;
@@ -109,7 +88,7 @@ export class Body implements LiveBody {
   }
 
   judgeFit(): void {
-    if (this.#unreached.size === 0 || this.#isDue || this.#isWorking()) return;
+    if (this.#unreached.size === 0 || this.#isDue || isAnyWorking(this.#asked)) return;
     const names = [...this.#unreached].slice(0, 5).map((key) => `'${key.slice(key.indexOf(' ') + 1)}'`);
     const instead = [...this.#asked].find(({ ref }) => !ref)?.operation.step.name;
     const thrown = this.#given && 'thrown' in this.#given ? this.#given.thrown : undefined;
@@ -215,17 +194,8 @@ export class Body implements LiveBody {
     return ready.length > 0;
   }
 
-  #isWorking(): boolean {
-    return [...this.#asked].some(({ live }) => {
-      const snapshot = live?.link.actor?.getSnapshot();
-      return (
-        snapshot?.status === 'active' && !(recordAt(live as LiveCall).phase === 'waiting' && snapshot.hasTag('rests'))
-      );
-    });
-  }
-
   #rest(): void {
-    if (this.#isWorking()) return;
+    if (isAnyWorking(this.#asked)) return;
     const open = [...this.#asked].flatMap(({ ref }) => (ref ? recordAt(ref) : []));
     if (this.#unreached.size > 0 && !open.some(isAskedAgain)) {
       if (this.#given) this.judgeFit();
@@ -234,24 +204,8 @@ export class Body implements LiveBody {
     else if (this.#given && ('thrown' in this.#given || !open.some(isUnknown))) {
       for (const { live } of [...this.#asked]) live?.link.send({ type: 'park' });
       this.#finish(this.#given);
-    } else if (open.some(isUnknown)) this.#leave(this.#troubleOfUnknown());
+    } else if (open.some(isUnknown)) this.#leave(troubleOfUnknown(this.#asked));
     else if (open.length > 0) this.#leave(undefined);
-  }
-
-  #troubleOfUnknown(): Trouble {
-    const { ref, live, operation } = [...this.#asked].find(
-      (each) => each.ref && isUnknown(recordAt(each.ref)),
-    ) as Asked;
-    const { code = 'interrupted', thrown } = live?.trouble ?? {};
-    const why =
-      code === 'result_too_large' && ref
-        ? ` ${outputText((recordAt(ref) as EndedCall).result?.output ?? { type: 'text', value: '' })}`
-        : '';
-    return {
-      code,
-      text: `Its step '${labelOf(operation.step)}' gave no usable answer, and the call goes on when that is settled.${why}`,
-      thrown,
-    };
   }
 
   /** Reports that the body has stopped short: to wait, or with trouble that leaves its call unknown. */
