@@ -108,7 +108,11 @@ function checkCalls(state: ThreadState, transcript: TranscriptState, at: string,
     if (!consistent || call.step) damaged(`${at}calls.${index} does not fit its step`);
     if (call.phase !== 'ended' || call.unfinished)
       checkSeals(state.threadId, call, sealFits(call.id, state.threadId, call, part.input));
-    if (state.bodies && Object.hasOwn(state.bodies, call.id)) checkSteps(state, call, state.bodies[call.id] ?? [], ids);
+    const steps = state.bodies && Object.hasOwn(state.bodies, call.id) ? state.bodies[call.id] : undefined;
+    if (steps?.length) checkSteps(state, call, steps, ids);
+    // With no steps to go on from, its body would do them all again.
+    else if (waitOf(call)?.for === 'step' || (call.phase === 'ended' && call.unfinished === 'yes'))
+      damaged(`bodies.${call.id} is missing`);
   }
 }
 
