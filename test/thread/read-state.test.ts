@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { agentWith, calls, requestsOf, spy, text, throws } from '../support/agents.ts';
 import { historyProblems } from '../support/history.ts';
 import { approve, refusal, resume, viaJson } from '../support/runs.ts';
+import { damaged, seeded, someDamages } from './damage.ts';
 
 const ask = spy('ask', { permission: 'ask' });
 const tools = [
@@ -41,60 +42,26 @@ test.each<[string, (state: ThreadState) => unknown, string]>([
   expect(await refusal(run)).toMatchObject({ code: 'invalid_state', message: text(why) });
 });
 
-type Node = Record<string, unknown>;
-
-function slotsOf(node: unknown): [Node, string][] {
-  if (typeof node !== 'object' || node === null) return [];
-  return Object.entries(node).flatMap(([key, value]): [Node, string][] => [[node as Node, key], ...slotsOf(value)]);
-}
-
-const ODD = [null, true, -1, 0, 1, 2, 1e99, '', ' ', '__proto__', 'user', 'tool', 'subagent', 'client', 'ok', [], {}];
-const someDamage = fc.record({
-  slot: fc.nat(),
-  other: fc.nat(),
-  how: fc.constantFrom('remove', 'replace', 'replace', 'copy', 'borrow'),
-  odd: fc.constantFrom(...ODD),
-});
-
 test('a damaged state gives a clear error or a Thread that works, and approves nothing', async () => {
   let usable = 0;
-  const property = fc.asyncProperty(
-    fc.array(someDamage, { minLength: 1, maxLength: 2 }),
-    fc.boolean(),
-    async (damages, prompts) => {
-      const state = await richState();
-      const approved = ask.runs.length;
-      for (const { slot, other, how, odd } of damages) {
-        const slots = slotsOf(state);
-        const [[node, key], [from, name]] = [slot, other].map((index) => slots[index % slots.length]) as [
-          [Node, string],
-          [Node, string],
-        ];
-        if (how === 'remove') Array.isArray(node) ? node.splice(Number(key), 1) : delete node[key];
-        else if (how === 'borrow') node[name] = viaJson(from[name]);
-        else node[key] = viaJson(how === 'copy' ? from[name] : odd);
-      }
-      const agent = agentWith(tools, [], { model: functionModel(() => 'Done.') });
-      try {
-        const result = await agent.run(prompts ? 'Hi.' : { answers: [] }, { state, owner: state.owner });
-        expect(result.error?.code).not.toBe('internal');
-        expect((await agent.run('Hi.', { state: forkState(result.state), owner: state.owner })).status).toBe(
-          'completed',
-        );
-        usable++;
-      } catch (error) {
-        // Only the damaged state may be refused: what a Run made of it must open again.
-        if (!(error instanceof RunchartError) || error.code === 'internal' || requestsOf(agent).length > 0) throw error;
-      }
-      const problems = requestsOf(agent).flatMap(({ messages }) => historyProblems(messages));
-      // Text is the holder's to change, so only the pairing of calls and results is judged.
-      expect(problems.filter((problem) => /should answer|no results|repeated/.test(problem))).toEqual([]);
-      expect(ask.runs).toHaveLength(approved);
-    },
-  );
-  await fc.assert(property, {
-    seed: Number(process.env.PROPERTY_SEED ?? 1),
-    numRuns: Number(process.env.PROPERTY_RUNS ?? 150),
+  const property = fc.asyncProperty(someDamages, fc.boolean(), async (damages, prompts) => {
+    const state = damaged(await richState(), damages);
+    const approved = ask.runs.length;
+    const agent = agentWith(tools, [], { model: functionModel(() => 'Done.') });
+    try {
+      const result = await agent.run(prompts ? 'Hi.' : { answers: [] }, { state, owner: state.owner });
+      expect(result.error?.code).not.toBe('internal');
+      expect((await agent.run('Hi.', { state: forkState(result.state), owner: state.owner })).status).toBe('completed');
+      usable++;
+    } catch (error) {
+      // Only the damaged state may be refused: what a Run made of it must open again.
+      if (!(error instanceof RunchartError) || error.code === 'internal' || requestsOf(agent).length > 0) throw error;
+    }
+    const problems = requestsOf(agent).flatMap(({ messages }) => historyProblems(messages));
+    // Text is the holder's to change, so only the pairing of calls and results is judged.
+    expect(problems.filter((problem) => /should answer|no results|repeated/.test(problem))).toEqual([]);
+    expect(ask.runs).toHaveLength(approved);
   });
+  await fc.assert(property, seeded(150));
   expect(usable).toBeGreaterThan(20);
 });
