@@ -36,6 +36,20 @@ export function graphOf(machine: AnyStateMachine, main: ReadonlySet<string>): Gr
 /** Whether a Run is at work or paused is what a reader of the outline most wants to know. */
 const UNFOLDED = ['run.dispatching'];
 
+/**
+ * The outline leaves out two kinds of arrow, which would bury the others: those by which a restored call gets back to
+ * where it was, and those to an outcome that any state can lead to, unless they come from a try.
+ */
+function isClutter({ id, transitions }: Graph, { source, target }: Transition): boolean {
+  if (id !== 'call' || source === id) return false;
+  const sources = transitions.filter((each) => each.target === target).map((each) => each.source);
+  if (source === 'call.restoring')
+    return target !== 'call.validating' && sources.some((each) => each !== source && each !== target);
+  return (
+    sources.includes(id) && !(target === 'call.unknown' && ['call.executing', 'call.reconciling'].includes(source))
+  );
+}
+
 /** Folds up the states that have states inside, and has one arrow leave a box for each target. Ids stay as they are. */
 export function outlineOf(graph: Graph): Graph {
   const fold = (state: ChartState): ChartState => ({
@@ -50,7 +64,7 @@ export function outlineOf(graph: Graph): Graph {
     const left = UNFOLDED.find((id) => target && isWithin(source, id) && !isWithin(target, id));
     return { ...each, source: left ?? shown(source), target: target && shown(target) };
   });
-  return { ...graph, ...root, transitions };
+  return { ...graph, ...root, transitions: transitions.filter((each) => !isClutter({ ...graph, transitions }, each)) };
 }
 
 /** It stays in its state, or enters that state or one around it again, so it is listed in the box and has no arrow. */
