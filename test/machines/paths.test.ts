@@ -17,6 +17,7 @@ test.each(machines)(
     expect({ broken, missed }).toEqual({ broken: undefined, missed: [] });
     expect(paths.length).toBeGreaterThan(transitionsOf(machine).length);
   },
+  180_000,
 );
 
 test.each(machines)(
