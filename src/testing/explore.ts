@@ -99,12 +99,14 @@ async function failuresOf(
       faults: state.faults,
       path: labelsOf(shortest(state)) as readonly string[],
     }))
+    .concat(graph.ofLogs)
     .sort((a, b) => a.path.length - b.path.length || a.faults - b.faults);
   const failures: Counterexample[] = [];
   for (const invariant of new Set(all.map(({ violation }) => violation.invariant))) {
     const candidates = all.filter(({ violation }) => violation.invariant === invariant).slice(0, CANDIDATES);
-    for (const each of candidates) each.path = await untilBroken(setting, invariant, each.path);
-    const { violation, path } = candidates.reduce((best, each) => (each.path.length < best.path.length ? each : best));
+    const cut = [];
+    for (const each of candidates) cut.push({ ...each, path: await untilBroken(setting, invariant, each.path) });
+    const { violation, path } = cut.reduce((best, each) => (each.path.length < best.path.length ? each : best));
     failures.push(await counterexampleOf(setting, violation, path));
   }
   return failures;

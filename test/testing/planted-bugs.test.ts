@@ -60,7 +60,11 @@ test.each([
   ['a threshold that is off by one', OVER_100, [['policy.ts', '<= MANAGER_THRESHOLD', '<= MANAGER_THRESHOLD + 1']]],
   ['a policy that forgets earlier refunds', OVER_100, [['policy.ts', '(order?.refunded ?? 0) + amount', 'amount']]],
   ['refunds that are checked side by side', OVER_100, [['tools.ts', 'exclusive: true,', '']]],
-  ['a payment declared as a read', OVER_100, [['tools.ts', "effects: ['write', 'external']", "effects: 'read'"]]],
+  [
+    'a policy that allows the wrong tool',
+    OVER_100,
+    [['policy.ts', "tool === 'look_up_order'", "tool !== 'look_up_order'"]],
+  ],
   ['a tool that ignores its idempotency key', 'no refund is paid twice', [NO_KEY]],
   [
     'a false read-only',

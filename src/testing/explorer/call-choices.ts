@@ -23,10 +23,6 @@ const REFUSAL = new ToolError('The service refused the request.');
 const describe = (given: Given): string =>
   'value' in given ? `returns ${brief(given.value)}` : `throws ${brief(given.error)}`;
 
-/** A step's end is followed by its body's code, which a plain call's is not. */
-const ownerOf = (ref: CallRef): string | undefined =>
-  recordAt(ref).step || ref.transcript.parent ? undefined : recordAt(ref).id;
-
 function heldChoices(replay: Replay, task: Task, held: Held): Choice[] {
   const { call, kind, scope } = task;
   const { what, state } = held;
@@ -58,7 +54,7 @@ export function resultChoices({ script, witness }: Lane, task: Task): Choice[] {
   const choice = (label: string, given: Given, fault?: Fault): Choice => ({
     label: `${name} ${label}`,
     fault,
-    owner: ownerOf(call),
+    resultOf: recordAt(call).step ? undefined : call.id,
     take() {
       if ('value' in given || isForModel(given.error)) witness.answered.add(call.id);
       task.deliver(given);
@@ -133,7 +129,6 @@ export function timerChoices(replay: Replay, { stage }: Lane, run: LiveRun): Cho
         {
           label: `${call ? callName(call) : modelName(run)} ${label}`,
           fault,
-          owner: call && !first ? ownerOf(call) : undefined,
           take,
         },
       ];
@@ -197,7 +192,6 @@ export function answerChoices(replay: Replay, lane: Lane, pending: Pending): Cho
   if (recorded?.answer !== 'approve')
     choices.unshift({
       label: `${who} denies ${name}`,
-      owner: ownerOf(ref),
       take: () => lane.answer({ ...approval, type: 'deny' }),
     });
   if (mayApprove(lane, ref) || recordAt(ref).edit)

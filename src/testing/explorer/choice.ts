@@ -4,12 +4,12 @@ import type { Fault } from './scenario.ts';
 export interface Choice {
   readonly label: string;
   readonly fault?: Fault | undefined;
-  /** Whose work it moves on. Choices of two owners commute, if neither of them runs any of the user's code. */
-  readonly owner?: string | undefined;
+  /** The call whose result it hands over. That commutes with every other choice, unless the user's code follows it. */
+  readonly resultOf?: string | undefined;
   /** Choices with one such key lead to the same state. */
-  readonly leadsTo?: () => string;
-  /** The choice can show nothing new once each of these has been tried, in whatever state. */
-  readonly tries?: () => readonly string[] | undefined;
+  readonly leadsTo?: () => string | undefined;
+  /** The choice can show nothing new once each of these has been tried, in whatever state. It is then not played. */
+  readonly tries?: () => readonly string[];
   take(): unknown;
 }
 

@@ -30,12 +30,15 @@ const placesOf = (run: LiveRun): string[] =>
     ),
   );
 
-function cancelChoice(replay: Replay, lane: Lane, label: string, take: () => void): Choice {
-  const tries = (): string[] | undefined => {
-    const key = cancelKey(replay, lane);
-    return key === undefined ? undefined : [`cancel ${key}`, ...placesOf(lane.run).map((place) => `${label} ${place}`)];
+function cancelChoice(replay: Replay, lane: Lane, label: string): Choice {
+  const tries = (): string[] => placesOf(lane.run).map((place) => `${label} ${place}`);
+  return {
+    label,
+    fault: 'cancel',
+    tries,
+    leadsTo: () => cancelKey(replay, lane),
+    take: () => lane.send({ type: 'cancel' }),
   };
-  return { label, fault: 'cancel', tries, take };
 }
 
 /**
@@ -69,7 +72,7 @@ function writeChoices(replay: Replay, lane: Lane): Choice[] {
   if (run.tally.ending) return choices;
   choices.push(
     { label: `the store fails to save ${what}`, fault: 'write-error', take: () => lane.failWrite() },
-    cancelChoice(replay, lane, `the host cancels while saving ${what}`, () => lane.send({ type: 'cancel' })),
+    cancelChoice(replay, lane, `the host cancels while saving ${what}`),
   );
   const mayAnswer = lane.snapshot.context.commands === 0 && lane.snapshot.matches('dispatching');
   const overtaking = [
@@ -87,7 +90,7 @@ function writeChoices(replay: Replay, lane: Lane): Choice[] {
 function commandChoices(replay: Replay, lane: Lane, pending: readonly Pending[]): Choice[] {
   const { run, snapshot, disk, stage } = lane;
   const { thread, transcript } = run.workspace;
-  const choices = [cancelChoice(replay, lane, 'the host cancels', () => lane.send({ type: 'cancel' }))];
+  const choices = [cancelChoice(replay, lane, 'the host cancels')];
   const hasSteered = [...transcript.messages.map(({ content }) => content), transcript.inbox].some((parts) =>
     parts.some((part) => 'text' in part && part.text === STEER),
   );
@@ -176,7 +179,7 @@ export function choicesOf(replay: Replay): Choice[] {
         counts.set(label, count);
         const { tries } = choice;
         const own =
-          lanes.length > 1 && tries ? { tries: () => tries()?.map((each) => `${lane.index} ${each}`) } : undefined;
+          lanes.length > 1 && tries ? { tries: () => tries().map((each) => `${lane.index} ${each}`) } : undefined;
         return label === choice.label && count === 1
           ? choice
           : { ...choice, ...own, label: count === 1 ? label : `${label} (${count})` };

@@ -1,4 +1,4 @@
-import type { Fault } from './scenario.ts';
+import type { Execution, Fault } from './scenario.ts';
 import type { Violation } from './witness.ts';
 
 export interface Edge {
@@ -7,8 +7,8 @@ export interface Edge {
   readonly fault: Fault | undefined;
   /** What it counts against `maxFaults`. */
   readonly cost: number;
-  /** Whose work it moves on, for as long as it is not known to have run any of the user's code. */
-  owner: string | undefined;
+  /** The calls and steps that it executed. */
+  logged: readonly Execution[];
   /** Left out if a bound stopped the search before it went this way. */
   to: State | undefined;
 }
@@ -27,12 +27,16 @@ export interface State {
   readonly faults: number;
   readonly depth: number;
   readonly edges: Edge[];
-  /** The edges with an owner that lead here from a state at rest, by way of any writes. */
-  readonly into: Edge[];
   readonly hasEnded: boolean;
   /** A write is on its way. */
   readonly isSaving: boolean;
   readonly violations: readonly Violation[];
+}
+
+export interface Failing {
+  readonly violation: Violation;
+  readonly faults: number;
+  readonly path: readonly string[];
 }
 
 export interface Graph {
@@ -41,6 +45,8 @@ export interface Graph {
   readonly taken: ReadonlySet<string>;
   /** `undefined` if no path had to be left out for having had its faults. */
   readonly maxFaults: number | undefined;
+  /** The failures that only some logs of executions lead to, each with a path that has such a log. */
+  readonly ofLogs: readonly Failing[];
   /** The bound that stopped the search, if one did. */
   readonly bound: { readonly message: string; readonly at: State } | undefined;
 }

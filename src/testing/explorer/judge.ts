@@ -3,7 +3,7 @@ import type { RunResult } from '../../define/result.ts';
 import { hasOpenStep } from '../../thread/thread.ts';
 import { type Lane, refusalOf } from './lane.ts';
 import type { Observed, Replay } from './replay.ts';
-import type { Invariant } from './scenario.ts';
+import type { Execution, Invariant } from './scenario.ts';
 import { CAN_END, NOTHING_LEFT } from './witness.ts';
 
 /** The parts of a result that follow from a state's key even when that leaves history out. */
@@ -18,8 +18,12 @@ const watched = (result: RunResult<unknown>, observed: Observed): RunResult<unkn
   });
 
 /** What is wrong, or `undefined` if the invariant holds. It is `early` if it needs a result that the path has yet to have. */
-export async function breachOf(replay: Replay, holds: Invariant<never>): Promise<string | 'early' | undefined> {
-  const { observed, log, lanes, hasEnded } = replay;
+export async function breachOf(
+  replay: Replay,
+  holds: Invariant<never>,
+  log: readonly Execution[] = replay.log,
+): Promise<string | 'early' | undefined> {
+  const { observed, lanes, hasEnded } = replay;
   let readsResult = false;
   const results = (): RunResult<never>[] => {
     readsResult = observed.result = true;
@@ -80,7 +84,8 @@ export async function judge(replay: Replay): Promise<void> {
   if (replay.hasEnded && !replay.lanes.map(judgeLane).every(Boolean)) return;
   for (const [name, holds] of Object.entries(replay.scenario.invariants ?? {})) {
     const breach = await breachOf(replay, holds);
-    if (breach === undefined || breach === 'early') continue;
+    // A search that keeps the log out of its states judges each ending afterwards, once for each log.
+    if (breach === undefined || breach === 'early' || (replay.observed.executions && !replay.observed.order)) continue;
     replay.violate(
       name,
       replay.hasEnded || breach.startsWith('It threw') ? breach : 'It breaks with the last step of this path.',

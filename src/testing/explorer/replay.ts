@@ -11,7 +11,7 @@ import type { PathStep } from '../report.ts';
 import { actorOf, Lane, type Shared } from './lane.ts';
 import { takerOf } from './names.ts';
 import { comeToRest } from './rest.ts';
-import { type Execution, FAULTS, type Fault, threadsOf, type WalkScenario } from './scenario.ts';
+import { DEFAULT_MAX_FAULTS, type Execution, FAULTS, type Fault, threadsOf, type WalkScenario } from './scenario.ts';
 import { Script, type Source } from './script.ts';
 import type { Stage } from './stage.ts';
 import type { Task } from './task.ts';
@@ -23,8 +23,12 @@ import { CAN_END, type Violation } from './witness.ts';
  * again when one of these turns true.
  */
 export interface Observed {
-  /** The log of executions, with its order. */
+  /** The log of executions. The Run never reads that, so the logs that lead to each ending are worked out afterwards. */
   executions: boolean;
+  /** The log is part of a state all the same, as in a search with no reductions. */
+  readonly order: boolean;
+  /** How often a call has been tried, which counts only if the faults are enough to use up its tries. */
+  tries: boolean;
   /** A Run's result, as far as the Thread's open work decides it. */
   result: boolean;
   /** What ended calls gave, and what the last Run alone did. */
@@ -68,7 +72,7 @@ export class Replay implements Shared {
     this.scenario = scenario;
     this.faults = new Set(scenario.faults ?? FAULTS);
     this.hasDisk = blueprint.config.store !== undefined || this.faults.has('crash') || this.faults.has('write-error');
-    this.observed = observed ?? { executions: true, result: true, history: true };
+    this.observed = observed ?? { executions: true, order: true, tries: true, result: true, history: true };
     this.#patienceMs = patienceMs;
     this.#reach = reach;
     this.lanes = threadsOf(scenario).map(
@@ -131,6 +135,9 @@ export class Replay implements Shared {
 
   onExecute(lane: Lane, call: LiveCall): void {
     this.noise++;
+    const { maxTries = 1, maxReconciledTries = 1, reconciles } = call.entry?.traits ?? {};
+    const most = reconciles ? maxReconciledTries : maxTries;
+    this.observed.tries ||= most > 1 && most <= (this.scenario.maxFaults ?? DEFAULT_MAX_FAULTS);
     this.log.push(lane.witness.sawExecution(call));
   }
 

@@ -19,6 +19,9 @@ export const FAULTS = [
   'cut-stream',
 ] as const;
 
+/** Each further fault multiplies the states by about five, and two are enough to fail during a recovery. */
+export const DEFAULT_MAX_FAULTS = 2;
+
 export const RARE_FAULTS: readonly Fault[] = ['steer', 'cancel-call', 'write-error', 'cut-stream'];
 
 export type Fault = (typeof FAULTS)[number];

@@ -4,14 +4,12 @@ import type { ExploreOptions } from '../report.ts';
 import { adviceFor } from './advice.ts';
 import { type Choice, COMMIT, costOf } from './choice.ts';
 import { choicesOf, step, writingLane } from './choices.ts';
-import { type Edge, edgesTo, type Graph, type State, type Trail } from './graph.ts';
-import { judge } from './judge.ts';
+import { type Edge, edgesTo, type Failing, type Graph, type State, type Trail } from './graph.ts';
+import { breachOf, judge } from './judge.ts';
+import { logsByEnding, pathOf } from './logs.ts';
 import { type Observed, Replay, type Setting } from './replay.ts';
-import { type Fault, RARE_FAULTS } from './scenario.ts';
+import { DEFAULT_MAX_FAULTS, type Execution, type Fault, RARE_FAULTS } from './scenario.ts';
 import { stateKey } from './state-key.ts';
-
-/** Each further fault multiplies the states by about five, and two are enough to fail during a recovery. */
-const DEFAULT_MAX_FAULTS = 2;
 
 export const diverged = (label: string, choices: readonly Choice[]): RunchartError =>
   new RunchartError(
@@ -28,17 +26,15 @@ function follow(replay: Replay, { label }: Edge, known?: readonly Choice[]): Pro
   return step(replay, choice);
 }
 
-/** Where an edge leads once the store has saved all that it has. */
-function restAfter(edge: Edge | undefined): State | undefined {
-  const to = edge?.to;
-  return to?.isSaving ? restAfter(to.edges[0]) : to;
-}
-
 /** Whether the host's own code is given every call's result, or every request. */
 const seesHistory = ({ capabilities, plugins, config }: Blueprint): boolean =>
   plugins.some(({ onEvent, around }) => onEvent ?? around) ||
   capabilities.some(({ wrapRequest, prepareRequest }) => wrapRequest ?? prepareRequest) ||
   (config.context !== false && config.context?.window !== undefined);
+
+const NOTHING: readonly never[] = [];
+/** Walking the graph costs so much less than playing it that it may have this many visits for each state of the bound. */
+const VISITS_A_STATE = 30;
 
 /**
  * Finds every state by replaying on the real runtime, since a live Run cannot be copied. Paths with fewer faults come
@@ -47,6 +43,7 @@ const seesHistory = ({ capabilities, plugins, config }: Blueprint): boolean =>
 class Search {
   readonly states: State[] = [];
   readonly taken = new Set<string>();
+  readonly ofLogs: Failing[] = [];
   bound: Graph['bound'];
   hasLeftOut = false;
   readonly #setting: Setting & { readonly observed: Observed };
@@ -60,6 +57,9 @@ class Search {
   readonly #firstTo = new Map<string, Edge>();
   /** Edges that are not played, each with the one that leads to the same state. */
   readonly #twins = new Map<Edge, Edge>();
+  /** By state: the edges that are left out unless the one result that is tried there turns out to run the user's code. */
+  readonly #postponed = new Map<State, Edge[]>();
+  #opening: readonly Execution[] = NOTHING;
   #layer = 0;
   #transitions = 0;
 
@@ -79,44 +79,38 @@ class Search {
     return this.#setting.scenario.maxFaults ?? DEFAULT_MAX_FAULTS;
   }
 
+  get #maxStates(): number {
+    return this.#options.maxStates ?? 100_000;
+  }
+
   async run(): Promise<void> {
     await this.#explore(undefined);
     for (; this.#layer < this.#byFaults.length; this.#layer++) {
-      for (const edge of this.#byFaults[this.#layer] ?? []) {
-        if (this.bound || this.isStale) return;
-        if (this.#isOpen(edge)) await this.#explore(edge);
-      }
+      for (const edge of this.#byFaults[this.#layer] ?? [])
+        if (!edge.to && !this.bound && !this.isStale) await this.#explore(edge);
     }
-    for (const [edge, twin] of this.#twins) edge.to = twin.to;
+    for (const [edge, { to, logged }] of this.#twins) Object.assign(edge, { to, logged });
+    const { executions, order } = this.#setting.observed;
+    if (executions && !order && !this.isStale) await this.#judgeLogs();
   }
 
-  /**
-   * Whether an edge has yet to be played. It need not be if it commutes with an edge that led here, and the two have
-   * been played in the other order.
-   */
-  #isOpen(edge: Edge): boolean {
-    if (edge.to || this.#twins.has(edge)) return false;
-    for (const before of edge.owner === undefined ? [] : edge.from.into) {
-      const first = before.from.edges.find(({ label }) => label === edge.label);
-      const second =
-        first?.owner &&
-        before.owner !== edge.owner &&
-        restAfter(first)?.edges.find(({ label }) => label === before.label);
-      if (!second || second.to === undefined || this.#hasRoom(edge)) continue;
-      edge.to = restAfter(second);
-      edge.owner = second.owner && edge.owner;
-      if (edge.to) return false;
+  /** Plays each ending once, for its fakes and its result, and holds every log that leads there to the invariants. */
+  async #judgeLogs(): Promise<void> {
+    const start = this.states[0] as State;
+    const endings = logsByEnding(start, this.#opening, this.maxFaults, VISITS_A_STATE * this.#maxStates);
+    if (endings === undefined) this.#stopAt(start);
+    for (const [state, visits] of endings ?? []) {
+      await this.#replaying(state, async (replay) => {
+        for (const [invariant, holds] of Object.entries(this.#setting.scenario.invariants ?? {})) {
+          for (const visit of visits) {
+            const message = await breachOf(replay, holds, visit.log.executions);
+            if (message)
+              this.ofLogs.push({ violation: { invariant, message }, faults: visit.faults, path: pathOf(visit) });
+          }
+        }
+      });
     }
-    return true;
   }
-
-  /** Whether a fault may strike during the writes that follow an edge, which differ with the order. */
-  #hasRoom(edge: Edge): boolean {
-    const { hasDisk } = this.#flags;
-    return hasDisk && edge.from.faults + edge.cost < this.maxFaults;
-  }
-
-  #flags = { hasDisk: true, commutes: false };
 
   /** Unless the scenario lists its faults, the rarer ones take a path's whole allowance, and so strike alone. */
   #costOf(fault: Fault | undefined): number {
@@ -124,56 +118,63 @@ class Search {
     return isAlone ? Math.max(1, Math.min(this.maxFaults, DEFAULT_MAX_FAULTS)) : costOf({ fault });
   }
 
-  #addEdges(state: State, choices: readonly Choice[]): void {
-    for (const { label, fault, owner, leadsTo, tries } of choices) {
-      const edge: Edge = {
-        from: state,
-        label,
-        fault,
-        cost: this.#costOf(fault),
-        owner: this.#flags.commutes ? owner : undefined,
-        to: undefined,
-      };
-      const cost = state.faults + edge.cost;
-      this.hasLeftOut ||= cost > this.maxFaults;
-      if (cost > this.maxFaults) continue;
-      const untried = this.#reduces ? tries?.()?.filter((each) => !this.#tried.has(each)) : undefined;
-      if (untried?.length === 0) continue;
-      for (const each of untried ?? []) this.#tried.add(each);
-      state.edges.push(edge);
+  /**
+   * The partial-order reduction. Once no fault can strike, it makes no difference when a result is handed over, as long
+   * as a cancel cannot tell and no hook hears of it. So one call's result goes first, and the other orders are left out.
+   */
+  #firstResult(state: State, choices: readonly Choice[]): string | undefined {
+    const { plugins, capabilities } = this.#setting.blueprint;
+    if (!this.#reduces || state.isSaving || plugins.length > 0 || capabilities.some(({ wrapCall }) => wrapCall))
+      return undefined;
+    const { resultOf } = choices.find((choice) => choice.resultOf) ?? {};
+    const isFree = ({ fault, leadsTo, tries }: Choice) =>
+      fault === undefined || (fault === 'cancel' && (leadsTo ? leadsTo() : tries));
+    return resultOf && choices.every(isFree) ? resultOf : undefined;
+  }
+
+  #schedule(edge: Edge): void {
+    const cost = edge.from.faults + edge.cost;
+    edge.from.edges.push(edge);
+    this.#byFaults[cost] ??= [];
+    this.#byFaults[cost].push(edge);
+  }
+
+  #addEdges(state: State, all: readonly Choice[]): void {
+    const choices = all.filter(({ fault }) => state.faults + this.#costOf(fault) <= this.maxFaults);
+    this.hasLeftOut ||= choices.length < all.length;
+    const first = this.#firstResult(state, choices);
+    if (first) this.#postponed.set(state, []);
+    for (const { label, fault, resultOf, leadsTo, tries } of choices) {
+      const edge: Edge = { from: state, label, fault, cost: this.#costOf(fault), logged: NOTHING, to: undefined };
+      const untried = this.#reduces ? tries?.().filter((each) => !this.#tried.has(each)) : undefined;
+      for (const each of untried ?? NOTHING) this.#tried.add(each);
       const key = this.#reduces ? leadsTo?.() : undefined;
-      const twin = key === undefined ? undefined : this.#firstTo.get(key);
-      if (twin) this.#twins.set(edge, twin);
-      else {
-        if (key !== undefined) this.#firstTo.set(key, edge);
-        this.#byFaults[cost] ??= [];
-        this.#byFaults[cost].push(edge);
-      }
+      const twin = key === undefined || untried?.length ? undefined : this.#firstTo.get(key);
+      if (key !== undefined && !this.#firstTo.has(key)) this.#firstTo.set(key, edge);
+      if (twin) {
+        state.edges.push(edge);
+        this.#twins.set(edge, twin);
+      } else if (untried?.length === 0 && !leadsTo) continue;
+      else if (first && resultOf !== first && !fault && !untried) this.#postponed.get(state)?.push(edge);
+      else this.#schedule(edge);
     }
   }
 
-  #checkBounds(state: State): void {
-    const { maxStates = 100_000, maxDepth = 200 } = this.#options;
+  #stopAt(at: State): void {
     const { scenario, observed } = this.#setting;
-    if (this.#byKey.size > maxStates)
-      this.bound = {
-        at: state,
-        message: `The search stopped at maxStates (${maxStates}). ${adviceFor(scenario, this.states, observed.history)}`,
-      };
-    if (state.depth >= maxDepth && !state.hasEnded)
-      this.bound = {
-        at: state,
-        message: `A path reached maxDepth (${maxDepth}). The last list of replies repeats: does it let the model finish?`,
-      };
+    this.bound ??= {
+      at,
+      message: `The search stopped at maxStates (${this.#maxStates}). ${adviceFor(scenario, this.states, observed.history)}`,
+    };
   }
 
   /** Records where a replay has got to. A state with a write on its way is passed through, and not looked up. */
   async #arrive(replay: Replay, trail: Trail | undefined): Promise<{ state: State; choices?: readonly Choice[] }> {
-    const via = trail?.edge;
     for (const id of replay.takeTransitionIds()) this.taken.add(id);
+    const { maxDepth = 200, onProgress } = this.#options;
     const { hasEnded } = replay;
+    const via = trail?.edge;
     const isSaving = writingLane(replay) !== undefined;
-    const faults = via ? via.from.faults + via.cost : 0;
     if (hasEnded) await judge(replay);
     const choices = choicesOf(replay);
     const key = isSaving && this.#reduces ? undefined : stateKey(replay);
@@ -182,70 +183,89 @@ class Search {
       id: this.states.length,
       via,
       trail,
-      faults,
+      faults: via ? via.from.faults + via.cost : 0,
       depth: via ? via.from.depth + Number(via.label !== COMMIT) : 0,
       edges: [],
-      into: [],
       hasEnded,
       isSaving,
       violations: [...replay.violations],
     };
     if (via) via.to = state;
     if (via && ++this.#transitions % 200 === 0)
-      this.#options.onProgress?.({ states: this.#byKey.size, transitions: this.#transitions });
+      onProgress?.({ states: this.#byKey.size, transitions: this.#transitions });
     if (known) return { state, choices };
     this.states.push(state);
     if (key !== undefined) this.#byKey.set(key, state);
-    this.#checkBounds(state);
+    if (this.#byKey.size > this.#maxStates) this.#stopAt(state);
+    if (state.depth >= maxDepth && !hasEnded)
+      this.bound = {
+        at: state,
+        message: `A path reached maxDepth (${maxDepth}). The last list of replies repeats: does it let the model finish?`,
+      };
     this.#addEdges(state, choices);
     return { state, choices };
   }
 
   /** A cancel comes last, since it ends the replay. */
   #nextFrom({ edges, faults }: State): Edge | undefined {
-    const open = edges.filter((edge) => faults + edge.cost === this.#layer && this.#isOpen(edge));
+    const open = edges.filter((edge) => faults + edge.cost === this.#layer && !edge.to && !this.#twins.has(edge));
     return open.find(({ fault }) => fault !== 'cancel') ?? open[0];
   }
 
-  async #explore(first: Edge | undefined): Promise<void> {
+  async #replaying(state: State | undefined, work: (replay: Replay) => Promise<void>): Promise<void> {
     const replay = new Replay(this.#setting);
-    const { observed, blueprint } = this.#setting;
-    const hasHooks = blueprint.plugins.length > 0 || blueprint.capabilities.some(({ wrapCall }) => wrapCall);
-    this.#flags = { hasDisk: replay.hasDisk, commutes: this.#reduces && !hasHooks && !observed.history };
     try {
-      if (first === undefined) replay.watch();
+      if (state === undefined) replay.watch();
       await replay.begin();
-      if (first) for (const edge of edgesTo(first.from)) await follow(replay, edge);
+      for (const edge of state ? edgesTo(state) : NOTHING) await follow(replay, edge);
+      await work(replay);
+    } finally {
+      await replay.dispose();
+    }
+  }
+
+  #explore(first: Edge | undefined): Promise<void> {
+    return this.#replaying(first?.from, async (replay) => {
       replay.watch();
+      if (first === undefined) this.#opening = [...replay.log];
       let at = first ? undefined : await this.#arrive(replay, undefined);
       let trail = first?.from.trail;
-      let moving: { edge: Edge; noise: number } | undefined;
       for (
         let edge = first ?? this.#nextFrom(at?.state as State);
         edge && !this.bound;
         edge = this.#nextFrom(at.state)
       ) {
-        if (edge.label !== COMMIT) moving = edge.owner === undefined ? undefined : { edge, noise: replay.noise };
+        const [noise, logged] = [replay.noise, replay.log.length];
         await follow(replay, edge, at?.choices);
+        if (replay.log.length > logged) edge.logged = replay.log.slice(logged);
+        if (replay.noise !== noise) this.#takeUpPostponed(edge);
         trail = { edge, before: trail };
         at = await this.#arrive(replay, trail);
-        if (moving && moving.noise !== replay.noise) moving.edge.owner = undefined;
-        if (moving?.edge.owner !== undefined && !at.state.isSaving) at.state.into.push(moving.edge);
       }
-    } finally {
-      await replay.dispose();
-    }
+    });
+  }
+
+  /** The user's code has followed this edge, so the last state at rest before it needs all its orders after all. */
+  #takeUpPostponed({ from }: Edge): void {
+    if (from.isSaving && from.via) this.#takeUpPostponed(from.via);
+    else for (const edge of this.#postponed.get(from)?.splice(0) ?? NOTHING) this.#schedule(edge);
   }
 }
 
 /** Searches, and begins again with finer keys whenever the user's code turns out to read more than they hold. */
 export async function search(setting: Setting, options: ExploreOptions): Promise<Graph> {
-  const isWhole = options.reduce === false;
-  const observed = { executions: isWhole, result: isWhole, history: isWhole || seesHistory(setting.blueprint) };
+  const all = options.reduce === false;
+  const observed = {
+    executions: all,
+    order: all,
+    tries: all,
+    result: all,
+    history: all || seesHistory(setting.blueprint),
+  };
   for (;;) {
     const attempt = new Search({ ...setting, observed }, options);
     await attempt.run();
-    const { states, taken, bound, hasLeftOut, maxFaults, isStale } = attempt;
-    if (!isStale) return { states, taken, bound, maxFaults: hasLeftOut ? maxFaults : undefined };
+    const { states, taken, bound, ofLogs, hasLeftOut, maxFaults, isStale } = attempt;
+    if (!isStale) return { states, taken, bound, ofLogs, maxFaults: hasLeftOut ? maxFaults : undefined };
   }
 }

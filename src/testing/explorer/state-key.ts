@@ -13,7 +13,7 @@ import type { Given, Task } from './task.ts';
 const digest = (parts: unknown): string => hash('sha1', JSON.stringify(parts), 'base64');
 
 /** Of a call that has ended, only its doubts and what counts against the model can make a difference to the Run. */
-function callKey(call: CallRecord, { history, result }: Observed): unknown {
+function callKey(call: CallRecord, { history, result, tries }: Observed): unknown {
   const {
     id,
     outcome,
@@ -27,7 +27,10 @@ function callKey(call: CallRecord, { history, result }: Observed): unknown {
     cleared,
     acknowledged,
   } = call as EndedCall;
-  if (history || step || call.phase !== 'ended') return Object.entries(call).sort(([a], [b]) => (a < b ? -1 : 1));
+  if (history || step || call.phase !== 'ended') {
+    const shown = tries || !started ? call : { ...call, started: { ...started, tries: 1 } };
+    return Object.entries(shown).sort(([a], [b]) => (a < b ? -1 : 1));
+  }
   const matters = isInDoubt(call) && (result || started?.idempotency !== 'read-only');
   const doubt = matters && [
     outcome,
@@ -83,19 +86,12 @@ function processKey({ run, stage, hasFailedWrite }: Lane, observed: Observed): u
     const { value, context } = snapshot ?? {};
     const children = [...calls.values()].map(({ id, link, trouble, cameBack }) => {
       const child = link.actor?.getSnapshot();
-      const { failedTries, clearedTries, deferred } = child?.context ?? {};
-      return JSON.stringify([
-        id,
-        child?.value,
-        failedTries,
-        clearedTries,
-        deferred?.type,
-        observed.history && trouble?.code,
-        !!cameBack,
-      ]);
+      const { failedTries = 0, clearedTries = 0, deferred, call } = child?.context ?? {};
+      const tries = observed.tries ? [failedTries, clearedTries] : call?.traits.acts && failedTries > clearedTries;
+      return JSON.stringify([id, child?.value, tries, deferred?.type, observed.history && trouble?.code, !!cameBack]);
     });
-    const tries = snapshot?.matches('dispatching') || context?.ending ? 0 : [context?.failedTries, context?.gaveUp];
-    return [value, context?.ending?.status, context?.commands, tries, context?.stall?.code, children.sort()];
+    const requests = snapshot?.matches('dispatching') || context?.ending ? 0 : [context?.failedTries, context?.gaveUp];
+    return [value, context?.ending?.status, context?.commands, requests, context?.stall?.code, children.sort()];
   });
   // What the result says of the last Run alone, which a crash or a resume starts afresh.
   const ofLastRun = observed.history && [
@@ -119,7 +115,7 @@ function processKey({ run, stage, hasFailedWrite }: Lane, observed: Observed): u
 const outsideKey = (replay: Replay): unknown => [
   replay.world,
   replay.time,
-  replay.observed.executions && replay.log,
+  replay.observed.order && replay.log,
   replay.lanes.map(({ witness }) => witness.key()),
   replay.violations,
 ];
@@ -133,10 +129,7 @@ function diskKey(lane: Lane, observed: Observed, withNextWrite: boolean): unknow
 export const stateKey = (replay: Replay): string =>
   digest([
     outsideKey(replay),
-    replay.lanes.map((lane) => [
-      processKey(lane, replay.observed),
-      lane.stage.writes.length > 0 && diskKey(lane, replay.observed, true),
-    ]),
+    replay.lanes.map((lane) => [processKey(lane, replay.observed), lane.disk && diskKey(lane, replay.observed, true)]),
   ]);
 
 /** The state that a crash of one process leads to, which nothing in its memory has a part in. */
@@ -156,5 +149,5 @@ export function cancelKey(replay: Replay, { run, stage }: Lane): string | undefi
   const { observed, lanes } = replay;
   const isPlain = lanes.length === 1 && !observed.result && run.resources.isEmpty && !run.workspace.thread?.bodies;
   if (!isPlain || stage.liveTasks().some(({ state }) => state === 'running')) return undefined;
-  return digest([replay.world, observed.executions && replay.log]);
+  return digest(['cancel', replay.world]);
 }
