@@ -1,4 +1,4 @@
-import { type ActorOptions, type AnyActorScope, createActor } from 'xstate';
+import { type ActorOptions, type AnyActorRef, type AnyActorScope, createActor } from 'xstate';
 import type { OpenCall, Outcome } from '../../../machines/domain.ts';
 import { runMachine } from '../../../machines/run.ts';
 import type { RunMachineInput } from '../../../machines/run-setup.ts';
@@ -21,6 +21,8 @@ export function createRunActor(options: ActorOptions<typeof runMachine> & { inpu
 /** A step is in its Run's actor system, so inspectors see it. Its call ends it, and keeps no list of such children. */
 export const createStepActor = (parent: CallActor, input: CallInput): CallActor =>
   createActor(callLogic, { id: 'step', parent, input });
+
+export const parentOf = (actor: AnyActorRef): AnyActorRef | undefined => actor._parent;
 
 const ignore = (): void => {};
 /** In the place of an actor: no action runs, and nobody is told. */
