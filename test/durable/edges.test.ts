@@ -155,6 +155,20 @@ test('cancelling a Thread that ended with an unknown step keeps its body from go
 });
 
 describe('a passed state', () => {
+  test('that is replayed is refused at its next step, which stops cleanly', async () => {
+    const { agent, log } = ordering(async (ctx, did) => {
+      await ctx.step('charge', did('charge', new Error('socket hang up')));
+      await ctx.step('ship', did('ship'));
+    });
+    const first = await agent.run('Order.');
+    const events: string[] = [];
+    const inspect = (seen: object) => void ('event' in seen && events.push((seen.event as Event).type));
+    await resume(agent, first, [resolve(first.unknown[0], 1)]);
+    const { error } = await resume(agent, first, [resolve(first.unknown[0], 1)], { inspect });
+    expect([error?.code, log]).toEqual(['conflict', ['charge', 'ship']]);
+    expect(events).not.toContain('xstate.error.actor.step');
+  });
+
   test('that says a question was approved is not believed', async () => {
     const { agent, log } = ordering(chargeAskShip);
     const { state } = await agent.run('Order.');

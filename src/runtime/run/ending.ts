@@ -83,7 +83,8 @@ export function close(run: LiveRun, ending: Ending): void {
   const result = resultOf(run, ending);
   run.tally.ending = ending;
   run.tally.result = result;
-  run.calls.clear();
+  // A step whose own effect has ended the Run has yet to stop, and removes itself then.
+  for (const [id, { step }] of run.calls) if (!step) run.calls.delete(id);
   const closed = (): void => scope.report({ type: 'closed' });
   scope.run(() => run.resources.close({ type: 'finish', result }), closed, closed);
 }
