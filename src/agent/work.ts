@@ -22,6 +22,16 @@ const log = (error: RunchartError, threadId: string | undefined): void =>
     `runchart worker${threadId === undefined ? '' : `, Thread ${JSON.stringify(threadId)}`}: ${error.message}`,
   );
 
+const SORTED_AT_ONCE = 1000;
+
+/** A store lists the newest first. Workers that are often restarted would then never come to the oldest. */
+async function* longestWaitingFirst(rows: AsyncIterable<ThreadRow>): AsyncGenerator<ThreadRow> {
+  const batch: ThreadRow[] = [];
+  const sorted = (): ThreadRow[] => batch.splice(0).sort((a, b) => a.updatedAt - b.updatedAt);
+  for await (const row of rows) if (batch.push(row) === SORTED_AT_ONCE) yield* sorted();
+  yield* sorted();
+}
+
 export function work<Output>(blueprint: Blueprint, world: World, options: WorkOptions<Output> = {}): Worker {
   checkOptions('invalid_input', 'work()', options, SHAPE);
   const store = storeOf(blueprint, world, 'work');
@@ -57,9 +67,10 @@ export function work<Output>(blueprint: Blueprint, world: World, options: WorkOp
 
   async function attempt(row: ThreadRow): Promise<void> {
     const { threadId } = row;
-    const wentWell = await resume(row).catch(
-      async (error: RunchartError) => error.code === 'conflict' || (await report(error, threadId), false),
-    );
+    const wentWell = await resume(row).catch(async (error: RunchartError) => {
+      if (error.code !== 'conflict') await report(error, threadId);
+      return error.code === 'conflict';
+    });
     const failures = wentWell ? 0 : (delays.get(threadId)?.failures ?? 0) + 1;
     if (wentWell) delays.delete(threadId);
     else delays.set(threadId, { failures, until: clock.now() + backoffMs(1000, failures, world.random()) });
@@ -73,7 +84,7 @@ export function work<Output>(blueprint: Blueprint, world: World, options: WorkOp
 
   async function sweep(): Promise<void> {
     const due = new Set<string>();
-    for await (const row of rowsOf(store.backend, { due: true })) {
+    for await (const row of longestWaitingFirst(rowsOf(store.backend, { due: true }))) {
       due.add(row.threadId);
       while (working.size >= concurrency) await Promise.race(working.values());
       if (isStopped) return;
@@ -86,7 +97,7 @@ export function work<Output>(blueprint: Blueprint, world: World, options: WorkOp
     for (let failures = 0; !isStopped; ) {
       failures = await sweep().then(
         () => 0,
-        async (error) => (await report(error), failures + 1),
+        (error) => report(error).then(() => failures + 1),
       );
       if (isStopped) break;
       await new Promise<void>((resolve) => {

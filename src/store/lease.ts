@@ -7,7 +7,7 @@ import type { ThreadState } from '../thread/format.ts';
 import type { CallRef, Thread } from '../thread/thread.ts';
 import { pendingIn, unknownCallsIn } from '../thread/view.ts';
 import type { ThreadStatus, ThreadWrite } from './contract.ts';
-import { type Inbox, type Position, pagesBetween, type Standing, type Summary, storeFailed } from './layout.ts';
+import { DRAFTS, type Inbox, type Position, pagesBetween, type Standing, type Summary, storeFailed } from './layout.ts';
 import { conversionStamp, type Found, remember } from './read.ts';
 import type { Extent } from './recent.ts';
 import { conflict, type Session } from './session.ts';
@@ -69,6 +69,7 @@ export class LeaseSession implements Session {
   #isEnding = false;
   #fenced: RunchartError | undefined;
   #asFound: ThreadState | undefined;
+  #witnesses: readonly ((fact: Fact) => void)[] | undefined;
 
   /** Without `found`, the store does not have the Thread yet. */
   constructor(store: Store, thread: Thread, found: Found | undefined, holder: Holder) {
@@ -78,7 +79,8 @@ export class LeaseSession implements Session {
     this.#version = found?.row.version;
     this.#position = found?.position ?? { seq: 0, journalId: holder.id };
     this.#extent = { snapshot: found?.snapshot ?? 0, tail: found?.tail ?? 0 };
-    this.#drop = found?.obsolete ?? [];
+    const drafts = found?.notes.flatMap(([key]) => (key.startsWith(DRAFTS) ? key : [])) ?? [];
+    this.#drop = [...(found?.obsolete ?? []), ...drafts];
     if (found?.position) return;
     const isNew = thread.revision === 0 && thread.root.messages.length === 0;
     const fact: Origin =
@@ -134,7 +136,12 @@ export class LeaseSession implements Session {
   /** The fence does that. */
   claimStep(): void {}
 
+  witness(listener: (fact: Fact) => void): void {
+    this.#witnesses = [...(this.#witnesses ?? []), listener];
+  }
+
   record(fact: Fact): void {
+    if (this.#witnesses) for (const witness of this.#witnesses) witness(fact);
     apply(this.thread, fact);
     // A capability that sets its state many times between two writes costs the journal only the last value.
     const last = this.#unwritten.at(-1)?.fact;
@@ -236,7 +243,8 @@ export class LeaseSession implements Session {
       owner: thread.owner,
       status: status === 'crashed' ? 'running' : status,
       leaseMs: status === 'crashed' ? 0 : leaseMs,
-      dueInMs: dueAt === Infinity ? undefined : Math.max(0, Math.ceil(dueAt - this.#holder.now())),
+      // A database keeps a time as a 64-bit integer, and a timer may be longer than that.
+      dueInMs: dueAt > Number.MAX_SAFE_INTEGER ? undefined : Math.max(0, Math.ceil(dueAt - this.#holder.now())),
       summary: JSON.stringify(summary),
       parts,
       drop,

@@ -4,23 +4,13 @@
 import { messageOf, RunchartError } from '../../base/errors.ts';
 import { MAX_STEPS_PER_CALL } from '../../base/limits.ts';
 import type { Steps } from '../../define/steps.ts';
-import { isAskedAgain, owedUndos, stepsOf } from '../../thread/body.ts';
+import { isAskedAgain, owedUndos, type StepRecord, stepsOf } from '../../thread/body.ts';
 import type { EndedCall, Step } from '../../thread/format.ts';
-import { outputText } from '../../thread/results.ts';
 import { type CallRef, isUnknown, recordAt } from '../../thread/thread.ts';
-import { labelOf } from '../../thread/view.ts';
 import type { LiveBody, LiveCall, Trouble } from '../live/live.ts';
+import { type Asked, endedAmong, isAnyWorking, troubleOfUnknown } from './asked.ts';
 import { type Operation, stepsFor } from './operations.ts';
 import { openStep, resultFor, savedValueOf, startStep } from './step.ts';
-
-interface Asked {
-  readonly operation: Operation;
-  /** Left out until it has begun. */
-  ref: CallRef | undefined;
-  /** Set once this run of the body has given it an actor. */
-  live: LiveCall | undefined;
-  settle(result: Promise<unknown>): void;
-}
 
 type Given = { readonly value: unknown } | { readonly thrown: unknown };
 
@@ -41,6 +31,9 @@ export class Body implements LiveBody {
   readonly #byName = new Map<string, Operation>();
   /** What the body has asked for and not yet been given. */
   readonly #asked = new Set<Asked>();
+  // Each of these two is worked off from its end, and made afresh when it is empty or something may belong before it.
+  #toGive: [Asked, EndedCall][] = [];
+  #toUndo: StepRecord[] = [];
   #given: Given | undefined;
   #isDue = false;
   #saves = 0;
@@ -89,12 +82,13 @@ export class Body implements LiveBody {
   }
 
   notice(stepId: string): void {
+    this.#toUndo = [];
     this.#call.run.calls.get(stepId)?.link.send({ type: 'wake' });
     this.#lookSoon();
   }
 
   judgeFit(): void {
-    if (this.#unreached.size === 0 || this.#isDue || this.#isWorking()) return;
+    if (this.#unreached.size === 0 || this.#isDue || isAnyWorking(this.#asked)) return;
     const names = [...this.#unreached].slice(0, 5).map((key) => `'${key.slice(key.indexOf(' ') + 1)}'`);
     const instead = [...this.#asked].find(({ ref }) => !ref)?.operation.step.name;
     const thrown = this.#given && 'thrown' in this.#given ? this.#given.thrown : undefined;
@@ -126,7 +120,9 @@ export class Body implements LiveBody {
   }
 
   #enqueue(operation: Operation, settle: Asked['settle']): void {
-    this.#asked.add({ operation, ref: this.#saved.get(keyOf(operation.step)), live: undefined, settle });
+    const ref = this.#saved.get(keyOf(operation.step));
+    if (ref) this.#toGive = [];
+    this.#asked.add({ operation, ref, live: undefined, settle });
     this.#lookSoon();
   }
 
@@ -155,12 +151,8 @@ export class Body implements LiveBody {
   }
 
   #giveNext(): boolean {
-    let next: [Asked, EndedCall] | undefined;
-    for (const asked of this.#asked) {
-      const record = asked.ref && recordAt(asked.ref);
-      if (record?.phase !== 'ended' || record.outcome === 'unknown' || record.outcome === 'cancelled') continue;
-      if (next === undefined || (record.order ?? 0) < (next[1].order ?? 0)) next = [asked, record];
-    }
+    if (this.#toGive.length === 0) this.#toGive = endedAmong(this.#asked);
+    const next = this.#toGive.pop();
     if (next === undefined) return false;
     const [asked, record] = next;
     this.#asked.delete(asked);
@@ -202,17 +194,8 @@ export class Body implements LiveBody {
     return ready.length > 0;
   }
 
-  #isWorking(): boolean {
-    return [...this.#asked].some(({ live }) => {
-      const snapshot = live?.link.actor?.getSnapshot();
-      return (
-        snapshot?.status === 'active' && !(recordAt(live as LiveCall).phase === 'waiting' && snapshot.hasTag('rests'))
-      );
-    });
-  }
-
   #rest(): void {
-    if (this.#isWorking()) return;
+    if (isAnyWorking(this.#asked)) return;
     const open = [...this.#asked].flatMap(({ ref }) => (ref ? recordAt(ref) : []));
     if (this.#unreached.size > 0 && !open.some(isAskedAgain)) {
       if (this.#given) this.judgeFit();
@@ -221,24 +204,8 @@ export class Body implements LiveBody {
     else if (this.#given && ('thrown' in this.#given || !open.some(isUnknown))) {
       for (const { live } of [...this.#asked]) live?.link.send({ type: 'park' });
       this.#finish(this.#given);
-    } else if (open.some(isUnknown)) this.#leave(this.#troubleOfUnknown());
+    } else if (open.some(isUnknown)) this.#leave(troubleOfUnknown(this.#asked));
     else if (open.length > 0) this.#leave(undefined);
-  }
-
-  #troubleOfUnknown(): Trouble {
-    const { ref, live, operation } = [...this.#asked].find(
-      (each) => each.ref && isUnknown(recordAt(each.ref)),
-    ) as Asked;
-    const { code = 'interrupted', thrown } = live?.trouble ?? {};
-    const why =
-      code === 'result_too_large' && ref
-        ? ` ${outputText((recordAt(ref) as EndedCall).result?.output ?? { type: 'text', value: '' })}`
-        : '';
-    return {
-      code,
-      text: `Its step '${labelOf(operation.step)}' gave no usable answer, and the call goes on when that is settled.${why}`,
-      thrown,
-    };
   }
 
   /** Reports that the body has stopped short: to wait, or with trouble that leaves its call unknown. */
@@ -254,7 +221,8 @@ export class Body implements LiveBody {
   #undoNext(): void {
     const { id, run } = this.#call;
     const steps = stepsOf(run.workspace.thread, id);
-    const [next] = owedUndos(steps);
+    if (this.#toUndo.length === 0) this.#toUndo = owedUndos(steps).reverse();
+    const next = this.#toUndo.pop();
     const { name } = next?.step ?? {};
     const options = name === undefined ? undefined : this.#byName.get(name)?.options;
     if (next && name && options?.undo) {
@@ -267,6 +235,7 @@ export class Body implements LiveBody {
         (result) => void result.catch(warn),
       );
     } else if (next) {
+      this.#toUndo = [];
       this.#unreached.add(keyOf({ ...next.step, name: `the undo of ${name}` }));
       this.judgeFit();
     } else

@@ -1,14 +1,14 @@
 import { useMemo, useState } from 'preact/hooks';
 import type { Question } from '../../../src/define/ask-user.ts';
-import type { Pending, UnknownCall } from '../../../src/thread/view.ts';
 import { legible, questionOf, visible } from '../../wording.ts';
+import type { Need } from '../needs.ts';
 import type { PageCommand } from '../protocol.ts';
 import { type Action, Actions, type Send } from './actions.tsx';
 import { Badge } from './badge.tsx';
 import { jsonText } from './format.ts';
 
 interface CardProps {
-  readonly call: Pending | UnknownCall;
+  readonly call: Need;
   /** Left out when the Thread cannot be answered from here. */
   readonly send: Send | undefined;
 }
@@ -40,9 +40,20 @@ function questionActions(id: string, { choices, multiple }: Question, ticked: re
   return [{ name: 'Send answer', command: () => resolve(choices.filter((choice) => ticked.includes(choice))) }];
 }
 
-function actionsFor(call: Pending | UnknownCall, ticked: readonly string[]): Action[] {
+function actionsFor(call: Need, ticked: readonly string[]): Action[] {
   const { id, args } = call;
-  if (!('kind' in call)) return [resolving(id, 'It took effect…', 'null'), rejecting(id, 'It did not…')];
+  if (call.takes.length === 0) return [];
+  if (call.kind === 'unknown') return [resolving(id, 'It took effect…', 'null'), rejecting(id, 'It did not…')];
+  if (call.kind === 'event') {
+    const field = { label: 'Its value, as JSON', initial: 'null', confirm: 'Send signal' };
+    return [
+      {
+        name: 'Send the signal…',
+        field,
+        command: (text) => ({ type: 'signal', name: call.name as string, value: parsed(text) }),
+      },
+    ];
+  }
   if (call.kind === 'client') {
     const question = questionOf(call);
     return [
@@ -50,13 +61,24 @@ function actionsFor(call: Pending | UnknownCall, ticked: readonly string[]): Act
       rejecting(id, 'Reject…'),
     ];
   }
+  const edit: Action = {
+    name: 'Edit…',
+    field: { label: 'The arguments, as JSON', initial: jsonText(args), confirm: 'Approve these' },
+    command: (text) => ({ type: 'approve', id, args: parsed(text) }),
+  };
+  const always: Action = {
+    name: 'Always allow…',
+    warning: {
+      text: `This approves the call, and this Thread's later calls of ${visible(call.tool)} ${call.resources?.length ? 'on the same resources, whatever their arguments' : 'that are the same action'}.`,
+      confirm: 'Always allow',
+    },
+    command: () => ({ type: 'approve', id, remember: true }),
+  };
+  // A question from inside a tool has no arguments of its own, and one person cannot stand in for several.
+  const more = call.name !== undefined ? [] : (call.needs ?? 1) > 1 ? [edit] : [edit, always];
   return [
     { name: 'Approve', command: () => ({ type: 'approve', id }) },
-    {
-      name: 'Edit…',
-      field: { label: 'The arguments, as JSON', initial: jsonText(args), confirm: 'Approve these' },
-      command: (text) => ({ type: 'approve', id, args: parsed(text) }),
-    },
+    ...more,
     {
       name: 'Deny…',
       field: { label: 'The reason, if any', confirm: 'Deny' },
@@ -65,22 +87,23 @@ function actionsFor(call: Pending | UnknownCall, ticked: readonly string[]): Act
   ];
 }
 
-function whyOf(call: Pending | UnknownCall): string {
-  if (!('kind' in call)) return `may or may not have taken effect. Its key is ${call.idempotencyKey}.`;
-  const until = call.expiresAt === undefined ? '' : ` until ${new Date(call.expiresAt).toLocaleString()}`;
-  return call.kind === 'client'
-    ? 'waits for an answer'
-    : `waits for approval${until}${call.reason ? `: ${call.reason}` : ''}`;
-}
-
 /** A call that needs a person, with its whole arguments. */
 export function AnswerCard({ call, send }: CardProps) {
   // An id stands for one set of arguments, which may be megabytes.
   const args = useMemo(() => jsonText(call.args), [call.id]);
   const [ticked, setTicked] = useState<readonly string[]>([]);
-  const actions = useMemo(() => actionsFor(call, ticked), [call.id, ticked]);
-  const question = 'kind' in call ? questionOf(call) : undefined;
-  const resources = ('kind' in call && call.resources) || [];
+  const actions = useMemo(() => actionsFor(call, ticked), [call.id, call.takes.length, ticked]);
+  const question = call.kind === 'client' ? questionOf(call) : undefined;
+  const asksName = call.kind === 'approval' && ((call.needs ?? 1) > 1 || call.approvers !== undefined);
+  const [by, setBy] = useState('');
+  const signed: Send = async (command) => {
+    if (!asksName) return send?.(command);
+    if (by.trim() === '') throw new Error('Give your name first: this call needs to know who answers.');
+    await send?.({ ...command, by: by.trim() } as PageCommand);
+    setBy('');
+  };
+  const details = call.kind === 'unknown' ? undefined : call.details;
+  const resources = (call.kind !== 'unknown' && call.resources) || [];
   const checkbox = (choice: string) => (
     <label key={choice}>
       <input
@@ -96,11 +119,21 @@ export function AnswerCard({ call, send }: CardProps) {
     <article class="answer" aria-label={call.tool}>
       <header>
         <p>
-          <b title={call.toolId}>{legible(call.tool)}</b> {legible(whyOf(call))}
+          <b title={call.toolId}>{legible(call.tool)}</b> {legible(call.headline)}
         </p>
-        <Badge word={'kind' in call ? 'waiting' : 'unknown'} />
+        <Badge word={call.word} />
       </header>
+      {call.why.map((sentence) => (
+        <p key={sentence} class="prose">
+          {legible(sentence)}
+        </p>
+      ))}
       {question ? <p class="prose">{legible(question.question)}</p> : <pre>{args}</pre>}
+      {details !== undefined && (
+        <div class="field">
+          Details from the tool<pre>{jsonText(details)}</pre>
+        </div>
+      )}
       {resources.length > 0 && (
         <ul class="resources" aria-label="Resources">
           {resources.map((resource, index) => (
@@ -111,7 +144,13 @@ export function AnswerCard({ call, send }: CardProps) {
         </ul>
       )}
       {question?.multiple && question.choices?.map(checkbox)}
-      {send && <Actions actions={actions} send={send} />}
+      {send && asksName && actions.length > 0 && (
+        <label class="field">
+          Your name
+          <input type="text" value={by} onInput={(event) => setBy(event.currentTarget.value)} />
+        </label>
+      )}
+      {send && actions.length > 0 && <Actions actions={actions} send={signed} />}
     </article>
   );
 }
