@@ -134,7 +134,7 @@ onStore('threads', 'list Threads, newest first')
   .option('-n, --limit <count>', 'at most this many', count, 50)
   .action(lazily(async () => (await import('./commands/threads.ts')).threads));
 
-onStore('pending', 'list the calls that wait for a person')
+onStore('pending', 'list what waits, and calls whose outcome is unknown')
   .option('--owner <owner>', "only this owner's")
   .option('-t, --thread <id>', "only this Thread's")
   .action(lazily(async () => (await import('./commands/threads.ts')).pending));

@@ -7,7 +7,7 @@ import { openStore, requireThread, storeOption } from '../load/store.ts';
 import { type OpenCall, openCalls } from '../open-calls.ts';
 import type { JsonOption } from '../perform.ts';
 import { note, print, printJson } from '../terminal/print.ts';
-import { describeApprovers } from '../terminal/questions.ts';
+import { describeWait } from '../terminal/questions.ts';
 import { oneLine, shellWord } from '../terminal/text.ts';
 import { answererOf } from '../user.ts';
 
@@ -57,7 +57,7 @@ async function record(answer: Answer, options: AnswerOptions): Promise<ExitCode>
   const { pending } = await clerkOf(store).answer(threadId, [{ ...answer, by: answererOf(options) }]);
   const unmet = pending.find(({ id }) => id === answer.id);
   if (options.json) printJson({ threadId, pending });
-  else if (unmet) print(oneLine(`Counted, and ${tool} in Thread ${threadId} still waits. ${describeApprovers(unmet)}`));
+  else if (unmet) print(oneLine(`Counted. ${tool} in Thread ${threadId} still ${describeWait(unmet)}`));
   else {
     print(`${ANSWERED[answer.type]} ${oneLine(tool)} in Thread ${threadId}.`);
     if (pending.length > 0) note(`The Thread has ${counted(pending.length, 'more call')} waiting.`);

@@ -6,7 +6,7 @@ import { type OpenCall, openThreads, ownedBy } from '../open-calls.ts';
 import type { JsonOption } from '../perform.ts';
 import { note, print, printJson } from '../terminal/print.ts';
 import { describeCall } from '../terminal/questions.ts';
-import { oneLine, table, visibleJson } from '../terminal/text.ts';
+import { oneLine, table } from '../terminal/text.ts';
 
 interface ListOptions extends JsonOption {
   readonly store: string;
@@ -50,7 +50,6 @@ function show(call: OpenCall): void {
   const { id, tool, threadId, owner, why } = call;
   print(`${id}  ${oneLine(tool)} ${headlineOf(call)}`, 'bold');
   print(describeCall(call));
-  if ('details' in call) print(`  ${visibleJson(call.details)}`);
   for (const sentence of why) print(`  ${oneLine(sentence)}`);
   const since = 'createdAt' in call ? `, since ${timeOf(call.createdAt)}` : '';
   print(`  Thread ${threadId}${owner ? ` of ${owner}` : ''}${since}`, 'dim');

@@ -1,6 +1,7 @@
 import type { Answer, Command, Pending, Question } from 'runchart';
 import { messageOf } from '../../src/base/errors.ts';
-import { counted, questionOf } from '../../visualizations/wording.ts';
+import { needOfPending } from '../../visualizations/inspector/needs.ts';
+import { questionOf } from '../../visualizations/wording.ts';
 import type { Keyboard } from './keyboard.ts';
 import { note, printError } from './print.ts';
 import { oneLine, visibleJson } from './text.ts';
@@ -16,43 +17,30 @@ const MAX_DRAFT_LENGTH = 1500;
 /** With a store, a command waits out a timer that is due within this long, and leaves a later one to a worker. */
 const SHORT_SLEEP_MS = 60_000;
 
-type Described = Pick<Pending, 'args' | 'resources' | 'details' | 'needs' | 'approvers' | 'approvedBy'>;
-
-export function describeApprovers({ needs = 1, approvers, approvedBy = [] }: Described): string {
-  const from = approvers ? ` from among ${approvers.join(', ')}` : '';
-  const given = approvedBy.length > 0 ? ` So far: ${approvedBy.join(', ')}.` : '';
-  return oneLine(`It needs ${counted(needs, 'approval')}${from}.${given}`);
-}
-
 function inFull(value: unknown): string {
   const compact = visibleJson(value);
   return compact.length <= 76 ? compact : visibleJson(value, 2);
 }
 
 /** A call's arguments, resources and details in full, because whatever was cut off would be approved unseen. */
-export function describeCall(call: Described): string {
-  const { args, resources = [], details, needs } = call;
+export function describeCall({
+  args,
+  resources = [],
+  details,
+}: Pick<Pending, 'args' | 'resources' | 'details'>): string {
   const lines = [inFull(args), ...resources.map((resource) => `on ${visibleJson(resource)}`)];
   if (details !== undefined) lines.push(`details: ${inFull(details)}`);
-  if (needs !== undefined) lines.push(describeApprovers(call));
   return lines.join('\n').replace(/^/gm, '  ');
 }
 
-/** What a call is doing while it waits, as the rest of a sentence that begins with its tool. */
-export function describeWait({ kind, name, expiresAt }: Pending): string {
-  // A time that no Date can hold gives null.
-  const time = expiresAt === undefined ? null : new Date(expiresAt).toJSON();
-  const until = time ? ` until ${time.replace(/\.\d+Z$/, 'Z')}` : '';
-  return {
-    approval: `waits for approval${name ? ` of '${name}'` : ''}`,
-    client: 'waits for a result',
-    event: `waits for the signal '${name}'${until}`,
-    timer: `sleeps in '${name}'${until}`,
-  }[kind];
+/** What a call waits for and why, as the rest of a sentence that begins with its tool. */
+export function describeWait(pending: Pending): string {
+  const { headline, why } = needOfPending(pending, Date.now());
+  return oneLine([`${headline}.`, ...why].join(' '));
 }
 
 export function showPending(pending: Pending): void {
-  note(oneLine(`${pending.tool} ${describeWait(pending)}. ${pending.reason ?? ''}`), 'bold');
+  note(`${oneLine(pending.tool)} ${describeWait(pending)}`, 'bold');
   note(describeCall(pending));
 }
 

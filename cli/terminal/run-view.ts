@@ -118,7 +118,9 @@ export class RunView {
   #step(step: StepView, depth: number): void {
     const { id, status, pending } = step;
     if (pending) {
-      if (!this.#waits.has(id)) this.#line(depth, `… ${describeWait(pending)}`, 'dim');
+      // An approval's reason comes with its question.
+      const what = pending.kind === 'approval' ? `waits for approval at '${step.name}'.` : describeWait(pending);
+      if (!this.#waits.has(id)) this.#line(depth, `… ${what}`, 'dim');
       this.#waits.add(id);
     } else if (status in ENDS) {
       const [mark, style] = ENDS[status as CallResult['outcome']];

@@ -6,10 +6,10 @@ import type { RunEvent } from './events.ts';
 import type { Run } from './run.ts';
 import type { Signature, SignaturesIn, Signed } from './signature.ts';
 
-/** A model request or a try of a tool, about to start. `runId` is a sub-agent's when the work is its own. */
+/** A model request or a try of a tool or of one of its steps, about to start. `runId` is a sub-agent's when the work is its own. */
 export type Work =
   | { readonly type: 'request'; readonly runId: string }
-  | { readonly type: 'call'; readonly runId: string; readonly id: string };
+  | { readonly type: 'call'; readonly runId: string; readonly id: string; readonly stepId?: string };
 
 export interface PluginConfig<Instance, Capabilities extends readonly Capability[] = readonly Capability[]> {
   readonly id: string;

@@ -9,7 +9,7 @@ describe('on a store', () => {
   test('a watcher carries an order through its question, timer and signal, and prune deletes it', async () => {
     const { run, start, json, ledger } = project();
     const first = await run(runOf('order'));
-    expect(first.stderr).toMatch(/ {2}✓ charge\n.*approval of 'check'\. Ship it\?.*details: \{"to":"Oslo"\}/s);
+    expect(first.stderr).toMatch(/ {2}✓ charge\n.*approval at 'check'.*Ship it\?.*details: \{"to":"Oslo"\}/s);
     const [{ id, callId }] = await json(['pending', ...STORE]);
     expect((await run(['approve', callId, ...STORE])).stderr).toContain(id);
     expect(await json(['threads', '--due', ...STORE])).toEqual([]);
@@ -30,16 +30,41 @@ describe('on a store', () => {
   test('a short timer is waited out, and a long one is left to a watcher', async () => {
     const { code, stderr } = await project().run(runOf('nap hibernate'));
     expect(code).toBe(3);
-    expect(stderr).toMatch(/✓ nap.*hibernate sleeps in 'long' until \d{4}-.*runchart resume orders.js --watch/s);
+    expect(stderr).toMatch(
+      /✓ nap.*hibernate waits for the timer 'long'\. It is due at \d{4}-.*runchart resume orders.js --watch/s,
+    );
+  });
+
+  test('pending shows a question, a timer and a signal, each with its cause once', async () => {
+    const { run } = project();
+    for (const tool of ['order', 'hibernate', 'listen']) await run(runOf(tool, tool));
+    const { stdout } = await run(['pending', ...STORE]);
+    expect(stdout.match(/Oslo|Ship it|at 'check'|the timer 'long'|is due at|the signal 'knock'/g)).toEqual([
+      "the signal 'knock'",
+      "the timer 'long'",
+      'is due at',
+      'Oslo',
+      'Ship it',
+      "at 'check'",
+    ]);
+  });
+
+  test('an unknown step is named, and the body goes on once it is settled', async () => {
+    const { run, json, ledger } = project();
+    expect((await run(runOf('fumble'))).stderr).toMatch(/The step 'charge' of fumble \(.+\) may or may not/);
+    const [{ id, kind, step }] = await json(['pending', ...STORE]);
+    expect([kind, step, ledger()]).toEqual(['unknown', 'charge', []]);
+    await run(['resolve', id, '"ch_1"', ...STORE]);
+    expect([(await run(RESUME)).code, ledger()]).toEqual([0, ['ship ch_1']]);
   });
 
   test('two named approvers, and an approval for always', async () => {
     const { run, json, ledger } = project();
     const approve = async (...more: string[]) =>
       run(['approve', (await json(['pending', ...STORE]))[0].id, ...more, ...STORE]);
-    expect((await run(runOf('wire mail mail'))).stderr).toContain('It needs 2 approvals from among ana, ben.');
+    expect((await run(runOf('wire mail mail'))).stderr).toMatch(/It needs 2 approvals\..*Only ana or ben may answer/);
     expect((await approve('--by', 'eve')).code).toBe(2);
-    expect((await approve('--by', 'ana')).stdout).toMatch(/still waits.*So far: ana\./);
+    expect((await approve('--by', 'ana')).stdout).toMatch(/still waits.*so far by ana\./);
     await approve('--by', 'ben');
     expect((await run(RESUME)).stderr).toContain('(approved by ana, ben)');
     await approve('--always');
@@ -63,7 +88,7 @@ describe('with no store', () => {
     const { terminal, ledger } = project();
     const screen = terminal(['run', 'orders.js', 'order']);
     await screen.answers('Approve? [y]es, [n]o [reason]: ', 'y\r');
-    await screen.shows("sleeps in 'cool-off'");
+    await screen.shows("waits for the timer 'cool-off'");
     await screen.answers('Its value, as JSON', '"P1"\r');
     const { code, stdout } = await screen.ended;
     expect([code, stdout.includes('Its result'), ledger()]).toEqual([0, false, ['charge', 'ship P1']]);

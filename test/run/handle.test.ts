@@ -1,4 +1,4 @@
-import { type Command, memoryStore, plugin, RunchartError } from 'runchart';
+import { type Command, memoryStore, plugin, RunchartError, type RunEvent } from 'runchart';
 import { expect, test } from 'vitest';
 import { waitFor } from 'xstate';
 import { agentWith, calls, requestsOf, shown, spy, text, throws, told } from '../support/agents.ts';
@@ -46,6 +46,37 @@ test('a reader that comes late, or leaves and comes back, loses no text', async 
   for await (const event of run) if (event.type === 'request') break;
   for await (const event of run) if (event.type === 'text-delta') read += event.text;
   expect(read).toBe(output);
+});
+
+test('two loops on one Run each get every event from when they began, and the first from the start', async () => {
+  const looked = gate();
+  const run = agentWith([spy('look', { execute: () => looked.opened })], [calls('look')]).stream('Go.');
+  async function read() {
+    const events: RunEvent<unknown>[] = [];
+    for await (const event of run) events.push(event);
+    return events;
+  }
+  const early = [read(), read()];
+  await idle();
+  const late = read();
+  looked.open();
+  const [first = [], second, third] = await Promise.all([...early, late]);
+  expect([first[0]?.type, first.at(-1)?.type]).toEqual(['start', 'finish']);
+  expect(second).toEqual(first.slice(first.findIndex(({ type }) => type === 'prompt')));
+  expect(third).toEqual(first.slice(first.findIndex(({ type }) => type === 'call-end')));
+});
+
+test('of 500,000 progress events that nobody reads, about a thousand are kept, and the last is among them', async () => {
+  const count = spy('count', {
+    execute(_, ctx) {
+      for (let done = 1; done <= 500_000; done++) ctx.progress({ done });
+    },
+  });
+  const run = agentWith([count], [calls('count')]).stream('Go.');
+  await run.result;
+  const read = await watch(run);
+  expect(read.events.length).toBeLessThan(1100);
+  expect([read.of('call-progress').at(-1)?.progress, read.of('call-end').length]).toEqual([{ done: 500_000 }, 1]);
 });
 
 test('the Run and its calls are XState actors with the public state names', async () => {

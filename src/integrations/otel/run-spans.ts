@@ -98,7 +98,8 @@ export class RunSpans {
   around(work: Work, proceed: () => void): void {
     const spans = traced.get(work.runId);
     // A request that a hook sends quietly has no span.
-    const span = spans && (work.type === 'call' ? spans.#spanOf(work.id) : (spans.#request ?? spans.#span));
+    const span =
+      spans && (work.type === 'call' ? spans.#spanOf(work.stepId ?? work.id) : (spans.#request ?? spans.#span));
     const { context, trace } = this.#tracing.api;
     if (span) context.with(trace.setSpan(spans.#context, span), proceed);
     else proceed();

@@ -58,7 +58,7 @@ export function execute(call: LiveCall): void {
     if (!entry.traits.isSubagent) return invoke(call, entry);
     return run.setup.world.execute(call, () => runSubagent(call, entry.tool as SubagentTool));
   };
-  around(run, call.step?.call.id ?? id, () =>
+  around(run, call, () =>
     settle(
       work,
       (value) => {

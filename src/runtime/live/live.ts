@@ -1,5 +1,6 @@
 // What the effects of the two machines work on. A Run is a few owners, each of which keeps one kind of thing; what
 // happens next is never decided by any of them, since that is the machines' job.
+
 import type { CallMachineEvent, RunMachineEvent } from '../../../machines/events.ts';
 import type { CallErrorCode } from '../../base/errors.ts';
 import type { Json } from '../../base/json.ts';
@@ -8,6 +9,7 @@ import type { Credential } from '../../define/bindings.ts';
 import type { Blueprint } from '../../define/blueprint.ts';
 import type { Entry } from '../../define/catalog.ts';
 import type { StateNamespace } from '../../define/context.ts';
+import type { Work } from '../../define/plugin.ts';
 import type { CallActor, RunActor, RunInput, RunOptions } from '../../define/run.ts';
 import type { Validator } from '../../define/schema.ts';
 import type { Model } from '../../model/spec.ts';
@@ -207,16 +209,19 @@ export function liveCallIn(run: LiveRun, id: string): LiveCall | undefined {
   return undefined;
 }
 
+function workOf(runId: string, call: LiveCall | undefined): Work {
+  if (call === undefined) return { type: 'request', runId };
+  const { id, step } = call;
+  return step ? { type: 'call', runId, id: step.call.id, stepId: id } : { type: 'call', runId, id };
+}
+
 /** Starts work inside the `around` hooks of this Run's plugins and those above it. */
-export function around(run: LiveRun, callId: string | undefined, start: () => void): void {
+export function around(run: LiveRun, call: LiveCall | undefined, start: () => void): void {
   const { runId } = run.setup;
   let proceed = start;
   for (let each: LiveRun | undefined = run; each; each = each.parent?.run) {
     if (each.resources.isEmpty) continue;
-    proceed = each.resources.around(
-      callId === undefined ? { type: 'request', runId } : { type: 'call', runId, id: callId },
-      proceed,
-    );
+    proceed = each.resources.around(workOf(runId, call), proceed);
   }
   proceed();
 }
