@@ -124,16 +124,16 @@ describe('runchart at a terminal', () => {
     expect(await json(['pending', '--store', 'threads.db'])).toMatchObject([{ args: { amount: 500 } }]);
   });
 
-  test('does not pay again when another process has answered while the question was open', async () => {
+  test('drops its question and pays once when another process answers it', async () => {
     const { terminal, run, json, ledger } = project();
     const env = { RUNCHART_STORE: 'threads.db' };
     const screen = terminal(['run', 'payments.js', 'pay 500', '--thread', 'a'], env);
     await screen.shows('Approve?');
     const [{ id }] = await json(['pending', '--store', 'threads.db']);
     await run(['approve', id], { env });
+    expect([(await screen.ended).code, ledger().length]).toEqual([0, 1]);
     await run(['resume', 'payments.js', '--thread', 'a'], { env });
-    screen.child.stdin.write('y\r');
-    expect([(await screen.ended).code, ledger().length]).toEqual([4, 1]);
+    expect(ledger()).toHaveLength(1);
   });
 
   test("shows a model's and a tool's control characters as escapes", async () => {

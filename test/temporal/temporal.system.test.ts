@@ -156,6 +156,15 @@ describe('with two workers', () => {
     expect((await fleet.client.result(threadId)).status).toBe('completed');
   });
 
+  test('a Thread whose bindings could not be had is tried again with no one asking', async () => {
+    const needs = fleet.newFile();
+    const { threadId } = await fleet.client.start(script(pay('a')), { metadata: { needs } });
+    expect((await fleet.client.result(threadId)).status).toBe('failed');
+    writeFileSync(needs, '');
+    await until(async () => (await fleet.client.result(threadId)).status === 'completed');
+    expect(paid(threadId)).toEqual(['a']);
+  });
+
   test('deleting a Thread stops its Run and closes its workflow', async () => {
     const { threadId, release } = await paying();
     await fleet.store.delete(threadId);
@@ -272,6 +281,25 @@ describe('when the workers go', () => {
     expect([paid(waiting.threadId), paid(running.threadId)]).toEqual([[], ['first', 'third']]);
   });
 
+  test('a Thread that kills six of them is given up on, and goes on when it is asked to', async () => {
+    await fleet.end('SIGKILL');
+    const killsUntil = fleet.newFile();
+    const { threadId } = await fleet.client.start(script({ calls: [{ tool: 'order', args: { killsUntil } }] }));
+    const options = { temporal: { address: fleet.address, leaseMs: 500 } };
+    for (let deaths = 0; deaths < 6; deaths++) {
+      await fleet.staff(1, options);
+      await fleet.end(); // It dies by itself.
+    }
+    await fleet.staff(1);
+    expect(await fleet.client.result(threadId)).toMatchObject({ status: 'failed', error: { code: 'keeps_crashing' } });
+    await fleet.workflow(threadId).result();
+    expect((await fleet.store.get(threadId))?.status).toBe('stuck');
+
+    writeFileSync(killsUntil, '');
+    await fleet.client.answer(threadId, []);
+    expect([(await fleet.client.result(threadId)).output, paid(threadId)]).toEqual([OUTPUT, ['order']]);
+  });
+
   test('one that is told to stop finishes its payment, and leaves the rest to the next', async () => {
     await fleet.end('SIGKILL');
     let told: AbortSignal | undefined;
@@ -306,7 +334,6 @@ describe('with a worker in this process', () => {
     store = memoryStore(),
     bindings = () => ({}),
     idempotency = 'none',
-    leaseMs = 5000,
   }) {
     const tools = [tool({ name: 'pay', description: 'Pay', input: z.object({}), timeoutMs, idempotency, execute })];
     const model = functionModel(({ step }) => (step === 0 ? { calls: [{ tool: 'pay' }] } : 'Done.'));
@@ -316,7 +343,7 @@ describe('with a worker in this process', () => {
       store,
       capabilities: [capability({ id: 'bank', tools })],
     });
-    const worker = await temporalWorker(agent, { address: fleet.address, bindings, leaseMs });
+    const worker = await temporalWorker(agent, { address: fleet.address, bindings });
     const client = temporalClient(agent, { address: fleet.address });
     onTestFinished(async () => void (await Promise.all([worker.close(), client.close()])));
     const { threadId } = await client.start('Pay.');
@@ -354,27 +381,6 @@ describe('with a worker in this process', () => {
     await (through === 'client' ? client.cancel(threadId) : workflow.cancel());
     const { status } = await client.result(threadId, { throughPauses: true });
     expect([status, log]).toEqual(['cancelled', ['charge', 'refund as worker']]);
-  });
-
-  test('a Thread that keeps crashing is given up on, and goes on when it is asked to', async () => {
-    // Once the tool has begun, nothing more of its Run reaches the store, as if the process had died.
-    const { backend } = memoryStore();
-    const dead = new Set<string>();
-    let [holder, isFixed] = ['', false];
-    const write = (change) => {
-      const [writer] = change.version.split(':');
-      if (change.status === 'running' && !dead.has(writer)) holder = writer;
-      return !dead.has(writer) && backend.write(change);
-    };
-    const execute = () => void (isFixed || dead.add(holder));
-    const store = createStore({ ...backend, write });
-    const { client, threadId, closed } = await local({ execute, idempotency: 'steps', store, leaseMs: 100 });
-    expect(await client.result(threadId)).toMatchObject({ status: 'failed', error: { code: 'keeps_crashing' } });
-    await closed();
-    expect([dead.size, (await store.get(threadId))?.status]).toEqual([6, 'stuck']);
-    isFixed = true;
-    await client.answer(threadId, []);
-    expect((await client.result(threadId)).output).toBe('Done.');
   });
 
   test('the server gets two heartbeats for each timeout', async () => {
