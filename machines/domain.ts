@@ -121,7 +121,7 @@ export interface Fault {
 
 /** The trouble is outside the conversation, so a later Run can go on from the very same point. */
 export const isResumable = ({ code }: Fault): boolean =>
-  ['provider_error', 'store_failed', 'lease_lost', 'store_required'].includes(code);
+  ['provider_error', 'store_failed', 'lease_lost', 'conflict', 'store_required'].includes(code);
 
 /** The caller asked for something that cannot be done, as opposed to something having broken on the way. */
 export const isCallersMistake = ({ code }: Fault): boolean =>

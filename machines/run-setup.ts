@@ -10,7 +10,7 @@ import {
   type OpenCall,
 } from './domain.ts';
 import { type RunEffects, runOf, wiringOf } from './effects.ts';
-import type { RunMachineEvent } from './events.ts';
+import type { CallMachineEvent, RunMachineEvent } from './events.ts';
 import { toolCallMachine } from './tool-call.ts';
 import {
   beginWaiting,
@@ -21,6 +21,7 @@ import {
   keepQueued,
   liveCount,
   queued,
+  type Seat,
   seatOf,
   seatsOf,
   vacate,
@@ -85,6 +86,11 @@ type EventOf<Type, Event = RunMachineEvent> = Event extends { type: infer Types 
 
 /** The chart uses each guard and action only on the events that it is written for. */
 const as = <Type extends RunMachineEvent['type']>(event: RunMachineEvent) => event as EventOf<Type>;
+
+/** A call may have ended while the news of that is still in the Run's mailbox. */
+function tell(actor: Seat['actor'] | undefined, event: CallMachineEvent): void {
+  if (actor?.getSnapshot().status === 'active') actor.send(event);
+}
 
 const effect =
   (work: (effects: RunEffects<unknown>, run: unknown, args: Args) => void) =>
@@ -267,22 +273,20 @@ export const runSetup = setup({
       for (const { actor } of context.window.woken) actor.send({ type: 'wake' });
     },
     cancelCall: ({ context, event }) =>
-      seatOf(context.window, as<'cancelCall'>(event).id)?.actor.send({ type: 'cancel' }),
+      tell(seatOf(context.window, as<'cancelCall'>(event).id)?.actor, { type: 'cancel' }),
     settleEarlyCalls: ({ context, event }) => {
       for (const { actor, call } of context.window.active) {
         const isKept = event.type === 'replied' && event.calls.some(({ id }) => id === call.id);
-        if (actor.getSnapshot().status === 'active') actor.send({ type: isKept ? 'confirm' : 'cancel' });
+        tell(actor, { type: isKept ? 'confirm' : 'cancel' });
       }
     },
     cancelWaitingCalls: ({ context }) => {
-      for (const { actor } of context.window.waiting) actor.send({ type: 'cancel', byPrompt: true });
+      for (const { actor } of context.window.waiting) tell(actor, { type: 'cancel', byPrompt: true });
     },
     // `stopChild` would run no exit actions and send no done event, so the children are asked and waited for.
     stopCalls: ({ context }) => {
-      for (const { actor, call } of seatsOf(context.window)) {
-        const isClosed = closes(endingOf(context), call);
-        if (actor.getSnapshot().status === 'active') actor.send({ type: isClosed ? 'cancel' : 'park' });
-      }
+      for (const { actor, call } of seatsOf(context.window))
+        tell(actor, { type: closes(endingOf(context), call) ? 'cancel' : 'park' });
     },
 
     countCommand: assign(({ context }) => ({ commands: context.commands + 1 })),

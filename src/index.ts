@@ -1,7 +1,14 @@
 export type { Answer, Command, Decision, Outcome, Prompt, PromptPart, Status } from '../machines/domain.ts';
 export { createAgent } from './agent/agent.ts';
 export { forkState } from './agent/fork.ts';
-export { type AgentContext, type AgentInput, type AgentLogic, type AgentSnapshot, fromAgent, type RunPaused } from './agent/from-agent.ts';
+export {
+  type AgentContext,
+  type AgentInput,
+  type AgentLogic,
+  type AgentSnapshot,
+  fromAgent,
+  type RunPaused,
+} from './agent/from-agent.ts';
 export {
   type AgentSpec,
   type CapabilityCatalog,

@@ -49,7 +49,9 @@ export const ticketMachine = ({ triage, billing, support }: ReturnType<typeof cr
           onDone: { target: 'closed', actions: assign({ reply: ({ event }) => event.output.text, pending: [] }) },
         },
         initial: 'working',
-        on: { 'run.paused': { target: '.awaitingManager', actions: assign({ pending: ({ event }) => event.pending }) } },
+        on: {
+          'run.paused': { target: '.awaitingManager', actions: assign({ pending: ({ event }) => event.pending }) },
+        },
         states: {
           working: {},
           awaitingManager: {

@@ -65,8 +65,12 @@ type OwnEvent =
   | { readonly type: 'runchart.refused'; readonly error: unknown };
 
 function following(snapshot: Own, event: RunEvent): Own {
-  const withPending = (pending: readonly Pending[]): Own => ({ ...snapshot, context: { ...snapshot.context, pending } });
-  if (event.type === 'finish') return { ...withPending(event.result.pending), status: 'done', output: event.result } as Own;
+  const withPending = (pending: readonly Pending[]): Own => ({
+    ...snapshot,
+    context: { ...snapshot.context, pending },
+  });
+  if (event.type === 'finish')
+    return { ...withPending(event.result.pending), status: 'done', output: event.result } as Own;
   if (event.type === 'paused') return withPending(event.pending);
   const goesOn = event.type === 'request' || event.type === 'call-executing' || event.type === 'call-end';
   return goesOn && snapshot.context.pending.length > 0 ? withPending([]) : snapshot;
@@ -108,7 +112,11 @@ export function fromAgent(
     start({ [LIVE]: invocation, input, promptId, state, context: { threadId } }, { self }) {
       const send = (event: OwnEvent): unknown => self.getSnapshot().status === 'active' && self.send(event);
       invocation
-        .follow({ ...input, threadId, promptId, state }, () => options.bindings?.(input), (event) => send({ type: 'runchart.event', event }))
+        .follow(
+          { ...input, threadId, promptId, state },
+          () => options.bindings?.(input),
+          (event) => send({ type: 'runchart.event', event }),
+        )
         .catch((error) => send({ type: 'runchart.refused', error }));
     },
     transition(snapshot, event, { self, emit, defer }) {
@@ -125,7 +133,8 @@ export function fromAgent(
       const told = event.event;
       defer(() => {
         emit(told);
-        if (told.type === 'paused') parentOf(self)?.send({ type: 'run.paused', pending: told.pending, threadId: snapshot.context.threadId });
+        if (told.type === 'paused')
+          parentOf(self)?.send({ type: 'run.paused', pending: told.pending, threadId: snapshot.context.threadId });
       });
       return following(snapshot, told);
     },

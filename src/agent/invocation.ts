@@ -52,7 +52,11 @@ export class Invocation {
     }
   }
 
-  async follow(invoked: Invoked, bind: () => Awaitable<Bindings | undefined>, tell: (event: RunEvent) => void): Promise<void> {
+  async follow(
+    invoked: Invoked,
+    bind: () => Awaitable<Bindings | undefined>,
+    tell: (event: RunEvent) => void,
+  ): Promise<void> {
     const { prompt, threadId, promptId, owner, state } = invoked;
     const bindings = await callHost('bindings() of fromAgent()', bind);
     const stored = await this.#whenFree(invoked);
@@ -61,7 +65,14 @@ export class Invocation {
 
     // Resuming would bring a Thread back that someone has cancelled since. This gives its result and leaves it so.
     const signal = hasBegun && stored?.status === 'cancelled' ? AbortSignal.abort() : undefined;
-    const run = this.#agent.start(hasBegun ? { answers: [] } : prompt, { threadId, promptId, owner, state, bindings, signal });
+    const run = this.#agent.start(hasBegun ? { answers: [] } : prompt, {
+      threadId,
+      promptId,
+      owner,
+      state,
+      bindings,
+      signal,
+    });
     const early = this.#early.splice(0);
     this.#run = run;
     for (const command of early) run.send(command);

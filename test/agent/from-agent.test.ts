@@ -17,33 +17,41 @@ import { connectionTo } from '../support/stores.ts';
 function paying(store: Store | undefined, execute = vi.fn(), permission: 'ask' | 'allow' = 'ask') {
   const agent = agentWith([spy('pay', { permission, execute })], [calls('pay')], { store });
   const logic = fromAgent(agent, { bindings: () => ({ identity: 'a secret' }) });
-  const start = (snapshot?: unknown) => createActor(logic, { input: { prompt: 'Pay.', threadId: 't' }, snapshot: snapshot as never }).start();
+  const start = (snapshot?: unknown) =>
+    createActor(logic, { input: { prompt: 'Pay.', threadId: 't' }, snapshot: snapshot as never }).start();
   return { agent, execute, start };
 }
 
 const paused = async (actor: ReturnType<ReturnType<typeof paying>['start']>) =>
   (await waitFor(actor, ({ context }) => context.pending.length > 0)).context.pending[0];
 
-test.each([memoryStore, () => undefined])('a restored actor goes on with its pause, and its snapshot holds no binding', async (newStore) => {
-  const { agent, execute, start } = paying(newStore());
-  const first = start();
-  const pending = await paused(first);
-  const snapshot = viaJson(first.getPersistedSnapshot());
-  expect(JSON.stringify(snapshot)).not.toContain('a secret');
-  const second = start(snapshot);
-  const events: string[] = [];
-  second.on('*', ({ type }) => events.push(type));
-  second.send(approve(pending));
-  expect((await toPromise(second)).status).toBe('completed');
-  expect([execute.mock.calls.length, requestsOf(agent).length, events.at(-1)]).toEqual([1, 2, 'finish']);
-  first.stop();
-});
+test.each([memoryStore, () => undefined])(
+  'a restored actor goes on with its pause, and its snapshot holds no binding',
+  async (newStore) => {
+    const { agent, execute, start } = paying(newStore());
+    const first = start();
+    const pending = await paused(first);
+    const snapshot = viaJson(first.getPersistedSnapshot());
+    expect(JSON.stringify(snapshot)).not.toContain('a secret');
+    const second = start(snapshot);
+    const events: string[] = [];
+    second.on('*', ({ type }) => events.push(type));
+    second.send(approve(pending));
+    expect((await toPromise(second)).status).toBe('completed');
+    expect([execute.mock.calls.length, requestsOf(agent).length, events.at(-1)]).toEqual([1, 2, 'finish']);
+    first.stop();
+  },
+);
 
 test('an actor that is restored after a crash in a payment waits out the lease, and does not pay again', async () => {
   const [store, reached] = [memoryStore(), gate()];
   let isDead = false;
   const hangs = vi.fn(() => Promise.resolve(reached.open()).then(never));
-  const doomed = paying(connectionTo(store, () => isDead && never(), { leaseMs: 100 }), hangs, 'allow').start();
+  const doomed = paying(
+    connectionTo(store, () => isDead && never(), { leaseMs: 100 }),
+    hangs,
+    'allow',
+  ).start();
   const snapshot = viaJson(doomed.getPersistedSnapshot());
   await reached.opened;
   isDead = true;
@@ -88,7 +96,8 @@ test('the example survives a restart', { timeout: 60_000 }, async () => {
   onTestFinished(() => rmSync(cwd, { recursive: true }));
   const main = fileURLToPath(new URL('../../examples/workflow/main.ts', import.meta.url));
   const flags = ['--import', import.meta.resolve('tsx'), '--conditions=runchart-source'];
-  const run = async (...args: string[]) => (await promisify(execFile)(process.execPath, [...flags, main, ...args], { cwd })).stdout;
+  const run = async (...args: string[]) =>
+    (await promisify(execFile)(process.execPath, [...flags, main, ...args], { cwd })).stdout;
   expect(await run()).toContain('refund {"amount":40} waits');
   expect(await run('approve')).toBe('Paid 40.\nYour refund is on its way.\n');
 });

@@ -33,7 +33,7 @@ test('a call is listed and answerable from elsewhere while its sibling runs', as
 test('a cancel from elsewhere stops the payment', async () => {
   const store = memoryStore();
   const [started, paid] = [gate(), vi.fn()];
-  const look = spy('look', { execute: () => (started.open(), new Promise(() => {})) });
+  const look = spy('look', { execute: () => new Promise(() => started.open()) });
   const agent = agentWith([look, spy('pay', { execute: paid })], [calls('look'), calls('pay')], { store });
   const result = agent.run('Go.', { threadId: 't' });
   await started.opened;

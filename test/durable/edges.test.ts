@@ -116,6 +116,16 @@ describe.each([
     expect(pay.runs).toEqual([{ amount: 9 }]);
   });
 
+  test('a step that cancels its own Run is undone like any other', async () => {
+    const stop = new AbortController();
+    const { agent, log } = ordering(async (ctx, did) => {
+      await ctx.step('charge', () => stop.abort(), { undo: did('refund') });
+      await ctx.step('ship', did('ship'));
+    }, newStore());
+    const done = await agent.run('Order.', { signal: stop.signal });
+    expect([done.status, outcomes(done), done.unknown, log]).toEqual(['cancelled', ['cancelled'], [], ['refund']]);
+  });
+
   test('a thousand steps are undone, and the Thread can be read again', async () => {
     const { agent, log } = ordering(async (ctx, did) => {
       for (let index = 0; index < 1000; index++) await ctx.step(`${index}`, did('do'), { undo: did('undo') });

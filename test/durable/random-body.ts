@@ -1,5 +1,5 @@
 // A tool with a random body, in a random agent, over an outside world that remembers everything.
-import { capability, type StepContext, type Store, subagent, type ToolContext, ToolError } from 'runchart';
+import { capability, plugin, type StepContext, type Store, subagent, type ToolContext, ToolError } from 'runchart';
 import { agentWith, calls, spy } from '../support/agents.ts';
 import type { Picker } from './picker.ts';
 
@@ -12,7 +12,7 @@ function once(first: ReturnType<typeof calls>, later: () => string | Promise<nev
   return () => replies.pop() ?? later();
 }
 
-export function randomAgent(pick: Picker, store: Store | undefined) {
+export function randomAgent(pick: Picker, store: Store | undefined, onMoment: () => void) {
   let names = 0;
   const operation = () => ({
     name: `n${names++}`,
@@ -43,6 +43,7 @@ export function randomAgent(pick: Picker, store: Store | undefined) {
   const credentials = new Set<object>();
 
   async function act(name: string, fate: (typeof FATES)[number], isKeyed: boolean, { idempotencyKey }: StepContext) {
+    onMoment();
     const isFirst = !tried.has(name);
     tried.add(name);
     if (fate === 'refused') throw new ToolError('Refused.');
@@ -91,7 +92,11 @@ export function randomAgent(pick: Picker, store: Store | undefined) {
   let breakages = plan.depth > 0 && plan.subagent === 'fails once' ? 1 : 0;
   const last = () => (breakages-- > 0 ? Promise.reject(new Error('The model is broken.')) : 'Done.');
   const limits = plan.depth > 0 && plan.subagent === 'runs out' ? { requests: 1 } : {};
-  const config = (depth: number) => ({ recovery: { baseDelayMs: 1 }, ...(depth === plan.depth && { store }) });
+  const listener = plugin({ id: 'listener', forRun() {}, onEvent: onMoment });
+  const config = (depth: number) => ({
+    recovery: { baseDelayMs: 1 },
+    ...(depth === plan.depth && { store, plugins: [listener] }),
+  });
   let agent = agentWith(
     [order, ...siblings],
     once(plan.sibling ? calls('order', plan.sibling) : calls('order'), last),

@@ -45,8 +45,10 @@ async function play(seed: number, story: unknown[]): Promise<void> {
     if (failures-- > 0) throw new Error('The disk is full.');
     return shared?.backend.write(change) as Promise<boolean>;
   };
+  /** Called from inside each step and each listener. */
+  let onMoment = () => {};
   const store = shared && createStore({ ...shared.backend, write }, { leaseMs: LEASE_MS });
-  const { agent, bindings, plan, effects, tried, problems, credentials } = randomAgent(pick, store);
+  const { agent, bindings, plan, effects, tried, problems, credentials } = randomAgent(pick, store, () => onMoment());
   story.push(JSON.stringify({ ...plan, hasStore: !!store, writeMs }));
   const threadId = `thread-${seed}`;
   let state: ThreadState | undefined;
@@ -113,6 +115,13 @@ async function play(seed: number, story: unknown[]): Promise<void> {
         if (event.type === 'call-waiting') waits.push(event.pending);
       }
     })().catch(() => {});
+    let moments = pick(Array.from({ length: 60 }, (_, index) => index));
+    onMoment = () => {
+      if (--moments !== 0) return;
+      const name = pick(['cancel', 'cancelCall', 'steer', 'suspend', 'answer'] as const);
+      story.push(`  ${name}, from inside`);
+      events[name]();
+    };
     for (let left = pick([0, 1, 2, 3, 5]); left > 0; left--) {
       for (let ms = pick([0, 0, 1, 2, 3, 5, 8, 13, 24]); ms > 0; ms--) await pass(1);
       for (let turns = pick([0, 0, 3, 10, 30]); turns > 0; turns--) await undefined;
@@ -123,6 +132,7 @@ async function play(seed: number, story: unknown[]): Promise<void> {
     for (let ms = pick([0, 10, 40]); ms > 0; ms -= 2) await pass(2);
     send({ type: 'suspend' });
     await check(await finish(run.result.catch(tolerate)));
+    onMoment = () => {};
     await finish(Promise.all(sent));
     failures = 0;
   }
@@ -192,14 +202,22 @@ async function play(seed: number, story: unknown[]): Promise<void> {
 
 // A longer search: SEED=1000 SEEDS=5000 npx vitest run test/durable/random --testTimeout=600000
 const [FROM, COUNT] = [Number(process.env.SEED ?? 1), Number(process.env.SEEDS ?? 300)];
+// An undo that waited for a write which had met a conflict, and a prompt that cancelled a call which had just ended.
+const ONCE_FAILED = [683, 976];
 
 test('random bodies and random events repeat nothing, lose nothing and strand nothing', async () => {
   const failures: string[] = [];
-  for (let seed = FROM; seed < FROM + COUNT; seed++) {
+  // XState warns of an actor that fails after its parent has stopped.
+  const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});
+  for (const seed of [...Array.from({ length: COUNT }, (_, index) => FROM + index), ...ONCE_FAILED]) {
     const story: unknown[] = [];
-    await play(seed, story).catch((error) =>
-      failures.push([`Seed ${seed}: ${JSON.stringify(error.actual?.[0] ?? '')} ${error.message}`, ...story].join('\n')),
-    );
+    await play(seed, story)
+      .then(() => expect(warn.mock.calls.splice(0)).toEqual([]))
+      .catch((error) =>
+        failures.push(
+          [`Seed ${seed}: ${JSON.stringify(error.actual?.[0] ?? '')} ${error.message}`, ...story].join('\n'),
+        ),
+      );
     vi.clearAllTimers();
   }
   expect(failures.slice(0, 3).join('\n\n')).toBe('');

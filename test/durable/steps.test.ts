@@ -137,7 +137,7 @@ test('a crash after the charge neither charges again nor leaves the order unship
       await ctx.step('ship', did('ship'));
     };
   const doomed = ordering(
-    body(() => (reached.open(), never())),
+    body(() => new Promise(() => reached.open())),
     mortal,
   );
   doomed.agent.run('Order.', { threadId: 't' });
@@ -180,7 +180,10 @@ test('steps run side by side, and a failure waits for the others before it undoe
   const { agent, log } = ordering((ctx, did) =>
     Promise.all([
       ctx.step('slow', () => slow.opened.then(did('slow')), { undo: did('undo slow') }),
-      ctx.step('fails', () => (setTimeout(slow.open, 5), did('fails', new ToolError('No.'))())),
+      ctx.step('fails', () => {
+        setTimeout(slow.open, 5);
+        return did('fails', new ToolError('No.'))();
+      }),
     ]),
   );
   expect(outcomes(await agent.run('Order.'))).toEqual(['failed']);
@@ -205,7 +208,10 @@ describe('reconcile', () => {
     const keys: string[] = [];
     const verdicts = [{ happened: false }, { happened: true, value: 'found' }] as const;
     const pay = spy('pay', {
-      execute: (_, ctx) => (keys.push(ctx.idempotencyKey), Promise.reject(lost())),
+      execute: (_, ctx) => {
+        keys.push(ctx.idempotencyKey);
+        return Promise.reject(lost());
+      },
       reconcile: () => verdicts[keys.length - 1],
     });
     const done = await agentWith([pay], [calls('pay')], { recovery: { baseDelayMs: 1 } }).run('Pay.');

@@ -1,5 +1,5 @@
 import { settle } from '../../base/awaitable.ts';
-import { isA, isForModel, ModelRetry, ToolError, UncertainError } from '../../base/errors.ts';
+import { isA, isForModel, ModelRetry, RunchartError, ToolError, UncertainError } from '../../base/errors.ts';
 import type { SubagentTool } from '../../define/subagent.ts';
 import { recordAt } from '../../thread/thread.ts';
 import { around, type LiveCall, type Trouble } from '../live/live.ts';
@@ -84,6 +84,8 @@ export function abortCall(call: LiveCall, cause: 'cancelled' | 'timeout' | 'park
   // A sub-agent that is parked fails as this Run does, so that it too can be resumed.
   const error = cause === 'parked' ? run.tally.ending?.error : undefined;
   subagent?.link.send(error ? { type: 'fault', error } : { type: 'cancel' });
+  // A cancel lets undos go on. This Run does not wait for those, and takes them over, so a fault stops them there.
+  if (run.workspace.thread.bodies) subagent?.link.send({ type: 'fault', error: new RunchartError('cancelled', text) });
   call.link.scope.abort(new DOMException(text, timedOut ? 'TimeoutError' : 'AbortError'));
 }
 

@@ -10,23 +10,24 @@ import { pendingIn } from '../../thread/view.ts';
 import { runEnded } from '../live/commands.ts';
 import { type LiveRun, liveCallIn, rootOf } from '../live/live.ts';
 import { expose } from '../xstate/watch.ts';
+import { sendCommand } from './send-command.ts';
 
 const ANSWERS = ['approve', 'deny', 'resolve', 'reject', 'signal'];
 const CONTROLS = ['cancel', 'cancelCall', 'suspend'];
 
 function deliver(run: LiveRun, command: Command): Promise<void> {
   if (CONTROLS.includes(command?.type)) {
-    run.link.send(command);
+    sendCommand(run, command);
     return Promise.resolve();
   }
   if (command?.type !== 'steer' && !ANSWERS.includes(command?.type)) {
     const types = [...ANSWERS, ...CONTROLS, 'steer'].join(', ');
     return Promise.reject(new RunchartError('invalid_input', `send() takes a command whose type is one of: ${types}.`));
   }
-  const { tally, commands, link } = command.type === 'steer' ? run : rootOf(run);
-  if (tally.ending) return Promise.reject(runEnded());
-  const receipt = commands.receiptFor(command);
-  link.send(command);
+  const taker = command.type === 'steer' ? run : rootOf(run);
+  if (taker.tally.ending) return Promise.reject(runEnded());
+  const receipt = taker.commands.receiptFor(command);
+  sendCommand(taker, command);
   return receipt;
 }
 
@@ -60,8 +61,13 @@ function exportLive(run: LiveRun): ThreadState {
   return { ...state, ...copy.export() };
 }
 
-const exposed = <Actor extends RunActor | CallActor>({ link, reporter }: LiveRun, actor: Actor): Actor =>
-  expose(actor, link.actor as RunActor, (message) => reporter.warn(message));
+const exposed = <Actor extends RunActor | CallActor>(run: LiveRun, actor: Actor): Actor =>
+  expose(
+    actor,
+    run.link.actor as RunActor,
+    (message) => run.reporter.warn(message),
+    () => sendCommand(run, { type: 'cancel' }),
+  );
 
 export class Handle<Output> implements Run<Output> {
   readonly runId: string;

@@ -19,6 +19,7 @@ import { createRunActor } from '../xstate/actor.ts';
 import { harmlessObserver, transitionsIn, watchStates } from '../xstate/watch.ts';
 import { WIRING } from './effects.ts';
 import { Handle } from './handle.ts';
+import { sendCommand } from './send-command.ts';
 
 const NO_OPTIONS: RunOptions = {};
 
@@ -74,7 +75,7 @@ function inspectorFor(run: LiveRun): ((event: InspectionEvent) => void) | undefi
 function resultFrom(run: LiveRun, actor: RunActor): Promise<RunResult<unknown>> {
   const { reporter, tally } = run;
   const signal = run.setup.options.signal instanceof AbortSignal ? run.setup.options.signal : undefined;
-  const cancel = (): void => actor.send({ type: 'cancel' });
+  const cancel = (): void => sendCommand(run, { type: 'cancel' });
   if (signal?.aborted) cancel();
   else signal?.addEventListener('abort', cancel);
 

@@ -73,7 +73,9 @@ function takePrompt(run: LiveRun, command: Command, given: Prompt): Awaitable<vo
     if (run.tally.ending) throw runEnded();
     if (setup.options.onPrompt === 'refuse' && pendingIn(workspace.thread).length > 0) throw callsPending();
     // Until the Run has taken up the calls that it found, they have no actors for the chart to cancel.
-    const closed = run.calls.size === 0 ? closedByPrompt(workspace.thread.openCalls(workspace.transcript), []) : [];
+    // The calls of a reply that a listener has only just heard of were not found, and go on.
+    const hasFound = run.calls.size === 0 && !run.link.actor?.getSnapshot().matches('requesting');
+    const closed = hasFound ? closedByPrompt(workspace.thread.openCalls(workspace.transcript), []) : [];
     for (const ref of closed) {
       giveUpWaits(run, ref);
       abandonCall(workspace.session, ref, PROMPTED, setup.limits);

@@ -53,7 +53,12 @@ export function harmlessObserver(warn: Warn, first: unknown, error?: Callback, c
 const exposed = new WeakSet<object>();
 
 /** Makes an actor of a Run safe to hand to the host, whose listeners may throw. It stays the real actor. */
-export function expose<Actor extends AnyActorRef>(actor: Actor, runActor: AnyActorRef, warn: Warn): Actor {
+export function expose<Actor extends AnyActorRef>(
+  actor: Actor,
+  runActor: AnyActorRef,
+  warn: Warn,
+  cancel: () => void,
+): Actor {
   if (!exposed.has(actor)) {
     const subscribe = actor.subscribe.bind(actor);
     Object.assign(actor, {
@@ -68,7 +73,7 @@ export function expose<Actor extends AnyActorRef>(actor: Actor, runActor: AnyAct
     system.inspect = (observer) => inspect(harmlessObserver(warn, observer));
     // A plain stop would orphan the calls and never settle the result.
     runActor.stop = () => {
-      runActor.send({ type: 'cancel' });
+      cancel();
       return runActor;
     };
     exposed.add(system);
