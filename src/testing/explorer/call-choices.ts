@@ -50,20 +50,22 @@ function heldChoices(replay: Replay, task: Task, held: Held): Choice[] {
 export function resultChoices({ script, witness }: Lane, task: Task): Choice[] {
   const { call, state, scope, kind } = task;
   if (kind !== 'try' || scope.isOver || state === 'waiting' || state === 'running') return [];
+  const outcomes =
+    state === 'stub'
+      ? script.results(call).map((value): Given => (value instanceof Error ? { error: value } : { value }))
+      : [state];
+  // An error may leave a doubt, which the checks of other calls see.
+  const commutes = !recordAt(call).step && outcomes.every((given) => 'value' in given);
   const name = callName(call);
   const choice = (label: string, given: Given, fault?: Fault): Choice => ({
     label: `${name} ${label}`,
     fault,
-    resultOf: recordAt(call).step ? undefined : call.id,
+    resultOf: commutes ? call.id : undefined,
     take() {
       if ('value' in given || isForModel(given.error)) witness.answered.add(call.id);
       task.deliver(given);
     },
   });
-  const outcomes =
-    state === 'stub'
-      ? script.results(call).map((value): Given => (value instanceof Error ? { error: value } : { value }))
-      : [state];
   return [
     ...outcomes.map((given) => choice(describe(given), given)),
     // A body that really ran cannot then say that it did nothing.

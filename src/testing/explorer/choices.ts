@@ -141,51 +141,43 @@ function commandChoices(replay: Replay, lane: Lane, pending: readonly Pending[])
   return choices;
 }
 
-function laneChoices(replay: Replay, lane: Lane): Choice[] {
+function* laneChoices(replay: Replay, lane: Lane): Generator<Choice> {
   const { run, stage, isRunning } = lane;
   const pending = pendingOf(lane);
   const tasks = stage.liveTasks().sort(({ call: a }, { call: b }) => (a.id < b.id ? -1 : Number(a.id > b.id)));
-  const choices = [
-    ...stage.liveRequests().flatMap((request) => modelChoices(lane, request)),
-    ...tasks.flatMap((task) => taskChoices(replay, lane, task)),
-    ...pending.flatMap((each) => answerChoices(replay, lane, each)),
-  ];
-  if (!isRunning) return choices;
-  choices.push(...[...treeOf(run)].flatMap((each) => timerChoices(replay, lane, each)));
-  choices.push({
-    label: CRASH,
-    fault: 'crash',
-    leadsTo: () => crashKey(replay, lane, false),
-    take: () => lane.crash(),
-  });
-  return run.tally.ending || !run.workspace.bound ? choices : choices.concat(commandChoices(replay, lane, pending));
+  for (const request of stage.liveRequests()) yield* modelChoices(lane, request);
+  for (const task of tasks) yield* taskChoices(replay, lane, task);
+  for (const each of pending) yield* answerChoices(replay, lane, each);
+  if (!isRunning) return;
+  for (const each of treeOf(run)) yield* timerChoices(replay, lane, each);
+  yield { label: CRASH, fault: 'crash', leadsTo: () => crashKey(replay, lane, false), take: () => lane.crash() };
+  if (!run.tally.ending && run.workspace.bound) yield* commandChoices(replay, lane, pending);
 }
 
 export const writingLane = ({ lanes }: Replay): Lane | undefined => lanes.find(({ stage }) => stage.writes.length > 0);
 
-/** Everything that the scenario allows to happen next, each under a label of its own. Nothing, once a path is over. */
-export function choicesOf(replay: Replay): Choice[] {
-  if (replay.hasEnded || replay.violations.length > 0) return [];
+/** They are made one by one, since a replay needs only the one that it follows. */
+export function* eachChoice(replay: Replay): Generator<Choice> {
+  if (replay.hasEnded || replay.violations.length > 0) return;
   const { lanes, faults } = replay;
   const writing = writingLane(replay);
   const counts = new Map<string, number>();
-  return (writing ? [writing] : lanes).flatMap((lane) =>
-    (writing ? writeChoices(replay, lane) : laneChoices(replay, lane))
-      .filter(({ fault }) => fault === undefined || faults.has(fault))
-      .map((choice) => {
-        const label =
-          lanes.length > 1 && choice.label !== COMMIT ? `Thread ${lane.index + 1}: ${choice.label}` : choice.label;
-        const count = (counts.get(label) ?? 0) + 1;
-        counts.set(label, count);
-        const { tries } = choice;
-        const own =
-          lanes.length > 1 && tries ? { tries: () => tries().map((each) => `${lane.index} ${each}`) } : undefined;
-        return label === choice.label && count === 1
-          ? choice
-          : { ...choice, ...own, label: count === 1 ? label : `${label} (${count})` };
-      }),
-  );
+  for (const lane of writing ? [writing] : lanes) {
+    for (const choice of writing ? writeChoices(replay, lane) : laneChoices(replay, lane)) {
+      const { fault, tries } = choice;
+      if (fault !== undefined && !faults.has(fault)) continue;
+      const isNamed = lanes.length > 1 && choice.label !== COMMIT;
+      const label = isNamed ? `Thread ${lane.index + 1}: ${choice.label}` : choice.label;
+      const count = (counts.get(label) ?? 0) + 1;
+      counts.set(label, count);
+      const own = isNamed && tries ? { tries: () => tries().map((each) => `${lane.index} ${each}`) } : undefined;
+      yield isNamed || count > 1 ? { ...choice, ...own, label: count === 1 ? label : `${label} (${count})` } : choice;
+    }
+  }
 }
+
+/** Everything that the scenario allows to happen next, each under a label of its own. Nothing, once a path is over. */
+export const choicesOf = (replay: Replay): Choice[] => [...eachChoice(replay)];
 
 /** Makes a choice and waits for all that follows from it. */
 export async function step(replay: Replay, choice: Pick<Choice, 'take'>): Promise<void> {

@@ -19,6 +19,7 @@ import { LEASE_MS, type Outside, Stage } from './stage.ts';
 import { NO_REPEAT, SENDABLE, Witness } from './witness.ts';
 
 type Row = Awaited<ReturnType<StoreBackend['read']>>;
+type Folded = { readonly thread: Thread; readonly seq: number };
 
 /** What the Threads of a path share. */
 export interface Shared extends Pick<Outside, 'onCode' | 'onHistoryRead' | 'now' | 'newId'> {
@@ -54,7 +55,8 @@ export class Lane {
   readonly #outside: Outside;
   readonly #threadId: string;
   #diskTime = 0;
-  #stored: { thread: Thread; seq: number } | undefined;
+  /** The Thread as far as the disk has it, and as far as the write on its way would bring it. */
+  readonly #folded: { stored?: Folded | undefined; next?: Folded | undefined } = {};
 
   constructor(index: number, spec: AnyThread, script: Script, shared: Shared) {
     this.index = index;
@@ -141,6 +143,7 @@ export class Lane {
 
   failWrite(): void {
     this.hasFailedWrite = true;
+    this.#folded.next = undefined;
     this.stage.writes.shift()?.reject(new Error('The database is away.'));
   }
 
@@ -166,21 +169,22 @@ export class Lane {
   /** Leaves mail as another process would, and has the Run look for it. */
   post(key: string, mail: Mail): void {
     this.disk?.post(this.#threadId, [MAIL + key, JSON.stringify(mail)]);
-    const { version } = this.#read() as NonNullable<Row>;
+    const { version } = this.#read(this.#folded.stored?.seq ?? 0) as NonNullable<Row>;
     for (const watcher of this.stage.watchers) watcher({ threadId: this.#threadId, version, hasMail: true });
   }
 
-  #read(): Row {
-    return this.disk?.read(this.#threadId, newsAfter(this.#stored?.seq ?? 0)) as Row;
+  #read(after: number): Row {
+    return this.disk?.read(this.#threadId, newsAfter(after)) as Row;
   }
 
-  /** The Thread as the disk has it, and its inbox. */
-  stored(): { thread: Thread | undefined; inbox: Inbox } {
-    const parts = this.#read()?.parts ?? [];
-    const { thread, seq = 0 } = this.#stored ?? {};
-    const entries = entriesIn(parts, seq);
-    if (entries.length > 0) this.#stored = { thread: fold(thread, seq, entries), seq: seq + entries.length };
-    return { thread: this.#stored?.thread, inbox: inboxIn(parts) };
+  /** The Thread and its inbox as the disk has them, or as it will once the next write has been saved. */
+  stored(when: 'stored' | 'next' = 'stored'): { thread: Thread | undefined; inbox: Inbox } {
+    const { thread, seq = 0 } = this.#folded[when] ?? {};
+    const { parts: coming = [], drop = [] } = (when === 'next' && this.stage.writes[0]?.change) || {};
+    const parts = this.#read(seq)?.parts ?? [];
+    const entries = entriesIn([...parts, ...coming], seq);
+    if (entries.length > 0) this.#folded[when] = { thread: fold(thread, seq, entries), seq: seq + entries.length };
+    return { thread: this.#folded[when]?.thread, inbox: inboxIn(parts).filter(([key]) => !drop.includes(key)) };
   }
 
   /** Drops the process, and recovers in a new one from what is on the disk. */
@@ -195,6 +199,7 @@ export class Lane {
     const { thread, inbox } = this.stored();
     const { asked, approvers } = this.witness;
     this.#diskTime += 2 * LEASE_MS;
+    this.#folded.next = undefined;
     // An answer that never reached the disk is as good as not given.
     for (const id of asked.keys()) {
       const ref: CallRef | undefined = thread && refIn(thread, id);

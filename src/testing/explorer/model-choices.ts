@@ -46,16 +46,16 @@ export function modelChoices(lane: Lane, request: HeldRequest): Choice[] {
       { label: `the stream of ${who} is cut`, fault: 'cut-stream', take: () => request.end(CUT) },
     ];
   }
-  const fail = (how: string, error: Error): Choice => ({
+  const fail = (how: string, statusCode: number, message?: string): Choice => ({
     label: `${who} ${how}`,
     fault: 'model-error',
-    take: () => request.end(error),
+    take: () => request.end(refusal(statusCode, message)),
   });
-  const failures = [fail('is overloaded', refusal(529)), fail('fails for good', refusal(401))];
+  const failures = [fail('is overloaded', 529), fail('fails for good', 401)];
   if (purpose !== undefined)
     return [{ label: `${who} writes the ${purpose}`, take: () => request.say('Done.', true) }, ...failures];
   const { messages, compaction } = run.workspace.transcript;
   if (run.setup.blueprint.config.context !== false && messages.length > 1 && !compaction)
-    failures.push(fail('finds the history too long', refusal(400, 'prompt is too long')));
+    failures.push(fail('finds the history too long', 400, 'prompt is too long'));
   return [...lane.script.replies(run, settings).flatMap((reply) => replyChoices(lane, request, reply)), ...failures];
 }

@@ -3,7 +3,7 @@ import type { Blueprint } from '../../define/blueprint.ts';
 import type { ExploreOptions } from '../report.ts';
 import { adviceFor } from './advice.ts';
 import { type Choice, COMMIT, costOf } from './choice.ts';
-import { choicesOf, step, writingLane } from './choices.ts';
+import { choicesOf, eachChoice, step, writingLane } from './choices.ts';
 import { type Edge, edgesTo, type Failing, type Graph, type State, type Trail } from './graph.ts';
 import { breachOf, judge } from './judge.ts';
 import { logsByEnding, pathOf } from './logs.ts';
@@ -20,10 +20,8 @@ export const diverged = (label: string, choices: readonly Choice[]): RunchartErr
 function follow(replay: Replay, { label }: Edge, known?: readonly Choice[]): Promise<void> {
   const writing = label === COMMIT && writingLane(replay);
   if (writing) return step(replay, { take: () => writing.commit() });
-  const choices = known ?? choicesOf(replay);
-  const choice = choices.find((each) => each.label === label);
-  if (choice === undefined) throw diverged(label, choices);
-  return step(replay, choice);
+  for (const choice of known ?? eachChoice(replay)) if (choice.label === label) return step(replay, choice);
+  throw diverged(label, choicesOf(replay));
 }
 
 /** Whether the host's own code is given every call's result, or every request. */

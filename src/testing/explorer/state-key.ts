@@ -2,7 +2,6 @@
 // code has never been seen to read.
 import { hash } from 'node:crypto';
 import { treeOf } from '../../runtime/live/live.ts';
-import { entriesIn } from '../../store/layout.ts';
 import type { CallRecord, EndedCall } from '../../thread/format.ts';
 import { isInDoubt, type Thread, type Transcript } from '../../thread/thread.ts';
 import type { Lane } from './lane.ts';
@@ -120,24 +119,25 @@ const outsideKey = (replay: Replay): unknown => [
   replay.violations,
 ];
 
-function diskKey(lane: Lane, observed: Observed, withNextWrite: boolean): unknown {
-  const { thread, inbox } = lane.stored();
-  const next = withNextWrite ? entriesIn(lane.stage.writes[0]?.change.parts ?? [], 0) : [];
-  return [thread && threadKey(thread, observed), inbox, next.map(({ seq, at, runId, ...fact }) => fact)];
+function diskKey(lane: Lane, observed: Observed, when?: 'next'): unknown {
+  const { thread, inbox } = lane.stored(when);
+  return [thread && threadKey(thread, observed), inbox];
+}
+
+function laneKey(lane: Lane, observed: Observed): unknown {
+  const next = lane.stage.writes.length > 0 && diskKey(lane, observed, 'next');
+  return [processKey(lane, observed), lane.disk && diskKey(lane, observed), next];
 }
 
 export const stateKey = (replay: Replay): string =>
-  digest([
-    outsideKey(replay),
-    replay.lanes.map((lane) => [processKey(lane, replay.observed), lane.disk && diskKey(lane, replay.observed, true)]),
-  ]);
+  digest([outsideKey(replay), replay.lanes.map((lane) => laneKey(lane, replay.observed))]);
 
 /** The state that a crash of one process leads to, which nothing in its memory has a part in. */
 export const crashKey = (replay: Replay, dying: Lane, afterWrite: boolean): string =>
   digest([
     outsideKey(replay),
     replay.lanes.map((lane) =>
-      lane === dying ? diskKey(lane, replay.observed, afterWrite) : processKey(lane, replay.observed),
+      lane === dying ? diskKey(lane, replay.observed, afterWrite ? 'next' : undefined) : laneKey(lane, replay.observed),
     ),
   ]);
 
