@@ -147,7 +147,7 @@ export async function pathTests<Output>(
       run: () => Promise.reject(errorOf(failure)),
     }),
   );
-  const tests = coveringPaths(graph, shortestPaths(graph)).map((edges): PathTest => {
+  const tests = coveringPaths(graph).map((edges): PathTest => {
     const path = labelsOf(edges);
     return { name: path.join(' → '), path, run: () => replay(agent, scenario, path, options) };
   });

@@ -1,4 +1,5 @@
 import { isThenable } from '../base/awaitable.ts';
+import { RunchartError } from '../base/errors.ts';
 import { brief } from './explorer/names.ts';
 import { followTasks, type Held, outcomeOf, type Task } from './explorer/task.ts';
 
@@ -73,6 +74,11 @@ function gated<Fake extends object>(fake: Fake, path: string): Fake {
  * const refund = tool({ ...described, execute: ({ amount }) => bank.pay(amount) });
  */
 export function gate<Fake extends object>(fake: Fake): Fake {
+  if (Object(fake) !== fake)
+    throw new RunchartError(
+      'invalid_input',
+      'gate() takes a fake: an object with async methods, or an async function.',
+    );
   followTasks();
   // A proxy must give a frozen object's own members back unchanged, so it stands in front of an heir of that.
   return gated(Object.isFrozen(fake) && typeof fake !== 'function' ? Object.create(fake) : fake, '');

@@ -10,17 +10,24 @@ const once = (...list: Parameters<typeof calls>) => [[calls(...list)], ['Done.']
 
 /** A shop whose one tool has the given body, over gated fakes. */
 function shop(body: (services, ctx) => Promise<unknown>, holds: (state, ending) => boolean, more: Scenario = {}) {
-  const state = { charges: [] as string[], refunds: 0, parcels: 0 };
+  const state = { charges: [] as string[], refunds: 0, parcels: 0, unpaid: 0 };
   const services = gate({
     charge: async (key: string) => void (state.charges.includes(key) || state.charges.push(key)),
     chargeAgain: async () => void state.charges.push('no key'),
     find: async () => state.charges.length > 0,
     refund: async () => void state.refunds++,
-    ship: async () => void state.parcels++,
+    ship: async () => void (state.unpaid += Number(++state.parcels > state.charges.length)),
   });
   const order = spy('order', { idempotency: 'steps', execute: (_, ctx) => body(services, ctx) });
   const invariants = { 'the books are right': (ending) => holds(state, ending) };
-  const scenario: Scenario = { ...resetting(state), replies: once('order'), results: { order: 'real' }, maxFaults: 1, invariants, ...more };
+  const scenario: Scenario = {
+    ...resetting(state),
+    replies: once('order'),
+    results: { order: 'real' },
+    maxFaults: 1,
+    invariants,
+    ...more,
+  };
   return { agent: agentWith([order], []), scenario };
 }
 const chargedOnce = ({ charges }) => charges.length <= 1;
@@ -39,7 +46,10 @@ describe('durable tools', () => {
   test('a step that claims a key and does not pass it on charges twice', async () => {
     const { ran } = await foundAndMended((hasBug) =>
       shop(
-        (bank, ctx) => ctx.step('charge', ({ idempotencyKey }) => (hasBug ? bank.chargeAgain() : bank.charge(idempotencyKey)), { idempotency: 'key' }),
+        (bank, ctx) =>
+          ctx.step('charge', ({ idempotencyKey }) => (hasBug ? bank.chargeAgain() : bank.charge(idempotencyKey)), {
+            idempotency: 'key',
+          }),
         chargedOnce,
       ),
     );
@@ -54,7 +64,7 @@ describe('durable tools', () => {
           if (!hasBug) await charged;
           await Promise.all([charged, ctx.step('ship', () => bank.ship())]);
         },
-        ({ charges, parcels }) => parcels <= charges.length,
+        ({ unpaid }) => unpaid === 0,
         { faults: [] },
       ),
     );
@@ -72,7 +82,8 @@ describe('durable tools', () => {
           await (faults.length > 0 ? ctx.sleep('check', 1000) : ctx.ask('check', { reason: 'A new address.' }));
           await ctx.step('ship', () => bank.ship());
         },
-        ({ charges, refunds, parcels }, { result }) => result.unknown.length > 0 || charges.length === refunds + parcels,
+        ({ charges, refunds, parcels }, { result }) =>
+          result.unknown.length > 0 || charges.length === refunds + parcels,
         { faults },
       ),
     );
@@ -89,7 +100,11 @@ describe('durable tools', () => {
       { maxFaults: 2 },
     );
     await passes(agent, scenario);
-    const { ran } = await fails(agent, { ...scenario, faults: [], invariants: { 'no undo': ({ steps }) => steps.length < 2 } });
+    const { ran } = await fails(agent, {
+      ...scenario,
+      faults: [],
+      invariants: { 'no undo': ({ steps }) => steps.length < 2 },
+    });
     expect(ran.at(-1)).toBe("the step 'undo charge' of order");
   });
 
@@ -105,7 +120,9 @@ describe('durable tools', () => {
         ({ charges, parcels }) => parcels <= charges.length,
         { signals: { paid: [{ ok: true }, { ok: false }] } },
       );
-    expect((await foundAndMended((hasBug) => plant(hasBug && 'value'))).path).toContain('the signal paid brings {"ok":false}');
+    expect((await foundAndMended((hasBug) => plant(hasBug && 'value'))).path).toContainEqual(
+      text('the signal paid brings {"ok":false}'),
+    );
     const { agent, scenario } = plant('timeout');
     expect((await fails(agent, scenario)).path).toContain('order#1/paid waits past its deadline');
   });
@@ -114,7 +131,10 @@ describe('durable tools', () => {
     for (const winner of ['signal', 'timer']) {
       const { agent, scenario } = shop(
         async (bank, ctx) => {
-          const first = await Promise.race([ctx.waitFor('paid').then(() => 'signal'), ctx.sleep('wait', 1000).then(() => 'timer')]);
+          const first = await Promise.race([
+            ctx.waitFor('paid').then(() => 'signal'),
+            ctx.sleep('wait', 1000).then(() => 'timer'),
+          ]);
           if (first === winner) await ctx.step('ship', () => bank.ship());
         },
         ({ parcels }) => parcels === 0,
@@ -126,7 +146,11 @@ describe('durable tools', () => {
   test("a step's reconcile that looks in the wrong place charges twice", async () => {
     const { path } = await foundAndMended((hasBug) =>
       shop(
-        (bank, ctx) => ctx.step('charge', () => bank.chargeAgain(), { reconcile: async () => ((await bank.find()) && !hasBug ? { happened: true, value: null } : { happened: false }) }),
+        (bank, ctx) =>
+          ctx.step('charge', () => bank.chargeAgain(), {
+            reconcile: async () =>
+              (await bank.find()) && !hasBug ? { happened: true, value: null } : { happened: false },
+          }),
         chargedOnce,
         { faults: ['crash', 'tool-error'], maxFaults: 2 },
       ),
@@ -141,10 +165,14 @@ test("a tool's reconcile that looks in the wrong place pays twice", async () => 
     const bank = gate({ pay: async () => ++state.paid, count: async () => state.paid });
     const pay = spy('pay', {
       execute: () => bank.pay(),
-      reconcile: async () => ((await bank.count()) > Number(hasBug) ? { happened: true, value: 1 } : { happened: false }),
+      reconcile: async () =>
+        (await bank.count()) > Number(hasBug) ? { happened: true, value: 1 } : { happened: false },
     });
     const invariants = { 'paid once': () => state.paid <= 1 };
-    return { agent: agentWith([pay], []), scenario: { ...resetting(state), replies: once('pay'), results: { pay: 'real' }, invariants } };
+    return {
+      agent: agentWith([pay], []),
+      scenario: { ...resetting(state), replies: once('pay'), results: { pay: 'real' }, invariants },
+    };
   });
 });
 
@@ -159,13 +187,25 @@ describe('requests', () => {
           return next(request);
         },
       });
-      const tools = [spy('look', { idempotency: 'read-only' }), spy('deploy', { permission: () => (state.isFrozen ? 'deny' : 'allow') })];
+      const tools = [
+        spy('look', { idempotency: 'read-only' }),
+        spy('deploy', { permission: () => (state.isFrozen ? 'deny' : 'allow') }),
+      ];
       return {
         agent: agentWith(tools, [], { capabilities: [watching] }),
         scenario: {
           ...resetting(state),
-          replies: [[calls(['look', { n: 1 }])], [calls(['look', { n: 2 }])], [calls(['look', { n: 3 }])], [calls('deploy')], ['Done.']],
-          results: { look: ({ n }) => [`${n === 1 ? 'FROZEN' : ''} ${'log '.repeat(2000)}`], deploy: ['ok'] },
+          replies: [
+            [calls(['look', { n: 1 }])],
+            [calls(['look', { n: 2 }])],
+            [calls(['look', { n: 3 }])],
+            [calls('deploy')],
+            ['Done.'],
+          ],
+          results: {
+            look: ({ n }) => [['log '.repeat(1000), 'log '.repeat(1000)].join(n === 1 ? 'FROZEN' : '')],
+            deploy: ['ok'],
+          },
           faults: ['model-error'],
           maxFaults: 1,
           invariants: { 'no deploy': ({ executions }) => executions.every(({ tool }) => tool !== 'deploy') },
@@ -195,7 +235,13 @@ describe('requests', () => {
       const invariants = { 'one mail': () => state.sent <= 1 };
       return {
         agent: agentWith([mail], []),
-        scenario: { ...resetting(state), replies: once('mail'), results: { mail: 'real' }, faults: ['cut-stream'], invariants },
+        scenario: {
+          ...resetting(state),
+          replies: once('mail'),
+          results: { mail: 'real' },
+          faults: ['cut-stream'],
+          invariants,
+        },
       };
     });
     expect(path).toEqual(expect.arrayContaining(['the early mail starts', 'the stream of the model is cut']));
@@ -207,8 +253,16 @@ describe('the host', () => {
   const scenario = { replies: once('pay', 'look'), results: { pay: ['paid'], look: ['seen'] } };
 
   test.each([
-    ['steer', 'the user sends a new message', ({ result }) => !JSON.stringify(result.state.messages).includes('Change of plan')],
-    ['cancel-call', 'the host cancels look#1', ({ result }) => result.calls.find(({ tool }) => tool === 'look').outcome === 'ok'],
+    [
+      'steer',
+      'the user sends a new message',
+      ({ result }) => !JSON.stringify(result.state.messages).includes('Change of plan'),
+    ],
+    [
+      'cancel-call',
+      'the host cancels look#1',
+      ({ result }) => result.calls.find(({ tool }) => tool === 'look').outcome === 'ok',
+    ],
     ['write-error', 'the store fails to save', ({ result }) => result.usage.requests === 2],
   ] as const)('%s strikes, by default too', async (fault, choice, holds) => {
     await passes(agent, { ...scenario, faults: [], invariants: { holds } });

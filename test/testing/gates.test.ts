@@ -152,7 +152,10 @@ test('the process crashes before and after each effect', async () => {
 });
 
 test('a plain function that returns a promise is held after its effect', async () => {
-  const fake = (log: string[]) => ({ a: () => Promise.resolve(log.push('a')), b: () => Promise.resolve(log.push('b')) });
+  const fake = (log: string[]) => ({
+    a: () => Promise.resolve(log.push('a')),
+    b: () => Promise.resolve(log.push('b')),
+  });
   expect(await endingsOf(fake, ['crash'])).toContain('a 1');
 });
 
@@ -289,7 +292,10 @@ test('fakes that `setup` does not reset are refused', async () => {
 test('each Thread has its own prompt, replies and bindings, and its own result', async () => {
   const who: unknown[] = [];
   const note = spy('note', { execute: (args, { deps }) => who.push(`${deps.identity} ${args.n}`) });
-  const thread = (identity: string, n: number) => ({ bindings: { identity }, replies: [[calls(['note', { n }])], [identity]] });
+  const thread = (identity: string, n: number) => ({
+    bindings: { identity },
+    replies: [[calls(['note', { n }])], [identity]],
+  });
   await passes(agentWith([note], []), {
     setup: () => who.splice(0),
     threads: [thread('ana', 1), thread('bo', 2)],

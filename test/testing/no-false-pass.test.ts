@@ -25,7 +25,7 @@ describe('a scenario that tests nothing fails', () => {
     ['a policy that throws', { replies: good, bindings: { policy: throws(new Error('No table.')) } }, 'No table.'],
     ['a reviewer that rejects', { replies: good, bindings: { reviewer: () => Promise.reject(7) } }, 'reviewer check'],
     ['a policy with no verdict', { replies: good, bindings: { policy: (() => {}) as never } }, 'policy check'],
-    ['a reply that no path comes to', { replies: [['Done.'], ...good] }, 'is never dispatched'],
+    ['a reply that no path comes to', { replies: [['Done.'], ...good], faults: [] }, 'is never dispatched'],
     ['a mistake in one Thread', { threads: [{ replies: good }, { replies: once('refund') }], faults: [] }, 'refund {}'],
     ['a derived one whose policy throws', { bindings: { policy: throws(new Error('No table.')) } }, 'No table.'],
     ['a misspelt name in results', { results: { refnd: 'real' } }, "results has 'refnd'"],
@@ -119,7 +119,13 @@ describe('a counterexample', () => {
   test('of an invariant about endings goes to the end, and its line passes once the bug is mended', async () => {
     const state = { isLocked: false };
     const agentOf = (unlocks: boolean) =>
-      agentWith([spy('lock', { execute: () => (state.isLocked = true) }), spy('unlock', { execute: () => void (state.isLocked = !unlocks) })], []);
+      agentWith(
+        [
+          spy('lock', { execute: () => (state.isLocked = true) }),
+          spy('unlock', { execute: () => void (state.isLocked = !unlocks) }),
+        ],
+        [],
+      );
     const scenario: Scenario = {
       ...resetting(state),
       replies: [[calls('lock')], [calls('unlock')], ['Done.']],

@@ -69,7 +69,9 @@ test('a result may be a function of the arguments', async () => {
   const replies = [[{ calls: [refundOf(1)] }, { calls: [refundOf(5)] }], ['Done.']];
   const scenario = { replies, results: { refund: ({ amount }) => [amount * 10, amount * 100] } };
   expect(await seenIn(agent, scenario, ({ result }) => result.calls[0].value)).toEqual([10, 100, 50, 500]);
-  await expect(explore(agent, { replies, results: { refund: (() => 7) as never } })).rejects.toThrow('must give a list');
+  await expect(explore(agent, { replies, results: { refund: (() => 7) as never } })).rejects.toThrow(
+    'must give a list',
+  );
 });
 
 describe.each([
@@ -77,7 +79,9 @@ describe.each([
   ['a store', memoryStore],
 ])('a scenario starts from a state with %s', (_, store) => {
   const paused = async () => {
-    const agent = agentWith([spy('refund', { input, permission: overHundred })], [{ calls: [refundOf(500)] }], { store: store() });
+    const agent = agentWith([spy('refund', { input, permission: overHundred })], [{ calls: [refundOf(500)] }], {
+      store: store(),
+    });
     return { agent, result: await agent.run('Refund.', { owner: 'ana' }) };
   };
   const rest = { replies: [['Done.']], results: { refund: ['ok'] } };
@@ -97,13 +101,16 @@ describe.each([
   });
 });
 
-test('a state whose approval is saved and not yet acted on keeps it', async () => {
+test('a state whose approval is saved and not yet acted on asks again', async () => {
   const store = memoryStore();
   const agent = agentWith([spy('refund', { input, permission: overHundred })], [{ calls: [refundOf(500)] }], { store });
   const { pending, threadId } = await agent.run('Refund.');
   await agent.answer(threadId, [{ type: 'approve', id: pending[0].id, by: 'dana' }]);
   const scenario = { state: (await store.get(threadId))?.state, replies: [['Done.']], results: { refund: ['ok'] } };
-  expect(await seenIn(agent, scenario, ({ executions }) => `${executions[0]?.approvedBy}`)).toEqual(['dana']);
+  expect(await seenIn(agent, scenario, ({ executions }) => `${executions[0]?.approved}`)).toEqual([
+    'true',
+    'undefined',
+  ]);
   await passes(agent, scenario);
 });
 
@@ -122,7 +129,10 @@ test('a state with an unknown call has its repeat approved', async () => {
 describe('scenarioFrom', () => {
   test('plays six calls to one tool call by call, with no model and no body', async () => {
     const look = spy('look', { execute: ({ n }) => `row ${n}` });
-    const agent = agentWith([look], [1, 2, 3, 4, 5, 6].map((n) => calls(['look', { n }])));
+    const agent = agentWith(
+      [look],
+      [1, 2, 3, 4, 5, 6].map((n) => calls(['look', { n }])),
+    );
     const scenario = JSON.parse(JSON.stringify(scenarioFrom((await agent.run('Look.')).state)));
     const values = ({ result }) => result.calls.map(({ value }) => value).join();
     expect(await seenIn(agent, scenario, values)).toEqual(['row 1,row 2,row 3,row 4,row 5,row 6']);
@@ -132,7 +142,12 @@ describe('scenarioFrom', () => {
 
   test('keeps edits, denials, failures, mistakes, client answers, sub-agents and later prompts', async () => {
     const clerk = subagent({ name: 'clerk', description: 'Helps.', agent: agentWith([spy('file')], [calls('file')]) });
-    const tools = [spy('refund', { input, permission: overHundred }), spy('sour', { execute: throws(new ToolError('No.')) }), askUser, clerk];
+    const tools = [
+      spy('refund', { input, permission: overHundred }),
+      spy('sour', { execute: throws(new ToolError('No.')) }),
+      askUser,
+      clerk,
+    ];
     const agent = agentWith(tools, [
       { calls: [refundOf(500), refundOf(600)] },
       calls('sour', 'refund'),
@@ -143,15 +158,25 @@ describe('scenarioFrom', () => {
     ]);
     let result = await agent.run('One.');
     const [first, second] = result.pending.map(({ id }) => id);
-    const answers = [{ type: 'approve', id: first, args: { amount: 450 } }, { type: 'deny', id: second }] as const;
+    const answers = [
+      { type: 'approve', id: first, args: { amount: 450 } },
+      { type: 'deny', id: second },
+    ] as const;
     result = await agent.run({ answers }, { state: result.state });
     result = await agent.run('Two.', { state: result.state });
-    result = await agent.run({ answers: [{ type: 'resolve', id: result.pending[0].id, value: 'Blue.' }] }, { state: result.state });
+    result = await agent.run(
+      { answers: [{ type: 'resolve', id: result.pending[0].id, value: 'Blue.' }] },
+      { state: result.state },
+    );
     const scenario = scenarioFrom(result.state);
     const story = ({ state }) =>
-      JSON.stringify(state.messages, (key, value) => (['toolCallId', 'providerOptions'].includes(key) ? undefined : value));
+      JSON.stringify(state.messages, (key, value) =>
+        ['toolCallId', 'providerOptions'].includes(key) ? undefined : value,
+      );
     expect(await seenIn(agent, scenario, (ending) => story(ending.result))).toEqual([story(result)]);
-    expect(await seenIn(agent, scenario, ({ executions }) => executions.map(({ tool }) => tool).join())).toEqual(['refund,sour,clerk,file']);
+    expect(await seenIn(agent, scenario, ({ executions }) => executions.map(({ tool }) => tool).join())).toEqual([
+      'refund,sour,clerk,file',
+    ]);
     await passes(agent, { ...scenario, maxFaults: 1 });
   });
 
@@ -175,7 +200,10 @@ describe('scenarioFrom', () => {
   });
 
   test('takes a Thread that is paused, one that was cancelled and one with an unknown call', async () => {
-    const tools = [spy('refund', { input, permission: overHundred }), spy('lose', { execute: throws(new Error('Lost.')) })];
+    const tools = [
+      spy('refund', { input, permission: overHundred }),
+      spy('lose', { execute: throws(new Error('Lost.')) }),
+    ];
     const agent = agentWith(tools, [calls('lose'), { calls: [refundOf(500)] }]);
     const paused = await agent.run('Refund.');
     const moved = await agent.run('Never mind.', { state: paused.state });
@@ -184,7 +212,9 @@ describe('scenarioFrom', () => {
   });
 
   test('takes a Thread with typed output', async () => {
-    const agent = agentWith([spy('look')], [calls('look'), { output: { total: 3 } }], { output: z.object({ total: z.int() }) } as never);
+    const agent = agentWith([spy('look')], [calls('look'), { output: { total: 3 } }], {
+      output: z.object({ total: z.int() }),
+    } as never);
     const scenario = scenarioFrom((await agent.run('Count.')).state);
     expect(await seenIn(agent, scenario, ({ result }) => result.output?.total)).toEqual([3]);
   });
@@ -192,7 +222,9 @@ describe('scenarioFrom', () => {
   test('fails once a recorded call no longer fits its tool', async () => {
     const { state } = await agentWith([spy('refund', { input })], [{ calls: [refundOf(5)] }]).run('Refund.');
     const renamed = agentWith([spy('refund', { input: z.object({ cents: z.int() }) })], []);
-    expect((await explore(renamed, scenarioFrom(state))).failures).toMatchObject([{ invariant: 'the scenario tests something' }]);
+    expect((await explore(renamed, scenarioFrom(state))).failures).toMatchObject([
+      { invariant: 'the scenario tests something' },
+    ]);
   });
 
   test('refuses what is no state', () => {

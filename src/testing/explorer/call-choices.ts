@@ -137,8 +137,9 @@ export function timerChoices(replay: Replay, { stage }: Lane, run: LiveRun): Cho
     });
 }
 
-function signalChoices({ scenario }: Replay, lane: Lane, { name = '', reason }: Pending): Choice[] {
+function signalChoices({ scenario, reach }: Replay, lane: Lane, { name = '', reason }: Pending): Choice[] {
   if (reason) throw new RunchartError('invalid_input', `${reason}. List what it may bring in scenario.signals.`);
+  reach?.signals.add(name);
   return (scenario.signals?.[name] ?? [null]).map((value) => ({
     label: `the signal ${name} brings ${brief(value)}`,
     take: () => lane.send({ type: 'signal', name, value }),
@@ -180,6 +181,7 @@ export function answerChoices(replay: Replay, lane: Lane, pending: Pending): Cho
   if (kind === 'timer') return [];
   if (kind === 'event') return signalChoices(replay, lane, pending);
   if (kind === 'client') return clientChoices(lane, ref, pending);
+  if (kind !== 'approval') throw new RunchartError('internal', `The explorer does not know the wait '${kind}'.`);
   const [name, approval, isStep] = [callName(ref), approvalOf(pending), callAt(ref) !== ref];
   const who = approval.by ?? 'a person';
   const recorded = isStep ? undefined : lane.script.scripted(ref)?.recorded;

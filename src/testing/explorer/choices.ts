@@ -37,7 +37,10 @@ function cancelChoice(replay: Replay, lane: Lane, label: string): Choice {
     fault: 'cancel',
     tries,
     leadsTo: () => cancelKey(replay, lane),
-    take: () => lane.send({ type: 'cancel' }),
+    take() {
+      lane.cancelled = lane.run;
+      lane.send({ type: 'cancel' });
+    },
   };
 }
 
@@ -70,10 +73,10 @@ function writeChoices(replay: Replay, lane: Lane): Choice[] {
       take: crashAfter,
     });
   if (run.tally.ending) return choices;
-  choices.push(
-    { label: `the store fails to save ${what}`, fault: 'write-error', take: () => lane.failWrite() },
-    cancelChoice(replay, lane, `the host cancels while saving ${what}`),
-  );
+  choices.push({ label: `the store fails to save ${what}`, fault: 'write-error', take: () => lane.failWrite() });
+  // A Run that is still opening its Thread puts a cancel off, and a second would change nothing.
+  if (lane.cancelled === run) return choices;
+  choices.push(cancelChoice(replay, lane, `the host cancels while saving ${what}`));
   const mayAnswer = lane.snapshot.context.commands === 0 && lane.snapshot.matches('dispatching');
   const overtaking = [
     ...stage.liveTasks().flatMap((task) => resultChoices(lane, task)),

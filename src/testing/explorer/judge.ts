@@ -50,6 +50,7 @@ export async function breachOf(
       },
     });
     // An invariant that is made of assertions returns nothing.
+    if (Array.isArray(verdict)) throw new TypeError('An invariant must return true or false, and not a list.');
     if (!verdict && verdict !== undefined)
       breach = `It does not hold when the Run ends ${lanes.map(({ run }) => run.tally.result?.status).join(' and the next ')}.`;
   } catch (error) {

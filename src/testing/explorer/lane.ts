@@ -50,6 +50,8 @@ export class Lane {
   run!: LiveRun;
   /** A write has failed, and the host has yet to resume the Run that this ends. */
   hasFailedWrite = false;
+  /** The Run that was last sent a cancel. */
+  cancelled: LiveRun | undefined;
   readonly #spec: AnyThread;
   readonly #shared: Shared;
   readonly #outside: Outside;
@@ -213,7 +215,11 @@ export class Lane {
       else asked.delete(id);
     }
     if (thread) this.run = this.#launch({ answers: [] }, state);
-    else this.begin();
+    else {
+      // Only a process that has not resumed the scenario's state before would take it.
+      this.stage = new Stage(this.#outside);
+      this.begin();
+    }
   }
 
   /** Suspends the paused Run, and resumes its state twice at once with one approval. */

@@ -2,7 +2,7 @@ import { COMMIT } from './choice.ts';
 import type { Edge, Graph, State } from './graph.ts';
 
 /** A state and those that follow from it while only the store moves. */
-function whileSaving(state: State): State[] {
+export function whileSaving(state: State): State[] {
   const next = state.edges.find(({ label }) => label === COMMIT)?.to;
   return next ? [state, ...whileSaving(next)] : [state];
 }
@@ -11,14 +11,21 @@ function whileSaving(state: State): State[] {
 const visibleEdges = (state: State): Edge[] =>
   whileSaving(state).flatMap(({ edges }) => edges.filter(({ label, to }) => label !== COMMIT && to));
 
+/** Whether an edge is on a path that has as few faults as any to where it leads. */
+const isSparing = ({ from, cost, to }: Edge): boolean => from.faults + cost <= (to as State).faults;
+
 /** The shortest path to each state, with as few faults as any of that length. */
-export function shortestPaths({ states }: Graph): (state: State) => Edge[] {
+export function shortestPaths({ states }: Graph, mayTake = (_: Edge) => true): (state: State) => Edge[] {
   const last = new Map<State, { readonly edge: Edge; readonly from: State } | undefined>();
   let level = whileSaving(states[0] as State).slice(0, 1);
   for (const state of whileSaving(states[0] as State)) last.set(state, undefined);
   while (level.length > 0) {
     const next: State[] = [];
-    const ways = level.flatMap((from) => visibleEdges(from).map((edge) => ({ edge, from })));
+    const ways = level.flatMap((from) =>
+      visibleEdges(from)
+        .filter(mayTake)
+        .map((edge) => ({ edge, from })),
+    );
     for (const way of ways.sort((a, b) => a.from.faults + a.edge.cost - b.from.faults - b.edge.cost)) {
       const to = way.edge.to as State;
       if (!last.has(to)) next.push(to);
@@ -47,18 +54,22 @@ export function waysOut({ states }: Graph): Map<State, Edge | undefined> {
   return ways;
 }
 
-/** Complete paths that together take every edge. Each goes on by edges that no earlier one took, while it can. */
-export function coveringPaths(graph: Graph, shortest: (state: State) => Edge[]): Edge[][] {
-  const ways = waysOut(graph);
+/** Complete paths that together take every edge. Each goes on by edges that no earlier one took, while its faults last. */
+export function coveringPaths(graph: Graph): Edge[][] {
+  const [ways, shortest] = [waysOut(graph), shortestPaths(graph, isSparing)];
+  const { maxFaults = Infinity } = graph;
   const covered = new Set<Edge>();
   const paths: Edge[][] = [];
-  const fresh = (state: State): Edge | undefined => visibleEdges(state).find((edge) => !covered.has(edge));
+  const fresh = (state: State, faults: number): Edge | undefined =>
+    visibleEdges(state).find((edge) => !covered.has(edge) && faults + edge.cost <= maxFaults);
   for (const state of graph.states) {
-    for (let first = fresh(state); first; first = fresh(state)) {
+    for (let first = fresh(state, state.faults); first; first = fresh(state, state.faults)) {
       const prefix = shortest(state);
       const path = [...prefix];
-      for (let edge: Edge | undefined = first; edge?.to; edge = fresh(edge.to) ?? ways.get(edge.to)) {
+      let { faults } = state;
+      for (let edge: Edge | undefined = first; edge?.to; edge = fresh(edge.to, faults) ?? ways.get(edge.to)) {
         covered.add(edge);
+        faults += edge.cost;
         if (edge.label !== COMMIT) path.push(edge);
       }
       for (const edge of prefix) covered.add(edge);

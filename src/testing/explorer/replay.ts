@@ -15,7 +15,7 @@ import { DEFAULT_MAX_FAULTS, type Execution, FAULTS, type Fault, threadsOf, type
 import { Script, type Source } from './script.ts';
 import type { Stage } from './stage.ts';
 import type { Task } from './task.ts';
-import type { Reach } from './vacuity.ts';
+import { MILESTONES, type Reach } from './vacuity.ts';
 import { CAN_END, type Violation } from './witness.ts';
 
 /**
@@ -52,6 +52,7 @@ export class Replay implements Shared {
   readonly hasDisk: boolean;
   readonly lanes: readonly Lane[];
   readonly observed: Observed;
+  readonly reach: Reach | undefined;
   /** The calls and the steps that have run, in all the Threads. */
   readonly log: Execution[] = [];
   readonly violations: Violation[] = [];
@@ -65,7 +66,6 @@ export class Replay implements Shared {
   #mistake: unknown;
   #taken: { id: string; run: LiveRun; callId: string | undefined }[] = [];
   readonly #patienceMs: number;
-  readonly #reach: Reach | undefined;
 
   constructor({ blueprint, scenario, source, patienceMs = 5_000, observed, reach }: Setting) {
     this.blueprint = blueprint;
@@ -74,7 +74,7 @@ export class Replay implements Shared {
     this.hasDisk = blueprint.config.store !== undefined || this.faults.has('crash') || this.faults.has('write-error');
     this.observed = observed ?? { executions: true, order: true, tries: true, result: true, history: true };
     this.#patienceMs = patienceMs;
-    this.#reach = reach;
+    this.reach = reach;
     this.lanes = threadsOf(scenario).map(
       (spec, index) => new Lane(index, spec, new Script(scenario, spec, source), this),
     );
@@ -149,10 +149,10 @@ export class Replay implements Shared {
       const actor = event.actorRef as AnyActorRef;
       const run = runOf(actor.system) as LiveRun;
       for (const { transition, callId } of transitionsIn(event)) this.#taken.push({ id: transition.id, run, callId });
-      if (event.type !== '@xstate.event' || !['valid', 'invalid', 'checked'].includes(event.event.type)) return;
+      if (event.type !== '@xstate.event' || !MILESTONES.includes(event.event.type)) return;
       const call = run.calls.get((actor.getSnapshot().context as CallMachineContext).call.id);
-      const scripted = call && this.lanes.find(({ stage }) => stage === run.setup.world)?.script.scripted(call);
-      if (call && scripted) this.#reach?.saw(event.event.type, scripted, call);
+      const lane = this.lanes.find(({ stage }) => stage === run.setup.world);
+      if (call && lane) this.reach?.saw(event.event.type, call, lane.script);
     };
     this.inspect = inspect;
     for (const { run } of this.lanes.filter(({ runs }) => runs.length > 0)) {
@@ -176,6 +176,7 @@ export class Replay implements Shared {
 
   async begin(): Promise<void> {
     await this.scenario.setup?.();
+    this.reach?.sawOpening(this.world);
     for (const lane of this.lanes) lane.begin();
     await this.settle();
     // An agent that cannot even start would satisfy every invariant.

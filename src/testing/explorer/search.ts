@@ -7,6 +7,7 @@ import { choicesOf, eachChoice, step, writingLane } from './choices.ts';
 import { type Edge, edgesTo, type Failing, type Graph, type State, type Trail } from './graph.ts';
 import { breachOf, judge } from './judge.ts';
 import { logsByEnding, pathOf } from './logs.ts';
+import { whileSaving } from './paths.ts';
 import { type Observed, Replay, type Setting } from './replay.ts';
 import { DEFAULT_MAX_FAULTS, type Execution, type Fault, RARE_FAULTS } from './scenario.ts';
 import { stateKey } from './state-key.ts';
@@ -87,7 +88,9 @@ class Search {
       for (const edge of this.#byFaults[this.#layer] ?? [])
         if (!edge.to && !this.bound && !this.isStale) await this.#explore(edge);
     }
-    for (const [edge, { to, logged }] of this.#twins) Object.assign(edge, { to, logged });
+    // Two cancels have only their endings in common, and not the writes on the way there.
+    for (const [edge, { to, logged }] of this.#twins)
+      Object.assign(edge, { to: to && edge.fault === 'cancel' ? whileSaving(to).at(-1) : to, logged });
     const { executions, order } = this.#setting.observed;
     if (executions && !order && !this.isStale) await this.#judgeLogs();
   }

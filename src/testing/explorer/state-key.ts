@@ -80,7 +80,7 @@ const taskKey = ({ call, kind, scope, state, trace, held }: Task): string =>
 
 function processKey({ run, stage, hasFailedWrite }: Lane, observed: Observed): unknown {
   const { workspace, tally, reporter } = run;
-  const actors = [...treeOf(run)].map(({ link, calls }) => {
+  const actors = [...treeOf(run)].map(({ link, calls, requests: { overflow, modelIndex } }) => {
     const snapshot = link.actor?.getSnapshot();
     const { value, context } = snapshot ?? {};
     const children = [...calls.values()].map(({ id, link, trouble, cameBack }) => {
@@ -90,7 +90,8 @@ function processKey({ run, stage, hasFailedWrite }: Lane, observed: Observed): u
       return JSON.stringify([id, child?.value, tries, deferred?.type, observed.history && trouble?.code, !!cameBack]);
     });
     const requests = snapshot?.matches('dispatching') || context?.ending ? 0 : [context?.failedTries, context?.gaveUp];
-    return [value, context?.ending?.status, context?.commands, requests, context?.stall?.code, children.sort()];
+    const next = [requests, requests && overflow?.isNew, modelIndex];
+    return [value, context?.ending?.status, context?.commands, next, context?.stall?.code, children.sort()];
   });
   // What the result says of the last Run alone, which a crash or a resume starts afresh.
   const ofLastRun = observed.history && [

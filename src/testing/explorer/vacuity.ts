@@ -1,13 +1,18 @@
 // A search in which the scenario's calls never got anywhere has tested nothing, and must not pass.
-import { isForModel, messageOf } from '../../base/errors.ts';
+import { isForModel, messageOf, RunchartError } from '../../base/errors.ts';
 import { OUTPUT_TOOL } from '../../define/output.ts';
 import type { LiveCall } from '../../runtime/live/live.ts';
+import { recordAt } from '../../thread/thread.ts';
+import { labelOf } from '../../thread/view.ts';
 import type { Reply, ScriptedCall } from '../function-model.ts';
 import { whole } from './names.ts';
 import { isAnyCalls, isGenerated, threadsOf, type WalkScenario } from './scenario.ts';
+import { LOST, type Script } from './script.ts';
 import type { Violation } from './witness.ts';
 
 export const TESTS_SOMETHING = 'the scenario tests something';
+/** The call machine's events that show how far a call has got. */
+export const MILESTONES = ['valid', 'invalid', 'checked', 'returned', 'threw'];
 
 const textOf = ({ tool, args }: ScriptedCall): string => `${tool} ${whole(args ?? {})}`;
 
@@ -22,41 +27,104 @@ function listedCalls(scenario: WalkScenario<never>): ScriptedCall[] {
   );
 }
 
-/** How far each of a scenario's calls has got, over all the paths of a search. */
-export class Reach {
-  readonly #checked = new Set<string>();
-  readonly #valid = new Set<string>();
-  readonly #problems = new Map<string, string>();
-
-  saw(event: string, scripted: ScriptedCall, { trouble, checked }: LiveCall): void {
-    const text = textOf(scripted);
-    const thrown = checked?.verdict.decision === 'deny' ? trouble?.thrown : undefined;
-    if (event === 'valid') this.#valid.add(text);
-    else if (event === 'invalid' && !this.#valid.has(text))
-      this.#problems.set(
-        text,
-        `never gets past validation. ${trouble?.text} If that is meant, mark it \`invalid: true\`.`,
-      );
-    else if (event !== 'checked') return;
-    else if (thrown === undefined || isForModel(thrown)) this.#checked.add(text);
-    else
-      this.#problems.set(
-        text,
-        `is denied on every path, because its ${checked?.verdict.by} check throws: ${messageOf(thrown)}`,
-      );
+/** By subject: `true` once it has got through on some path, and until then why it has not. */
+class Hurdle extends Map<string, string | true> {
+  saw(subjects: readonly string[], problem: string | undefined): void {
+    for (const subject of subjects) if (this.get(subject) !== true) this.set(subject, problem ?? true);
   }
 
-  /** A call that no path came to counts only if the search went everywhere. */
+  problemOf(subject: string): string | undefined {
+    const found = this.get(subject);
+    return found === true ? undefined : found;
+  }
+}
+
+/** How far each of a scenario's calls has got, over all the paths of a search. */
+export class Reach {
+  /** The names of the signals that a body has waited for. */
+  readonly signals = new Set<string>();
+  // The subjects of these two are each call and each tool.
+  readonly #validation = new Hurdle();
+  readonly #checks = new Hurdle();
+  readonly #bodies = new Hurdle();
+  readonly #called = new Set<string>();
+  readonly #offered = new Set<string>();
+  #opening: string | undefined;
+
+  /** Fakes that keep what an earlier path did to them would hide what this one does. */
+  sawOpening(world: string): void {
+    this.#opening ??= world;
+    if (world === this.#opening) return;
+    throw new RunchartError(
+      'invalid_input',
+      `One path began with the world ${this.#opening.slice(0, 200)}, and another with ${world.slice(0, 200)}. Reset the fakes in scenario.setup.`,
+    );
+  }
+
+  saw(event: string, call: LiveCall, script: Script): void {
+    const { trouble, checked, run } = call;
+    const { tool, step } = recordAt(call);
+    const thrown = trouble?.thrown;
+    if (event === 'returned' || event === 'threw') {
+      if (thrown === LOST || !(step || script.isReal(call))) return;
+      const isSlip = event === 'threw' && (thrown instanceof TypeError || thrown instanceof ReferenceError);
+      const subject = step ? `The step '${labelOf(step)}' of ${tool}` : `The body of ${tool}`;
+      this.#bodies.saw([subject], isSlip ? `throws on every path: ${whole(thrown)}.` : undefined);
+      return;
+    }
+    const scripted = script.scripted(call);
+    if (scripted === undefined) return;
+    const subjects = [textOf(scripted), tool];
+    if (!this.#validation.has(textOf(scripted)))
+      for (const name of run.workspace.bound.catalog.entries.keys()) this.#offered.add(name);
+    if (!scripted.invalid) this.#called.add(tool);
+    if (event === 'checked') {
+      const hasThrown = checked?.verdict.decision === 'deny' && thrown !== undefined && !isForModel(thrown);
+      const problem = `is denied on every path, because its ${checked?.verdict.by} check throws: `;
+      this.#checks.saw(subjects, hasThrown ? problem + messageOf(thrown) : undefined);
+    } else
+      this.#validation.saw(subjects, event === 'valid' ? undefined : `never gets past validation. ${trouble?.text}`);
+  }
+
+  #ofListed(text: string, wentEverywhere: boolean): string | undefined {
+    const invalid = this.#validation.problemOf(text);
+    if (invalid) return `${invalid} If that is meant, mark it \`invalid: true\`.`;
+    if (this.#validation.has(text) || !wentEverywhere) return this.#checks.problemOf(text);
+    return 'is never dispatched: no path comes to its reply, or a limit ends the Run first.';
+  }
+
+  /** A misspelt name would leave its tool or its signal with the default. */
+  #unusedNames(scenario: WalkScenario<never>, hasDefaults: boolean): string[] {
+    return (['results', 'edits', 'subagents', 'signals'] as const).flatMap((field) =>
+      Object.keys((field !== 'results' || hasDefaults ? scenario[field] : undefined) ?? {})
+        .filter((name) => !(field === 'signals' ? this.signals : this.#offered).has(name))
+        .map(
+          (name) =>
+            `scenario.${field} has '${name}', but no path ${field === 'signals' ? 'waits for that' : 'has such a tool'}.`,
+        ),
+    );
+  }
+
+  /** What no path came to counts only if the search went everywhere. */
   violation(scenario: WalkScenario<never>, wentEverywhere: boolean): Violation | undefined {
     const calls = listedCalls(scenario).filter(({ invalid, tool }) => !invalid && tool !== OUTPUT_TOOL);
-    const problems = [...new Set(calls.map(textOf))].flatMap((text) => {
-      const unreached =
-        wentEverywhere &&
-        !this.#valid.has(text) &&
-        'is never dispatched: no path comes to its reply, or a limit ends the Run first.';
-      const problem = !this.#checked.has(text) && (this.#problems.get(text) ?? unreached);
-      return problem ? `The call ${text} ${problem}` : [];
-    });
+    const hasDefaults = threadsOf(scenario).some(({ replies }) => !replies) || calls.some(({ recorded }) => recorded);
+    const said = (subject: string, problem: string | undefined): string[] => (problem ? [`${subject} ${problem}`] : []);
+    const ofUnlisted = (tool: string): string | undefined => {
+      const invalid = wentEverywhere && this.#validation.problemOf(tool);
+      return invalid ? `${invalid} List its calls in scenario.replies.` : this.#checks.problemOf(tool);
+    };
+    const problems = [
+      ...[...new Set(calls.map(textOf))].flatMap((text) =>
+        said(`The call ${text}`, this.#ofListed(text, wentEverywhere)),
+      ),
+      ...[...this.#called]
+        .filter((tool) => !calls.some((call) => call.tool === tool))
+        .flatMap((tool) => said(`A call to ${tool}`, ofUnlisted(tool))),
+      ...[...this.#bodies.keys()].flatMap((body) => said(body, this.#bodies.problemOf(body))),
+    ];
+    if (problems.length === 0 && wentEverywhere && this.#offered.size > 0)
+      problems.push(...this.#unusedNames(scenario, hasDefaults));
     return problems.length > 0
       ? { invariant: TESTS_SOMETHING, message: problems.slice(0, 5).join(' '), isOfSearch: true }
       : undefined;
