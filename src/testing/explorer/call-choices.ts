@@ -50,20 +50,22 @@ function heldChoices(replay: Replay, task: Task, held: Held): Choice[] {
 export function resultChoices({ script, witness }: Lane, task: Task): Choice[] {
   const { call, state, scope, kind } = task;
   if (kind !== 'try' || scope.isOver || state === 'waiting' || state === 'running') return [];
+  const outcomes =
+    state === 'stub'
+      ? script.results(call).map((value): Given => (value instanceof Error ? { error: value } : { value }))
+      : [state];
+  // An error may leave a doubt, which the checks of other calls see.
+  const commutes = !recordAt(call).step && outcomes.every((given) => 'value' in given);
   const name = callName(call);
   const choice = (label: string, given: Given, fault?: Fault): Choice => ({
     label: `${name} ${label}`,
     fault,
-    resultOf: recordAt(call).step ? undefined : call.id,
+    resultOf: commutes ? call.id : undefined,
     take() {
       if ('value' in given || isForModel(given.error)) witness.answered.add(call.id);
       task.deliver(given);
     },
   });
-  const outcomes =
-    state === 'stub'
-      ? script.results(call).map((value): Given => (value instanceof Error ? { error: value } : { value }))
-      : [state];
   return [
     ...outcomes.map((given) => choice(describe(given), given)),
     // A body that really ran cannot then say that it did nothing.
@@ -135,8 +137,9 @@ export function timerChoices(replay: Replay, { stage }: Lane, run: LiveRun): Cho
     });
 }
 
-function signalChoices({ scenario }: Replay, lane: Lane, { name = '', reason }: Pending): Choice[] {
+function signalChoices({ scenario, reach }: Replay, lane: Lane, { name = '', reason }: Pending): Choice[] {
   if (reason) throw new RunchartError('invalid_input', `${reason}. List what it may bring in scenario.signals.`);
+  reach?.signals.add(name);
   return (scenario.signals?.[name] ?? [null]).map((value) => ({
     label: `the signal ${name} brings ${brief(value)}`,
     take: () => lane.send({ type: 'signal', name, value }),
@@ -178,6 +181,7 @@ export function answerChoices(replay: Replay, lane: Lane, pending: Pending): Cho
   if (kind === 'timer') return [];
   if (kind === 'event') return signalChoices(replay, lane, pending);
   if (kind === 'client') return clientChoices(lane, ref, pending);
+  if (kind !== 'approval') throw new RunchartError('internal', `The explorer does not know the wait '${kind}'.`);
   const [name, approval, isStep] = [callName(ref), approvalOf(pending), callAt(ref) !== ref];
   const who = approval.by ?? 'a person';
   const recorded = isStep ? undefined : lane.script.scripted(ref)?.recorded;
