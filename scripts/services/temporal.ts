@@ -7,7 +7,10 @@ export interface Temporal extends Server {
 }
 
 /** Starts the installed Temporal CLI's development server, with its check for new versions switched off. */
-export async function startTemporal({ directory, port: wanted }: ServiceOptions): Promise<Temporal> {
+export async function startTemporal(
+  { directory, port: wanted }: ServiceOptions,
+  dynamicConfig: Record<string, number> = {},
+): Promise<Temporal> {
   const port = await freePort(wanted);
   const address = `${HOST}:${port}`;
   const env = { ...process.env, TEMPORAL_VERSION_CHECK_DISABLED: '1' };
@@ -23,6 +26,7 @@ export async function startTemporal({ directory, port: wanted }: ServiceOptions)
     '--sqlite-pragma=journal_mode=WAL',
     '--sqlite-pragma=synchronous=NORMAL',
     '--dynamic-config-value=frontend.enableServerVersionCheck=false',
+    ...Object.entries(dynamicConfig).map(([key, value]) => `--dynamic-config-value=${key}=${value}`),
   ];
   const server = run('server', 'start-dev', ...settings);
   await whenReady(server, () => run('operator', 'namespace', 'describe', '-n', 'default', '--address', address).exited);

@@ -9,7 +9,7 @@ import { freePort } from '../../scripts/services/server.ts';
 import { gate } from '../http/shop.ts';
 import { until } from '../stores/fixtures/processes.ts';
 import { bindings } from './fixtures/agent.js';
-import { useFleet } from './fixtures/fleet.ts';
+import { LONG_HISTORY, useFleet } from './fixtures/fleet.ts';
 
 const fleet = useFleet();
 
@@ -249,8 +249,8 @@ describe('when the workers go', () => {
     const { threadId, approval } = await paused();
     const { runId } = await fleet.workflow(threadId).describe();
     await fleet.end('SIGTERM');
-    // The server suggests it from 4,096 events on, and each signal is one.
-    for (let batch = 0; batch < 512; batch++) {
+    // Each signal is one event.
+    for (let batch = 0; batch < LONG_HISTORY / 8; batch++) {
       await Promise.all(Array.from({ length: 8 }, () => fleet.workflow(threadId).signal('wake')));
     }
     await fleet.staff(1);
@@ -334,6 +334,7 @@ describe('with a worker in this process', () => {
     store = memoryStore(),
     bindings = () => ({}),
     idempotency = 'none',
+    concurrency = 100,
   }) {
     const tools = [tool({ name: 'pay', description: 'Pay', input: z.object({}), timeoutMs, idempotency, execute })];
     const model = functionModel(({ step }) => (step === 0 ? { calls: [{ tool: 'pay' }] } : 'Done.'));
@@ -343,12 +344,13 @@ describe('with a worker in this process', () => {
       store,
       capabilities: [capability({ id: 'bank', tools })],
     });
-    const worker = await temporalWorker(agent, { address: fleet.address, bindings });
+    const worker = await temporalWorker(agent, { address: fleet.address, bindings, concurrency });
     const client = temporalClient(agent, { address: fleet.address });
     onTestFinished(async () => void (await Promise.all([worker.close(), client.close()])));
     const { threadId } = await client.start('Pay.');
-    const workflow = fleet.temporal.workflow.getHandle(`${worker.taskQueue}/${threadId}`);
-    return { client, threadId, store, model, workflow, closed: () => workflow.result() };
+    const workflowOf = (id: string) => fleet.temporal.workflow.getHandle(`${worker.taskQueue}/${id}`);
+    const workflow = workflowOf(threadId);
+    return { agent, client, threadId, store, model, workflow, workflowOf, closed: () => workflow.result() };
   }
 
   /** Charges, sleeps, and ships what a signal names. */
@@ -381,6 +383,27 @@ describe('with a worker in this process', () => {
     await (through === 'client' ? client.cancel(threadId) : workflow.cancel());
     const { status } = await client.result(threadId, { throughPauses: true });
     expect([status, log]).toEqual(['cancelled', ['charge', 'refund as worker']]);
+  });
+
+  test('a Thread that only waits its turn is sent no more signals', async () => {
+    const [started, { open, opened }] = [gate(), gate()];
+    const execute = () => Promise.all([started.open(), opened]);
+    const { agent, client, workflowOf } = await local({ execute, concurrency: 1 });
+    await started.opened;
+    await client.start('Pay.', { threadId: 'queued' });
+    // Once the worker has found these, one after the other, it has also looked at the older Thread twice.
+    for (const unsignalled of ['first', 'second']) {
+      await agent.answer(unsignalled, [], { prompt: 'Pay.' });
+      await until(() =>
+        workflowOf(unsignalled)
+          .describe()
+          .catch(() => false),
+      );
+    }
+    const { events } = await workflowOf('queued').fetchHistory();
+    open();
+    expect(events?.filter((event) => event.workflowExecutionSignaledEventAttributes)).toHaveLength(1);
+    expect((await client.result('queued')).output).toBe('Done.');
   });
 
   test('the server gets two heartbeats for each timeout', async () => {

@@ -8,6 +8,8 @@ export interface Signals {
   /** Starts the Thread's workflow if need be. */
   wake(threadId: string): Promise<void>;
   isOpen(threadId: string): Promise<boolean>;
+  /** Whether a worker has the Thread's activity, or is being waited for. */
+  isQueued(threadId: string): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -21,6 +23,16 @@ export async function connectSignals({ connection, namespace, taskQueue, failure
   }
   const idOf = (threadId: string): string => `${taskQueue}/${threadId}`;
 
+  async function describeOpen(threadId: string) {
+    try {
+      const described = await client.workflow.getHandle(idOf(threadId)).describe();
+      return described.status.name === 'RUNNING' ? described : undefined;
+    } catch (error) {
+      if (error instanceof temporal.WorkflowNotFoundError) return undefined;
+      throw failure(`describe Thread '${threadId}'`, error);
+    }
+  }
+
   return {
     async wake(threadId) {
       // The timeout bounds the wait for a workflow task that a worker had taken when it died.
@@ -29,14 +41,8 @@ export async function connectSignals({ connection, namespace, taskQueue, failure
         throw failure(`take Thread '${threadId}'. The input is saved, and a worker will find it`, error);
       });
     },
-    async isOpen(threadId) {
-      try {
-        return (await client.workflow.getHandle(idOf(threadId)).describe()).status.name === 'RUNNING';
-      } catch (error) {
-        if (error instanceof temporal.WorkflowNotFoundError) return false;
-        throw failure(`describe Thread '${threadId}'`, error);
-      }
-    },
+    isOpen: async (threadId) => (await describeOpen(threadId)) !== undefined,
+    isQueued: async (threadId) => Boolean((await describeOpen(threadId))?.raw.pendingActivities?.length),
     close: () => client.connection.close(),
   };
 }

@@ -28,6 +28,10 @@ export async function sweep(
     const queue = await readQueue(store, threadId);
     return queue === undefined ? agent.config.name !== undefined : queue === taskQueue;
   };
+  // A Thread that only waits its turn needs no signal. In a backlog, every worker's would swell its history.
+  async function wake(threadId: string): Promise<void> {
+    if ((await isOwn(threadId)) && !(await signals.isQueued(threadId))) await signals.wake(threadId);
+  }
   let seen = new Map<string, Sighting>();
 
   async function look(): Promise<void> {
@@ -38,7 +42,7 @@ export async function sweep(
       if (summaryIn(row).agent !== agent.name) continue;
       let sighting = seen.get(threadId);
       if (sighting && sighting.wakeAt <= Date.now()) {
-        if (await isOwn(threadId)) await signals.wake(threadId).catch(warn);
+        await wake(threadId).catch(warn);
         const wakes = sighting.wakes + 1;
         sighting = { wakes, wakeAt: Date.now() + backoffMs(4 * SWEEP_MS, wakes, Math.random()) };
       }
