@@ -63,7 +63,7 @@ const anchorsOf = (page: string) =>
       .replaceAll(' ', '-'),
   );
 
-test.each(pages)('the links of %s lead somewhere', (page) => {
+test.each([...pages, 'CHANGELOG.md', 'CONTRIBUTING.md', 'SECURITY.md'])('the links of %s lead somewhere', (page) => {
   const broken = [...textOf(page).matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
     const target = path ? join(dirname(page), path) : page;
     return !existsSync(join(root, target)) || (anchor && !anchorsOf(target).includes(anchor));
