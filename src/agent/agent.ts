@@ -28,6 +28,17 @@ interface Inferred<Capabilities, Plugins, Id> {
   readonly instructions?: string | ((ctx: RunContext<Id>) => Awaitable<string | undefined>);
 }
 
+/**
+ * Checks a configuration and builds an agent, which any number of Runs can share.
+ *
+ * @example
+ * const agent = createAgent({
+ *   model: anthropic('claude-sonnet-4-5'),
+ *   instructions: 'You work for a shop.',
+ *   capabilities: [capability({ id: 'billing', tools: [refund] })],
+ * });
+ * const { status, output, pending } = await agent.run('Refund order A1.');
+ */
 export function createAgent<
   const OutputSchema extends Schema | undefined = undefined,
   const Capabilities extends readonly Capability[] = Unsigned<Capability>,

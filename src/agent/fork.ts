@@ -14,7 +14,12 @@ const withBodiesFinished = <State extends TranscriptState>(state: State): State 
   }),
 });
 
-/** A copy of a Thread under a new id. Its pending calls are closed, so that no approval works twice. */
+/**
+ * A copy of a Thread under a new id. Its pending calls are closed, so that no approval works twice.
+ *
+ * @example
+ * const branch = await agent.run('Try it another way.', { state: forkState(result.state) });
+ */
 export function forkState(state: ThreadState): ThreadState {
   const thread = new Thread(`thread_${nanoid()}`, { ...readState(state).state, revision: 0 });
   const why = 'the conversation was forked before it was answered';

@@ -74,7 +74,13 @@ function modelOf(name: string, models: SpecOptions['models']): Model {
   return at(path, () => models(name)) ?? refuseAt(path, `is '${name}', which is not known`);
 }
 
-/** Builds an agent from parsed YAML or JSON. The spec can only name the models and capabilities that it is given. */
+/**
+ * Builds an agent from parsed YAML or JSON. The spec can only name the models and capabilities that it is given.
+ *
+ * @example
+ * const spec = { model: 'large', instructions: 'Be brief.', capabilities: ['web'] };
+ * const agent = loadSpec(spec, { models: { large: model }, capabilities: { web: webTools() } });
+ */
 export function loadSpec<Options = Record<string, unknown>>(
   data: unknown,
   options: SpecOptions<Options>,

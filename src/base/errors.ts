@@ -68,17 +68,32 @@ export class RunchartError extends Error {
   }
 }
 
-/** Throw it to have the model correct its arguments or output. The model sees the message; it uses up `retries`. */
+/**
+ * Throw it to have the model correct its arguments or output. The model sees the message; it uses up `retries`.
+ *
+ * @example
+ * if (to <= from) throw new ModelRetry('The slot must end after it starts.');
+ */
 export class ModelRetry extends Error {
   override readonly name = 'ModelRetry';
 }
 
-/** Throw it when a call certainly failed. The model sees the message. */
+/**
+ * Throw it when a call certainly failed. The model sees the message.
+ *
+ * @example
+ * if (response.status === 404) throw new ToolError('There is no such order.');
+ */
 export class ToolError extends Error {
   override readonly name = 'ToolError';
 }
 
-/** Throw it when a call went wrong and may have taken effect. It ends `unknown`, and the model sees the message. */
+/**
+ * Throw it when a call went wrong and may have taken effect. It ends `unknown`, and the model sees the message.
+ *
+ * @example
+ * if (response.status === 504) throw new UncertainError('The bank did not answer in time.');
+ */
 export class UncertainError extends Error {
   override readonly name = 'UncertainError';
 }

@@ -51,6 +51,9 @@ export interface Shape {
 /**
  * Refuses an options object that has an unknown key, a wrong value or a missing required one, naming the path.
  * A misspelt `permission` or `policy` must never pass as if it had been left out.
+ *
+ * @example
+ * checkOptions('invalid_definition', 'glossary()', options, { terms: is.listOf(is.string) }, ['terms']);
  */
 export function checkOptions(
   code: ErrorCode,

@@ -23,6 +23,12 @@ const base = clientTool({
 /**
  * A client tool for questions. Answer with `resolve`: one of the choices, a list of them if the question is
  * `multiple`, or any text if it has no choices.
+ *
+ * @example
+ * const agent = createAgent({ model, capabilities: [capability({ id: 'questions', tools: [askUser] })] });
+ * const { pending, state } = await agent.run('Book a table.');
+ * const answers = pending.map(({ id }) => ({ type: 'resolve' as const, id, value: 'At eight.' }));
+ * await agent.run({ answers }, { state });
  */
 export const askUser: TypedTool<Signature<typeof ASK_USER, Question, string | string[], Question, unknown, never>> =
   Object.freeze({

@@ -175,7 +175,13 @@ const CAPABILITY_SHAPE = {
   state: { version: is.wholeNumber(1), migrate: is.function },
 };
 
-/** A named group of tools. Their ids are `tool/<toolset id>/<name>`. */
+/**
+ * A named group of tools. Their ids are `tool/<toolset id>/<name>`.
+ *
+ * @example
+ * const billing = toolset({ id: 'billing', tools: (ctx) => (ctx.deps.owner === 'acme' ? [refund] : []) });
+ * const shop = capability({ id: 'shop', toolsets: [billing] });
+ */
 export function toolset<const Config extends ToolsetConfig>(
   config: Config & OnlyKeysOf<Config, ToolsetConfig>,
 ): Toolset<SignaturesOf<Config>>;
@@ -184,7 +190,12 @@ export function toolset(config: ToolsetConfig): Toolset {
   return Object.freeze({ ...config, kind: 'toolset' });
 }
 
-/** Tools, instructions and hooks that belong together. Tools reach an agent only inside one. */
+/**
+ * Tools, instructions and hooks that belong together. Tools reach an agent only inside one.
+ *
+ * @example
+ * const billing = capability({ id: 'billing', instructions: 'Amounts are in euros.', tools: [refund] });
+ */
 export function capability<const Config extends CapabilityConfig>(
   config: Config & OnlyKeysOf<Config, CapabilityConfig>,
 ): Capability<SignaturesOf<Config>>;

@@ -30,7 +30,12 @@ const FILE = {
   filename: is.name,
 };
 
-/** A result made of text and files. Return it from a tool, and images reach the model as images. */
+/**
+ * A result made of text and files. Return it from a tool, and images reach the model as images.
+ *
+ * @example
+ * const result = toolContent([{ type: 'file', mediaType: 'image/png', data: await readFile('page.png') }]);
+ */
 export function toolContent(parts: readonly ContentPart[], value?: unknown): ToolContent {
   for (const [index, part] of parts.entries()) {
     const isFile = part?.type === 'file';

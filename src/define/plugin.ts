@@ -43,7 +43,14 @@ const SHAPE = {
   transitions: is.boolean,
 };
 
-/** A service with a lifetime of one Run. */
+/**
+ * A service with a lifetime of one Run.
+ *
+ * @example
+ * const database = plugin({ id: 'database', forRun: () => pool.connect(), close: (client) => client.release() });
+ * // A tool then gets this Run's client from ctx.deps.plugins.require(database).
+ * const agent = createAgent({ model, plugins: [database] });
+ */
 export function plugin<Instance, const Capabilities extends readonly Capability[] = readonly Capability[]>(
   config: PluginConfig<Instance, Capabilities> & { capabilities: unknown },
 ): Plugin<Instance, SignaturesIn<Capabilities>>;

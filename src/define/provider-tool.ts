@@ -106,7 +106,12 @@ function withCheckedResult<Args>(config: ProviderToolConfig<Args>, outputSchema:
 
 const SHAPE = { ...EXECUTE_SHAPE, name: is.string };
 
-/** A tool that a provider defines. */
+/**
+ * A tool that a provider defines.
+ *
+ * @example
+ * const search = providerTool(anthropic.tools.webSearch_20250305({ maxUses: 3 }), { name: 'web_search' });
+ */
 export function providerTool<Definition extends ProviderToolDefinition, Name extends string = string>(
   definition: Definition,
   config: ProviderToolConfig<InputOf<Definition>, OutputOf<Definition>> & { readonly name: Name },

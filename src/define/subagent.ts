@@ -37,7 +37,13 @@ const SHAPE = {
 
 let input: z.ZodType | undefined;
 
-/** A tool that starts a Run of another agent, with the prompt that the model writes, and returns its output. */
+/**
+ * A tool that starts a Run of another agent, with the prompt that the model writes, and returns its output.
+ *
+ * @example
+ * const askClerk = subagent({ name: 'ask_clerk', description: 'Have the clerk arrange a room.', agent: clerk });
+ * const planner = createAgent({ model, capabilities: [capability({ id: 'staff', tools: [askClerk] })] });
+ */
 export function subagent<Name extends string, Given extends Agent<unknown>>(
   config: SubagentConfig<Name, Given>,
 ): NoInfer<TypedTool<SignatureFor<Name, Given>>> & Pick<SubagentTool, 'agent'>;

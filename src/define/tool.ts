@@ -207,7 +207,18 @@ export function described({ name, description, input, providerOptions, strict }:
   return { declaration, validate: (args: unknown) => validate(withoutStrayNulls(args, inputSchema)) };
 }
 
-/** A function that the model may call. */
+/**
+ * A function that the model may call.
+ *
+ * @example
+ * const refund = tool({
+ *   name: 'refund',
+ *   description: 'Refund an order.',
+ *   input: z.object({ order: z.string(), amount: z.int().positive() }),
+ *   permission: ({ amount }) => (amount > 100 ? 'ask' : 'allow'),
+ *   execute: ({ order, amount }) => bank.refund(order, amount),
+ * });
+ */
 export function tool<const Input extends Schema, Output, Name extends string = string, Id = Identity>(
   config: ToolConfig<Input, Output, Name, Id>,
 ): NoInfer<TypedTool<SignatureFor<Name, Input, ValueOf<Output>, Needed<Id>>, Output>>;
@@ -222,7 +233,18 @@ export function tool(config: ToolConfig<Schema, unknown>): Tool {
   return Object.freeze({ ...config, kind: 'function', ...described(config) });
 }
 
-/** A tool that the host or a browser executes. Its calls are pending until a `resolve` or `reject` answers them. */
+/**
+ * A tool that the host or a browser executes. Its calls are pending until a `resolve` or `reject` answers them.
+ *
+ * @example
+ * const locate = clientTool({
+ *   name: 'locate',
+ *   description: "Read the device's position.",
+ *   idempotency: 'read-only',
+ *   input: z.object({}),
+ *   output: z.object({ latitude: z.number(), longitude: z.number() }),
+ * });
+ */
 export function clientTool<const Input extends Schema, Name extends string = string, Output extends Schema = Schema>(
   config: ClientToolConfig<Input, Name, Output>,
 ): NoInfer<TypedTool<SignatureFor<Name, Input, Infer<Output>>>>;

@@ -78,5 +78,11 @@ export function memoryBackend(now: () => number = Date.now): StoreBackend {
   };
 }
 
-/** A store that lasts as long as the process, for tests and demos. */
+/**
+ * A store that lasts as long as the process, for tests and demos.
+ *
+ * @example
+ * const agent = createAgent({ model, store: memoryStore() });
+ * await agent.run('Hello.', { threadId: 'ticket-17' });
+ */
 export const memoryStore = (options?: StoreOptions): Store => createStore(memoryBackend(), options);

@@ -119,7 +119,12 @@ async function admitCaller(backend: StoreBackend, threadId: string, caller: Call
 
 const BACKEND_METHODS = ['read', 'write', 'post', 'list', 'glance', 'delete', 'close'] as const;
 
-/** Makes a store out of a backend of your own. */
+/**
+ * Makes a store out of a backend of your own.
+ *
+ * @example
+ * const agent = createAgent({ model, store: createStore(backend, { leaseMs: 10_000 }) });
+ */
 export function createStore(backend: StoreBackend, options: StoreOptions = {}): Store {
   checkOptions('invalid_definition', 'store options', options, {
     leaseMs: (value) => is.wholeNumber(30)(value === Infinity ? 0 : value),

@@ -171,7 +171,14 @@ async function* partsOf(replies: Reply | AsyncIterable<Reply>, settings: CallSet
   yield { type: 'finish', ...tally.finish() };
 }
 
-/** A model that answers by a function. It is an ordinary provider-spec model, and takes no short cut through a Run. */
+/**
+ * A model that answers by a function. It is an ordinary provider-spec model, and takes no short cut through a Run.
+ *
+ * @example
+ * const model = functionModel(({ step }) =>
+ *   step === 0 ? { calls: [{ tool: 'refund', args: { order: 'A1', amount: 20 } }] } : 'It is refunded.',
+ * );
+ */
 export function functionModel(script: Script): ScriptedModel {
   const requests: (CallSettings & ScriptedRequest)[] = [];
   const ask = (settings: CallSettings) => {

@@ -296,6 +296,9 @@ const BACKEND_CHECKS: Record<string, (backend: StoreBackend) => Promise<void>> =
 /**
  * The tests that every store must pass, for any test runner. `makeStore` must give an empty store each time; each test
  * closes its own.
+ *
+ * @example
+ * for (const { name, run } of storeTests(async () => createStore(await emptyBackend()))) test(name, run);
  */
 export function storeTests(makeStore: () => Awaitable<Store>): StoreTest[] {
   const test = (name: string, check: (store: Store) => Promise<void>): StoreTest => ({

@@ -7,6 +7,9 @@ import { functionModel, type ScriptedModel } from './function-model.ts';
 /**
  * A model that answers each prompt by calling every tool once, with arguments made from its schema. It then gives an
  * output made from the output's schema, or else the results as JSON text.
+ *
+ * @example
+ * const { calls } = await agent.with({ model: testModel() }).run('Try every tool.');
  */
 export function testModel(): ScriptedModel {
   return functionModel((request) => {

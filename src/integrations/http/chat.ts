@@ -40,6 +40,9 @@ export interface Stored extends Found {
 /**
  * The id of the Thread behind an owner's chat. The browser picks the chat id, so the owner is part of it, at a fixed
  * length: no choice of chat id names, or takes first, a Thread of anyone else. `namespace` is the handler's, if it has one.
+ *
+ * @example
+ * const thread = await store.get(chatThreadId('customer-7', 'support'));
  */
 export function chatThreadId(owner: string, chatId: string, namespace = ''): string {
   const shape = { owner: is.name, chatId: is.name, namespace: is.string };

@@ -13,7 +13,12 @@ export interface TracingOptions {
 
 const SHAPE = { tracerProvider: is.object, captureContent: is.boolean };
 
-/** A plugin that emits OpenTelemetry spans for Runs, requests and calls, under the GenAI semantic conventions. */
+/**
+ * A plugin that emits OpenTelemetry spans for Runs, requests and calls, under the GenAI semantic conventions.
+ *
+ * @example
+ * const agent = createAgent({ name: 'clerk', model, plugins: [tracing()] });
+ */
 export function tracing(options: TracingOptions = {}): Plugin<unknown, never> {
   checkOptions('invalid_definition', 'tracing()', options, SHAPE);
   const { tracerProvider, captureContent = false } = options;

@@ -6,6 +6,9 @@ import { openPostgres } from './backend.ts';
 /**
  * Keeps Threads in PostgreSQL, for processes on any number of machines. It connects and makes its tables at the first
  * use, and needs the `pg` package.
+ *
+ * @example
+ * const agent = createAgent({ model, store: postgresStore('postgres://app@localhost/shop') });
  */
 export function postgresStore(url: string, options?: StoreOptions): Store {
   // Given no URL, `pg` would connect to whatever server is at its defaults. The message leaves out a possible password.

@@ -8,6 +8,10 @@ import { IN_MEMORY } from './open.ts';
 /**
  * Keeps Threads in a SQLite file, which any number of processes on one machine can share. The file and its folder are
  * made at the first use. On Node 20 it needs the `better-sqlite3` package.
+ *
+ * @example
+ * const agent = createAgent({ model, store: sqliteStore('threads.db') });
+ * await agent.run('Hello.', { threadId: 'ticket-17', owner: 'acme' });
  */
 export function sqliteStore(path: string, options?: StoreOptions): Store {
   // SQLite takes an empty path to mean a temporary file, so an unset variable would lose every Thread at exit.

@@ -68,7 +68,14 @@ const isConflict = (error: unknown): boolean => error instanceof RunchartError &
 const pastNote = <Value>(write: () => Promise<Value>): Promise<Value> =>
   write().catch((error) => (isConflict(error) ? write() : Promise.reject(error)));
 
-/** Starts and follows Runs that `temporalWorker`s execute. It connects at its first use. */
+/**
+ * Starts and follows Runs that `temporalWorker`s execute. It connects at its first use.
+ *
+ * @example
+ * const client = temporalClient(agent);
+ * const { threadId } = await client.start('Refund order 17.', { owner: 'acme' });
+ * const { status, pending } = await client.result(threadId);
+ */
 export function temporalClient<Output>(agent: Agent<Output>, options: TemporalOptions = {}): TemporalClient<Output> {
   const target = targetOf('temporalClient', agent, options);
   const { store } = target;

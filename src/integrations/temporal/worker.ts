@@ -31,7 +31,13 @@ const HEARTBEAT_MS = 500;
 /** The workflow's file is beside this one, compiled or not. */
 const workflowsPath = (): string => fileURLToPath(import.meta.url.replace(/worker(\.\w+)$/, 'workflow$1'));
 
-/** Runs the agent's Threads for any `temporalClient` on the same task queue. */
+/**
+ * Runs the agent's Threads for any `temporalClient` on the same task queue.
+ *
+ * @example
+ * const worker = await temporalWorker(agent, { bindings: ({ owner }) => ({ identity: { tenant: owner } }) });
+ * await worker.closed;
+ */
 export async function temporalWorker(
   given: Agent<unknown>,
   options: TemporalWorkerOptions = {},
