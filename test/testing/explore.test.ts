@@ -41,7 +41,13 @@ describe('explore', () => {
     const agent = agentWith([spy('a'), spy('b'), spy('c')], []);
     const three = { replies: [[calls('a', 'b', 'c')], ['Done.']], results: { a: [1], b: [1], c: [1] }, faults: [] };
     // The first request, the seven sets of calls that are still running, the second request, and the ending.
-    expect(await explore(agent, three)).toMatchObject({ complete: true, states: 10, transitions: 1 + 12 + 1 });
+    expect(await explore(agent, three, { reduce: false })).toMatchObject({
+      complete: true,
+      states: 10,
+      transitions: 1 + 12 + 1,
+    });
+    // Nothing can tell those orders apart, so one is enough.
+    expect(await explore(agent, three)).toMatchObject({ complete: true, states: 6, transitions: 5 });
   });
 
   test.each([
@@ -62,10 +68,7 @@ describe('explore', () => {
     const { failures } = await explore(agent, scenario);
     expect(failures).toHaveLength(1);
     const [{ invariant, path, steps, replay: line }] = failures;
-    expect([invariant, path]).toEqual([
-      'large payments are approved',
-      ['the model calls pay {"amount":101}', 'the host cancels'],
-    ]);
+    expect([invariant, path]).toEqual(['large payments are approved', ['the model calls pay {"amount":101}']]);
     expect(steps[0].transitions).toContainEqual({ id: 'call.starting: started', call: 'pay#1' });
     const run = new Function('replay', 'agent', 'scenario', `return (async () => { ${line} })()`);
     await expect(run(replay, agent, scenario)).rejects.toThrow(
@@ -96,7 +99,12 @@ describe('explore', () => {
     const counts = new Set();
     const invariants = { count: ({ executions }) => counts.add(executions.length).size > 0 };
     const agent = agentWith([pay({ idempotency: 'key' })], []);
-    const report = await explore(agent, { ...scenario, invariants, maxFaults: Infinity });
+    const report = await explore(agent, {
+      ...scenario,
+      invariants,
+      faults: ['crash', 'timeout', 'tool-error', 'write-error'],
+      maxFaults: Infinity,
+    });
     expect([report.complete, report.failures, report.maxFaults, [...counts].sort()]).toEqual([
       true,
       [],
@@ -146,7 +154,14 @@ describe('explore', () => {
     });
     const mixed = {
       replies: [
-        [calls(['ask_user', { question: 'Sure?' }], ['pay', { amount: 500 }], 'missing')],
+        [
+          {
+            calls: [
+              ...calls(['ask_user', { question: 'Sure?' }], ['pay', { amount: 500 }]).calls,
+              { tool: 'missing', invalid: true },
+            ],
+          },
+        ],
         [{ output: {} }, { output: { paid: true } }],
       ],
       results: { pay: ['paid'], ask_user: ['yes'] },
@@ -269,9 +284,8 @@ describe('pathTests', async () => {
     });
     const all = await pathTests(careless, { ...scenario, faults: [] });
     const settled = await Promise.allSettled(all.map(({ run }) => run()));
-    expect(all.map(({ path }, index) => [path[0], settled[index].status])).toEqual([
-      ['the model calls pay {"amount":100}', 'fulfilled'],
-      ['the model calls pay {"amount":101}', 'rejected'],
-    ]);
+    expect(new Set(all.map(({ path }, index) => `${path[0]}: ${settled[index].status}`))).toEqual(
+      new Set(['the model calls pay {"amount":100}: fulfilled', 'the model calls pay {"amount":101}: rejected']),
+    );
   });
 });

@@ -169,7 +169,10 @@ class Search {
     };
   }
 
-  /** Records where a replay has got to. A state with a write on its way is passed through, and not looked up. */
+  /**
+   * Records where a replay has got to. A state with a write on its way is passed through, and not looked up, unless a
+   * write has just failed: those can follow each other for ever with no rest between.
+   */
   async #arrive(replay: Replay, trail: Trail | undefined): Promise<{ state: State; choices?: readonly Choice[] }> {
     for (const id of replay.takeTransitionIds()) this.taken.add(id);
     const { maxDepth = 200, onProgress } = this.#options;
@@ -178,7 +181,7 @@ class Search {
     const isSaving = writingLane(replay) !== undefined;
     if (hasEnded) await judge(replay);
     const choices = choicesOf(replay);
-    const key = isSaving && this.#reduces ? undefined : stateKey(replay);
+    const key = isSaving && this.#reduces && via?.fault !== 'write-error' ? undefined : stateKey(replay);
     const known = key === undefined ? undefined : this.#byKey.get(key);
     const state = known ?? {
       id: this.states.length,
@@ -242,6 +245,8 @@ class Search {
         if (replay.noise !== noise) this.#takeUpPostponed(edge);
         trail = { edge, before: trail };
         at = await this.#arrive(replay, trail);
+        // What follows a write is in no key, so only the replay that found such a state can go on from it.
+        if (at.state.isSaving && at.state.trail !== trail) return;
       }
     });
   }

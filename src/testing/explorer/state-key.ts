@@ -126,7 +126,8 @@ function diskKey(lane: Lane, observed: Observed, when?: 'next'): unknown {
 }
 
 function laneKey(lane: Lane, observed: Observed): unknown {
-  const next = lane.stage.writes.length > 0 && diskKey(lane, observed, 'next');
+  const [write] = lane.stage.writes;
+  const next = write && [write.change.status, diskKey(lane, observed, 'next')];
   return [processKey(lane, observed), lane.disk && diskKey(lane, observed), next];
 }
 
