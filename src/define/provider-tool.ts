@@ -95,10 +95,9 @@ function problemOf(definition: ProviderToolDefinition, config: ProviderToolConfi
  * The package throws on every request whose history holds JSON of the wrong shape for this tool. The work is done by
  * then, so such a result goes to the model as text.
  */
-function withCheckedResult<Args>(config: ProviderToolConfig<Args>, outputSchema: unknown) {
-  const validate = validateOf(outputSchema, `The output of tool '${config.name}'`);
-  return async (args: Args, ctx: ToolContext): Promise<unknown> => {
-    const value = await config.execute?.(args, ctx);
+function checkedResult(name: string, outputSchema: unknown): Tool['toResult'] {
+  const validate = validateOf(outputSchema, `The output of tool '${name}'`);
+  return async (value) => {
     if (value instanceof ToolContent || !(await validate(value)).issues) return value;
     return new ToolContent([{ type: 'text', text: typeof value === 'string' ? value : toJsonText(value) }], value);
   };
@@ -124,7 +123,7 @@ export function providerTool(definition: ProviderToolDefinition, config: Provide
   const id = definition.id as string;
   return Object.freeze({
     ...config,
-    ...(config.execute && hasFixedResult(id) && { execute: withCheckedResult(config, definition.outputSchema) }),
+    ...(config.execute && hasFixedResult(id) && { toResult: checkedResult(name, definition.outputSchema) }),
     kind: config.execute ? 'function' : 'provider',
     declaration: { type: 'provider', id, name, args: (definition.args ?? {}) as JsonObject } as const,
     validate: validateOf(definition.inputSchema, `The input of tool '${name}'`),

@@ -102,6 +102,8 @@ export interface Tool<Args = unknown, Output = unknown> extends ExecuteOptions<A
   /** What the model is shown. */
   readonly declaration: ToolDeclaration;
   readonly validate: Validator['validate'];
+  /** Is given what `execute` comes to, a generator's last value included, and gives the result. */
+  readonly toResult?: ((value: unknown) => unknown) | undefined;
   /** Checks a client's answer to a call with these arguments. */
   validateResult?(value: unknown, args: Args): Awaitable<Validation>;
   execute?(args: Args, ctx: ToolContext): Awaitable<Output>;

@@ -84,6 +84,15 @@ describe.each(modes.flatMap((mode) => [true, false].map((store) => ({ ...mode, s
       expect(output).toEqual({ ...patchOutput, status: 'completed' });
     });
 
+    test('a generator runs to its end, and its last value is held to that shape', async () => {
+      function* apply() {
+        yield 'Applying.';
+        yield completed();
+      }
+      const { output } = await exchange(patch(apply as never), responsesReply([patchCall]));
+      expect(output).toEqual({ ...patchOutput, status: 'completed' });
+    });
+
     test.each([
       ['fails', patch(fail), 'No such file.'],
       ['is not approved', patch(completed, 'ask'), expect.stringContaining('was not run')],

@@ -34,10 +34,12 @@ async function drain(lazy: Lazy, ctx: ToolContext, scope: LiveCall['link']['scop
 }
 
 /** Runs the tool's own function, to its end. */
-export const runOwn = (call: LiveCall, tool: Tool, ctx: ToolContext, scope: LiveCall['link']['scope']): unknown =>
-  andThen(tool.execute?.(copyPlain(call.args, false), ctx), (value) =>
-    isLazy(value) && !call.step ? drain(value, ctx, scope) : value,
+export function runOwn(call: LiveCall, tool: Tool, ctx: ToolContext, scope: LiveCall['link']['scope']): unknown {
+  const value = andThen(tool.execute?.(copyPlain(call.args, false), ctx), (given) =>
+    isLazy(given) && !call.step ? drain(given, ctx, scope) : given,
   );
+  return tool.toResult ? andThen(value, tool.toResult) : value;
+}
 
 function runTool(call: LiveCall, { tool, traits }: Entry): unknown {
   const { scope } = call.link;
