@@ -54,7 +54,14 @@ export interface TemporalClient<Output = string> {
 const START_SHAPE: Shape = { threadId: is.name, owner: is.name, metadata: is.object };
 const WATCH_SHAPE: Shape = { threadId: is.name, owner: is.name, signal: OPTIONS_SHAPE.signal as Shape };
 
-/** Starts and follows Runs that `temporalWorker`s execute. It connects at its first use. */
+/**
+ * Starts and follows Runs that `temporalWorker`s execute. It connects at its first use.
+ *
+ * @example
+ * const client = temporalClient(agent);
+ * const { threadId } = await client.start('Refund order 17.', { owner: 'acme' });
+ * const { status, pending } = await client.result(threadId);
+ */
 export function temporalClient<Output>(agent: Agent<Output>, options: TemporalOptions = {}): TemporalClient<Output> {
   const target = targetOf('temporalClient', agent, options);
   const { store, taskQueue } = target;
