@@ -1,5 +1,4 @@
 import { type Answer, createAgent, RunchartError, type Store } from 'runchart';
-import { messageOf } from '../../src/base/errors.ts';
 import { functionModel } from '../../src/testing/function-model.ts';
 import { ANSWERED, counted } from '../../visualizations/wording.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
@@ -7,21 +6,13 @@ import { openStore, storeOption } from '../load/store.ts';
 import { type OpenCall, openCalls } from '../open-calls.ts';
 import type { JsonOption } from '../perform.ts';
 import { note, print, printJson } from '../terminal/print.ts';
-import { oneLine, shellWord } from '../terminal/text.ts';
+import { oneLine, parseJson, shellWord } from '../terminal/text.ts';
 import { answererOf } from '../user.ts';
 
 interface AnswerOptions extends JsonOption {
   readonly store: string;
   readonly thread?: string;
   readonly by?: string;
-}
-
-function parseJson(what: string, text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new RunchartError('invalid_input', `${what} is not JSON: ${messageOf(error)}`);
-  }
 }
 
 async function find(store: Store, id: string, options: AnswerOptions): Promise<OpenCall> {

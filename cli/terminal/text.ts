@@ -1,3 +1,4 @@
+import { messageOf, RunchartError } from '../../src/base/errors.ts';
 import { toJsonText } from '../../src/base/json.ts';
 import { escaped, visible } from '../../visualizations/wording.ts';
 
@@ -15,6 +16,14 @@ export function oneLine(text: string, length = Infinity): string {
 export function visibleJson(value: unknown, indent?: number): string {
   const compact = toJsonText(value);
   return visible(indent ? JSON.stringify(JSON.parse(compact), null, indent) : compact);
+}
+
+export function parseJson(what: string, text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new RunchartError('invalid_input', `${what} is not JSON: ${messageOf(error)}`);
+  }
 }
 
 /** A word of a command that a person can paste into a POSIX shell. */

@@ -52,6 +52,7 @@ export async function replay<Output>(
   path: readonly string[],
   { patienceMs }: Pick<ExploreOptions, 'patienceMs'> = {},
 ): Promise<void> {
+  checkOptions('invalid_input', 'replay()', { path }, { path: is.listOf(is.string) }, ['path']);
   const setting = await settingOf(agent, scenario, patienceMs);
   const [violation] = (await playPath(setting, path)).violations;
   if (violation) throw errorOf(await counterexampleOf(setting, violation, path));

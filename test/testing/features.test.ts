@@ -16,7 +16,7 @@ function shop(body: (services, ctx) => Promise<unknown>, holds: (state, ending) 
     chargeAgain: async () => void state.charges.push('no key'),
     find: async () => state.charges.length > 0,
     refund: async () => void state.refunds++,
-    ship: async () => void (state.unpaid += Number(++state.parcels > state.charges.length)),
+    ship: async () => void (++state.parcels > state.charges.length && state.unpaid++),
   });
   const order = spy('order', { idempotency: 'steps', execute: (_, ctx) => body(services, ctx) });
   const invariants = { 'the books are right': (ending) => holds(state, ending) };

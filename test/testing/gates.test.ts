@@ -1,5 +1,5 @@
 import { ToolError } from 'runchart';
-import { explore, gate, walk } from 'runchart/testing';
+import { explore, gate, type Scenario, walk } from 'runchart/testing';
 import { describe, expect, test } from 'vitest';
 import { agentWith, calls, spy, text } from '../support/agents.ts';
 import { fails, foundAndMended, type Plant, passes, resetting } from './proof.ts';
@@ -78,8 +78,8 @@ describe.each([
       const state = { left: 100 };
       const budget = gate({
         left: async () => state.left,
-        spend: async (amount: number) => void (state.left -= amount),
-        trySpend: async (amount: number) => state.left >= amount && (state.left -= amount) >= 0,
+        spend: async (amount: number) => (state.left -= amount),
+        trySpend: async (amount: number) => state.left >= amount && budget.spend(amount),
       });
       const spend = spy('spend', {
         async execute() {
@@ -275,6 +275,29 @@ describe('a gate', () => {
       invariants: { 'no update is lost': () => state.count >= state.done },
     });
     expect(failures.map(({ invariant }) => invariant)).toEqual(['no update is lost']);
+  });
+
+  test('runs the callback of a transaction as one effect, and says what to do about a lock that blocks', async () => {
+    const state = { count: 0, done: 0 };
+    let lock = Promise.resolve();
+    const db = gate({
+      get: async () => state.count,
+      set: async (to: number) => (state.count = to),
+      transaction: async (work: () => Promise<unknown>) => work(),
+    });
+    const add = async () => db.set((await db.get()) + 1).then(() => void state.done++);
+    const agentOf = (execute: () => unknown) => agentWith([spy('a', { execute }), spy('b', { execute })], []);
+    const scenario: Scenario = {
+      ...resetting(state),
+      replies: once('a', 'b'),
+      results: { a: 'real', b: 'real' },
+      faults: [],
+      invariants: { 'no update is lost': () => state.count === state.done },
+    };
+    await fails(agentOf(add), scenario);
+    await passes(agentOf(() => db.transaction(add)), scenario);
+    const locking = agentOf(() => (lock = lock.then(add)));
+    await expect(explore(locking, scenario, { patienceMs: 300 })).rejects.toThrow('If it waits for a lock');
   });
 
   test('refuses what is neither an object nor a function', () => {

@@ -79,3 +79,21 @@ test('in the report of a walk, the refused one of two resumes is not drawn as th
   await page.getByRole('button', { name: 'refused' }).click();
   await activeState(page, 'run.failed');
 });
+
+test('with two Threads, each has its own Run and calls, and what ran says whose it was', async () => {
+  const report = await explore(shop([]).agent, {
+    threads: [{}, {}],
+    replies: [[{ calls: [refundOf(500)] }], ['Done.']],
+    results: { refund: [{ ok: true }] },
+    faults: [],
+    invariants: { 'one refund': ({ executions }) => executions.length < 2 },
+  });
+  const page = await newPage();
+  await page.setContent(reportHtml(report));
+  const names = async (label: string) => (await page.getByRole('navigation', { name: label }).getByRole('button').allInnerTexts()).sort();
+  expect([await names('Runs'), await names('Calls')]).toEqual([
+    ['Thread 1', 'Thread 2'],
+    ['Thread 1: refund#1', 'Thread 2: refund#1'],
+  ]);
+  expect(await page.locator('.ran li').allInnerTexts()).toContainEqual(expect.stringMatching(/^Thread 2: refund .*500.*approved by a person/));
+});

@@ -1,11 +1,14 @@
 // Threads that the page knows only from a store.
-import { readFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { type AgentConfig, capability, createAgent, type JournalEntry, memoryStore, type Store, tool } from 'runchart';
 import type { InspectorOptions } from 'runchart/inspect';
 import { functionModel } from 'runchart/testing';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { project, ROOT } from '../cli/project.ts';
 import { journalOf } from '../support/stores.ts';
 import { activeState, fill, press, showsStatus, useBrowser } from './browser.ts';
 import { quietInspector, refundOf, shop } from './shop.ts';
@@ -287,4 +290,30 @@ test('Download as a test gives a file that is named for the Thread and holds its
   const [code, state] = readFileSync(await download.path(), 'utf8').split('const state: ThreadState = ');
   expect(code).toContain('await explore(agent, scenarioFrom(state))');
   expect({ ...JSON.parse(state.replace(/;\n$/, '')), stored: true }).toEqual((await store.get('orders/17'))?.state);
+});
+
+test('the downloaded test runs: it passes, and it fails once the tool no longer takes the recorded call', async () => {
+  const [store, threadId] = [memoryStore(), "order '17' `${x}`"];
+  const { agent } = shop([refundOf(500)], { store });
+  const { pending } = await agent.run('Refund it.', { threadId });
+  await agent.run({ answers: pending.map(({ id }) => ({ type: 'approve', id })) }, { threadId });
+  const page = await open(store, threadId);
+  const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Download as a test')]);
+  const file = readFileSync(await download.path(), 'utf8');
+  const runWith = (field: string) => {
+    const { cwd } = project({
+      [download.suggestedFilename()]: file,
+      'agent.ts': `import { capability, createAgent, tool } from 'runchart';
+        import { testModel } from 'runchart/testing';
+        import { z } from 'zod';
+        const input = z.object({ ${field}: z.number() });
+        const refund = tool({ name: 'refund', description: 'Refunds.', input, permission: 'ask', execute: () => 1 });
+        export default createAgent({ model: testModel(), capabilities: [capability({ id: 'shop', tools: [refund] })] });`,
+    });
+    symlinkSync(join(ROOT, 'node_modules/vitest'), join(cwd, 'node_modules/vitest'));
+    const env = { PATH: process.env.PATH, NO_COLOR: '1' };
+    return spawnSync(process.execPath, ['node_modules/vitest/vitest.mjs', 'run'], { cwd, env, encoding: 'utf8' });
+  };
+  expect(runWith('amount')).toMatchObject({ status: 0, stdout: expect.stringMatching(/Tests +1 passed/) });
+  expect(runWith('cents')).toMatchObject({ status: 1, stderr: expect.stringContaining('never gets past validation') });
 });

@@ -53,14 +53,10 @@ export async function counterexampleOf(
   };
 }
 
-export function errorOf({
-  invariant,
-  message,
-  path,
-  ran,
-  replay,
-}: Omit<Counterexample, 'steps' | 'executions'>): Error {
+export function errorOf(counterexample: Counterexample): Error {
+  const { invariant, message, path, ran, replay } = counterexample;
   const list = (lines: readonly string[]): string => lines.map((line, index) => `\n  ${index + 1}. ${line}`).join('');
   const text = `"${invariant}" fails. ${message}${list(path)}\n${ran.length > 0 ? `What ran:${list(ran)}` : 'Nothing ran.'}\nTo play it again: ${replay}`;
-  return Object.assign(new Error(text), { name: 'InvariantError' });
+  // Not enumerable, since a test runner would print all its transitions.
+  return Object.defineProperty(Object.assign(new Error(text), { name: 'InvariantError' }), 'counterexample', { value: counterexample });
 }

@@ -74,15 +74,16 @@ const NEWS: Record<string, string> = {
   intent: 'the start of',
 };
 
-/** What a write is about, such as `the start of refund#1`. */
+/** What a write is about, such as `the start of refund#1`. A path tells writes in a row apart only by this. */
 export function describeWrite(thread: Thread, { parts, status, expected }: ThreadWrite): string {
   if (expected === undefined) return 'the prompt';
   if (status !== 'running') return status === 'suspended' ? 'the pause' : 'the ending';
   const latest = new Map<string, string>();
+  let last = 'the Thread';
   for (const entry of entriesIn(parts, 0)) {
-    const what = NEWS[entry.type];
-    const ref = what && 'id' in entry && entry.id !== undefined ? refIn(thread, entry.id) : undefined;
-    if (ref) latest.set(callName(ref), `${what} ${callName(ref)}`);
+    const ref = 'id' in entry && entry.id !== undefined ? refIn(thread, entry.id) : undefined;
+    if (ref && NEWS[entry.type]) latest.set(callName(ref), `${NEWS[entry.type]} ${callName(ref)}`);
+    else last = `the '${entry.type}' entry${ref ? ` of ${callName(ref)}` : ''}`;
   }
-  return [...latest.values()].join(' and ') || 'the Thread';
+  return [...latest.values()].join(' and ') || last;
 }

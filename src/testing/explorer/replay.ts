@@ -187,6 +187,13 @@ export class Replay implements Shared {
   async rest(runs: readonly LiveRun[]): Promise<void> {
     const stuck = await comeToRest(runs, this.#patienceMs);
     if (this.#mistake) throw this.#mistake;
+    // Nothing tells code that waits for a lock from code that is slow, and every later path would wait as long.
+    const isHeld = ({ held }: Task): boolean => [...held].some(({ state }) => state !== 'running');
+    if (stuck && this.lanes.some(({ stage }) => stage.liveTasks().some(isHeld)))
+      throw new RunchartError(
+        'invalid_input',
+        `The Run stayed in ${stuck} for ${this.#patienceMs} ms while other code was held at a gate. If it waits for a lock, make the fake's lock answer at once with true or false, or run the locked work inside one gated method.`,
+      );
     if (stuck) this.violate(CAN_END, `The Run stayed in ${stuck} for ${this.#patienceMs} ms.`);
   }
 

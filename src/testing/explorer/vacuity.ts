@@ -1,6 +1,9 @@
 // A search in which the scenario's calls never got anywhere has tested nothing, and must not pass.
 import { isForModel, messageOf, RunchartError } from '../../base/errors.ts';
+import { blueprintFor } from '../../define/blueprint.ts';
 import { OUTPUT_TOOL } from '../../define/output.ts';
+import type { SubagentTool } from '../../define/subagent.ts';
+import type { Tool } from '../../define/tool.ts';
 import type { LiveCall } from '../../runtime/live/live.ts';
 import { recordAt } from '../../thread/thread.ts';
 import { labelOf } from '../../thread/view.ts';
@@ -26,6 +29,14 @@ function listedCalls(scenario: WalkScenario<never>): ScriptedCall[] {
           .flatMap((reply) => (typeof reply === 'object' && reply.calls) || []),
   );
 }
+
+/** The tools of a sub-agent, as far as they are known without running it. */
+const namesInside = (tool: Tool): string[] =>
+  tool.kind === 'subagent'
+    ? blueprintFor((tool as SubagentTool).agent)
+        .capabilities.flatMap(({ tools = [] }) => tools)
+        .flatMap((each) => [each.name, ...namesInside(each)])
+    : [];
 
 /** By subject: `true` once it has got through on some path, and until then why it has not. */
 class Hurdle extends Map<string, string | true> {
@@ -76,7 +87,8 @@ export class Reach {
     if (scripted === undefined) return;
     const subjects = [textOf(scripted), tool];
     if (!this.#validation.has(textOf(scripted)))
-      for (const name of run.workspace.bound.catalog.entries.keys()) this.#offered.add(name);
+      for (const [name, entry] of run.workspace.bound.catalog.entries)
+        for (const each of [name, ...namesInside(entry.tool)]) this.#offered.add(each);
     if (!scripted.invalid) this.#called.add(tool);
     if (event === 'checked') {
       const hasThrown = checked?.verdict.decision === 'deny' && thrown !== undefined && !isForModel(thrown);

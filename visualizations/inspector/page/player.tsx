@@ -1,13 +1,22 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Counterexample, Taker } from '../../../src/testing/report.ts';
 import { marksOfPath } from '../../light.ts';
+import { visible } from '../../wording.ts';
 import { Chart, GRAPHS } from './chart.tsx';
 import { Scrubber } from './scrubber.tsx';
 
 const STEP_MS = 900;
 
+/** Names repeat from one Thread to the next, so where there are several, each name begins with its Thread. */
+function named({ id, call, run, thread }: { id: string } & Taker): { id: string } & Taker {
+  const own = (name?: string): string => `Thread ${Number(thread) + 1}${name ? `: ${name}` : ''}`;
+  if (thread === undefined) return { id, call, run };
+  return call ? { id, call: own(call) } : { id, run: own(run) };
+}
+
 /** Plays the path to a failure, one choice at a time. */
-export function Player({ failure: { message, steps, replay }, labels }: { failure: Counterexample; labels: boolean }) {
+export function Player({ failure, labels }: { failure: Counterexample; labels: boolean }) {
+  const { message, steps, ran = [], replay } = failure;
   const [position, setPosition] = useState(steps.length);
   const [playing, setPlaying] = useState(false);
   const [chosen, setChosen] = useState<Taker>({});
@@ -23,10 +32,11 @@ export function Player({ failure: { message, steps, replay }, labels }: { failur
     // A sub-agent's chart stays, so that its Run can be followed step by step.
     setChosen({ run: chosen.run });
   };
-  const taken = steps.slice(0, position).flatMap((step) => step.transitions);
+  const taken = steps.slice(0, position).flatMap((step) => step.transitions.map(named));
   const calls = taken.flatMap(({ call }) => call ?? []);
   const runs = taken.flatMap(({ run }) => run ?? []);
-  const run = runs.find((name) => name === chosen.run);
+  const hasThreads = steps[0]?.transitions[0]?.thread !== undefined;
+  const run = runs.find((name) => name === chosen.run) ?? (hasThreads ? runs.at(-1) : undefined);
   const call = chosen.call ?? calls.at(-1);
   const pathOf = ({ call, run }: Taker): string[] =>
     taken.filter((each) => each.call === call && each.run === run).map(({ id }) => id);
@@ -42,6 +52,13 @@ export function Player({ failure: { message, steps, replay }, labels }: { failur
       </button>
     ));
 
+  if (steps.length === 0) {
+    return (
+      <section class="path">
+        <p class="problem">{message}</p>
+      </section>
+    );
+  }
   return (
     <>
       <div class="panes">
@@ -54,9 +71,15 @@ export function Player({ failure: { message, steps, replay }, labels }: { failur
                   {choice}
                 </button>
                 {index + 1 === position && (
-                  <pre>{transitions.map(({ id, run, call = run }) => (call ? `${call} · ${id}` : id)).join('\n')}</pre>
+                  <pre>{transitions.map(named).map(({ id, run, call = run }) => (call ? `${call} · ${id}` : id)).join('\n')}</pre>
                 )}
               </li>
+            ))}
+          </ol>
+          <h3>{ran.length > 0 ? 'What ran' : 'Nothing ran'}</h3>
+          <ol class="ran" aria-label="What ran">
+            {ran.map((line, index) => (
+              <li key={index}>{visible(line)}</li>
             ))}
           </ol>
           {replay && <h3>To play it again</h3>}
@@ -66,7 +89,7 @@ export function Player({ failure: { message, steps, replay }, labels }: { failur
           <header class="bar">
             <h3>Run</h3>
             <nav class="tabs" aria-label="Runs">
-              {runs.length > 0 && tabs('run', [undefined, ...runs], run)}
+              {runs.length > 0 && tabs('run', hasThreads ? runs : [undefined, ...runs], run)}
             </nav>
           </header>
           <Chart machine="run" marks={marksOfPath(GRAPHS.run, pathOf({ run }))} labels={labels} />
