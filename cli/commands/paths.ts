@@ -30,7 +30,10 @@ async function givenScenario({ exports }: LoadedAgent, path: string | undefined)
   const given = 'data' in file ? file.data : (file.exports.scenario ?? file.exports.default);
   // `explore` checks the rest.
   if (isObject(given)) return given;
-  throw new RunchartError('invalid_definition', `${path ?? 'The agent'} has no scenario: { prompt, replies, results }.`);
+  throw new RunchartError(
+    'invalid_definition',
+    `${path ?? 'The agent'} has no scenario: { prompt, replies, results }.`,
+  );
 }
 
 /** The agent's own scenario was written for another conversation, so only its fakes, faults and invariants carry over. */
@@ -72,7 +75,10 @@ function show(report: Report, command: string): void {
   const { complete, failures, maxFaults, coverage } = report;
   for (const failure of failures) showFailure(failure, command);
   if (failures.length > 0) {
-    print(`${counted(failures.length, 'failure')} in ${sizeOf(report)}${complete ? '' : ', with more unexplored'}.`, 'red');
+    print(
+      `${counted(failures.length, 'failure')} in ${sizeOf(report)}${complete ? '' : ', with more unexplored'}.`,
+      'red',
+    );
     return;
   }
   const bound = maxFaults === undefined ? '' : ` with up to ${counted(maxFaults, 'fault')}`;
@@ -92,10 +98,16 @@ async function write(report: Report, file: string, title: string): Promise<void>
   note(`Report: ${file}`, 'dim');
 }
 
-async function replayed(agent: Agent<unknown>, scenario: Scenario, command: string, options: PathsOptions): Promise<ExitCode> {
+async function replayed(
+  agent: Agent<unknown>,
+  scenario: Scenario,
+  command: string,
+  options: PathsOptions,
+): Promise<ExitCode> {
   const failures = await replay(agent, scenario, parseJson('--replay', options.replay as string) as string[]).then(
     () => [],
-    (error: { counterexample?: Counterexample }) => (error?.counterexample ? [error.counterexample] : Promise.reject(error)),
+    (error: { counterexample?: Counterexample }) =>
+      error?.counterexample ? [error.counterexample] : Promise.reject(error),
   );
   if (options.json) printJson({ failures });
   else if (failures[0]) showFailure(failures[0], command);

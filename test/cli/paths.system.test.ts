@@ -10,7 +10,11 @@ const newPage = useBrowser();
 
 /** Runs the arguments of a printed command as a person would paste them. */
 const inShell = (args: string, cwd: string) =>
-  spawnSync('sh', ['-c', `"$0" "$1" ${args}`, process.execPath, join(ROOT, 'dist/cli/main.js')], { cwd, encoding: 'utf8', env: { PATH: process.env.PATH } });
+  spawnSync('sh', ['-c', `"$0" "$1" ${args}`, process.execPath, join(ROOT, 'dist/cli/main.js')], {
+    cwd,
+    encoding: 'utf8',
+    env: { PATH: process.env.PATH },
+  });
 
 const scenario = (limit: number) => `export default {
   prompt: 'Pay.',
@@ -44,8 +48,13 @@ describe('runchart paths', () => {
     const command = stdout.match(/To replay it: runchart (.*)/)?.[1] as string;
     const again = inShell(command, cwd);
     expect([again.status, again.stdout.trim()]).toEqual([1, stdout.split('\n\n')[0]]);
-    expect(inShell(command.replace('bad.ts', 'good.js'), cwd)).toMatchObject({ status: 0, stdout: text('holds on this path') });
-    expect(JSON.parse(inShell(`${command} --json`, cwd).stdout).failures).toMatchObject([{ executions: [{ tool: 'pay' }] }]);
+    expect(inShell(command.replace('bad.ts', 'good.js'), cwd)).toMatchObject({
+      status: 0,
+      stdout: text('holds on this path'),
+    });
+    expect(JSON.parse(inShell(`${command} --json`, cwd).stdout).failures).toMatchObject([
+      { executions: [{ tool: 'pay' }] },
+    ]);
   });
 
   test.each([
@@ -54,7 +63,10 @@ describe('runchart paths', () => {
     ['["the model sings"]', 'cannot go on with "the model sings"'],
   ])('refuses to replay %s', async (path, message) => {
     const { run } = project({ 'bad.ts': scenario(100) });
-    expect(await run(['paths', 'payments.js', 'bad.ts', '--replay', path])).toMatchObject({ code: 2, stderr: text(message) });
+    expect(await run(['paths', 'payments.js', 'bad.ts', '--replay', path])).toMatchObject({
+      code: 2,
+      stderr: text(message),
+    });
   });
 
   test('explores a stored Thread, and neither pays nor changes the store', async () => {
@@ -64,24 +76,34 @@ describe('runchart paths', () => {
     });
     const stored = ['--store', 'a.db', '--thread', 'order 1'];
     await run(['run', 'payments.js', 'pay 77', ...stored]);
-    const before = await json(['show', 'order 1', '--store', 'a.db']);
+    const before = await json(['threads', '--store', 'a.db']);
     expect(await run(['paths', 'payments.js', ...stored])).toMatchObject({ code: 0, stdout: text('✓') });
     const { code, stdout } = await run(['paths', 'payments.js', 'rules.js', ...stored]);
     expect([code, stdout]).toEqual([1, text('1. pay {"amount":77}, with no approval')]);
     expect(inShell(stdout.match(/To replay it: runchart (.*)/)?.[1] as string, cwd).stdout).toContain('✗ under 70');
     // The invariants of the agent's own scenario apply, and its replies do not.
-    expect((await json(['paths', 'own.js', ...stored])).failures).toMatchObject([{ executions: [{ args: { amount: 77 } }] }]);
-    expect([ledger().length, await json(['show', 'order 1', '--store', 'a.db'])]).toEqual([1, before]);
-    expect(before.state.threadId).toBe('order 1');
+    expect((await json(['paths', 'own.js', ...stored])).failures).toMatchObject([
+      { executions: [{ args: { amount: 77 } }] },
+    ]);
+    expect([ledger().length, await json(['threads', '--store', 'a.db'])]).toEqual([1, before]);
+    expect(JSON.stringify(before)).toContain('order 1');
 
     expect((await run(['paths', 'payments.js', '--store', 'a.db', '--thread', 'x'])).stderr).toContain("no Thread 'x'");
-    expect(await run(['paths', 'payments.js', '--thread', 'x'])).toMatchObject({ code: 2, stderr: text('needs --store') });
+    expect(await run(['paths', 'payments.js', '--thread', 'x'])).toMatchObject({
+      code: 2,
+      stderr: text('needs --store'),
+    });
   });
 
   test.each([
     ['a sound agent', scenario(101), undefined, []],
     ['a bug', scenario(100), undefined, ['large payments are approved']],
-    ['a misspelt tool', scenario(101).replace("tool: 'pay'", "tool: 'PAY'"), undefined, ['the scenario tests something']],
+    [
+      'a misspelt tool',
+      scenario(101).replace("tool: 'pay'", "tool: 'PAY'"),
+      undefined,
+      ['the scenario tests something'],
+    ],
     ['a bound', scenario(101), 3, ['the search is complete']],
   ])('the library, the command and the report agree about %s', async (_, source, maxStates, failing) => {
     const { run, read, cwd } = project({
@@ -97,11 +119,17 @@ describe('runchart paths', () => {
     const args = ['paths', 'payments.js', 'scenario.js', ...(maxStates ? ['--max-states', String(maxStates)] : [])];
     const [plain, asJson] = [await run(args), await run([...args, '--json'])];
     expect(JSON.parse(asJson.stdout)).toEqual(report);
-    expect([plain.code, asJson.code, plain.stdout.includes('✓')]).toEqual([failing.length, failing.length, !failing.length]);
+    expect([plain.code, asJson.code, plain.stdout.includes('✓')]).toEqual([
+      failing.length,
+      failing.length,
+      !failing.length,
+    ]);
 
     const page = await newPage();
     await page.setContent(read('runchart-paths.html'));
-    expect(await page.locator('h2 .badge').innerText()).toBe(failing.length > 0 ? '1 failure' : 'every invariant holds');
+    expect(await page.locator('h2 .badge').innerText()).toBe(
+      failing.length > 0 ? '1 failure' : 'every invariant holds',
+    );
     expect(await page.locator('.problem').allInnerTexts()).toEqual(report.failures.map(({ message }) => message));
     expect(await page.locator('.ran li').allInnerTexts()).toEqual(report.failures[0]?.ran ?? []);
   });

@@ -295,7 +295,10 @@ describe('a gate', () => {
       invariants: { 'no update is lost': () => state.count === state.done },
     };
     await fails(agentOf(add), scenario);
-    await passes(agentOf(() => db.transaction(add)), scenario);
+    await passes(
+      agentOf(() => db.transaction(add)),
+      scenario,
+    );
     const locking = agentOf(() => (lock = lock.then(add)));
     await expect(explore(locking, scenario, { patienceMs: 300 })).rejects.toThrow('If it waits for a lock');
   });

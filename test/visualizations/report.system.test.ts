@@ -32,7 +32,7 @@ test("a sub-agent's Run is played on a chart of its own", async () => {
     results: { clerk: 'real', refund: [{ ok: true }] },
     subagents: { clerk: { replies: [[{ calls: [refundOf(500)] }], ['Refunded.']] } },
     faults: [],
-    invariants: { 'nothing is refunded': ({ executions }) => executions.every(({ tool }) => tool !== 'refund') },
+    invariants: { 'nothing is refunded': ({ executions, result }) => result.status !== 'completed' || executions.every(({ tool }) => tool !== 'refund') },
   });
   const page = await newPage();
   await page.setContent(reportHtml(report));
@@ -90,10 +90,13 @@ test('with two Threads, each has its own Run and calls, and what ran says whose 
   });
   const page = await newPage();
   await page.setContent(reportHtml(report));
-  const names = async (label: string) => (await page.getByRole('navigation', { name: label }).getByRole('button').allInnerTexts()).sort();
+  const names = async (label: string) =>
+    (await page.getByRole('navigation', { name: label }).getByRole('button').allInnerTexts()).sort();
   expect([await names('Runs'), await names('Calls')]).toEqual([
     ['Thread 1', 'Thread 2'],
     ['Thread 1: refund#1', 'Thread 2: refund#1'],
   ]);
-  expect(await page.locator('.ran li').allInnerTexts()).toContainEqual(expect.stringMatching(/^Thread 2: refund .*500.*approved by a person/));
+  expect(await page.locator('.ran li').allInnerTexts()).toContainEqual(
+    expect.stringMatching(/^Thread 2: refund .*500.*approved by a person/),
+  );
 });

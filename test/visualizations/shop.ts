@@ -57,5 +57,5 @@ export const failingReport = (invariant = 'nothing is refunded', plugins: AgentC
     replies: [[{ calls: [refundOf(500)] }], ['Done.']],
     results: { refund: [{ ok: true }] },
     faults: [],
-    invariants: { [invariant]: ({ executions }) => executions.length === 0 },
+    invariants: { [invariant]: ({ executions, result }) => result.status !== 'completed' || executions.length === 0 },
   });

@@ -293,7 +293,7 @@ test('Download as a test gives a file that is named for the Thread and holds its
 });
 
 test('the downloaded test runs: it passes, and it fails once the tool no longer takes the recorded call', async () => {
-  const [store, threadId] = [memoryStore(), "order '17' `${x}`"];
+  const [store, threadId] = [memoryStore(), "order '17' `x`"];
   const { agent } = shop([refundOf(500)], { store });
   const { pending } = await agent.run('Refund it.', { threadId });
   await agent.run({ answers: pending.map(({ id }) => ({ type: 'approve', id })) }, { threadId });

@@ -9,6 +9,7 @@ import { callName, describeWrite } from './names.ts';
 import type { Replay } from './replay.ts';
 import type { HeldWrite } from './stage.ts';
 import { cancelKey, crashKey } from './state-key.ts';
+import type { Task } from './task.ts';
 
 const CRASH = 'the process crashes';
 const STEER = 'Change of plan.';
@@ -147,7 +148,9 @@ function commandChoices(replay: Replay, lane: Lane, pending: readonly Pending[])
 function* laneChoices(replay: Replay, lane: Lane): Generator<Choice> {
   const { run, stage, isRunning } = lane;
   const pending = pendingOf(lane);
-  const tasks = stage.liveTasks().sort(({ call: a }, { call: b }) => (a.id < b.id ? -1 : Number(a.id > b.id)));
+  // Two tries of one call may have choices with one label, which equal states must number alike.
+  const rank = ({ call, trace }: Task): string => `${call.id} ${trace}`;
+  const tasks = stage.liveTasks().sort((a, b) => (rank(a) < rank(b) ? -1 : Number(rank(a) > rank(b))));
   for (const request of stage.liveRequests()) yield* modelChoices(lane, request);
   for (const task of tasks) yield* taskChoices(replay, lane, task);
   for (const each of pending) yield* answerChoices(replay, lane, each);

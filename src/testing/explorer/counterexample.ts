@@ -58,5 +58,7 @@ export function errorOf(counterexample: Counterexample): Error {
   const list = (lines: readonly string[]): string => lines.map((line, index) => `\n  ${index + 1}. ${line}`).join('');
   const text = `"${invariant}" fails. ${message}${list(path)}\n${ran.length > 0 ? `What ran:${list(ran)}` : 'Nothing ran.'}\nTo play it again: ${replay}`;
   // Not enumerable, since a test runner would print all its transitions.
-  return Object.defineProperty(Object.assign(new Error(text), { name: 'InvariantError' }), 'counterexample', { value: counterexample });
+  return Object.defineProperty(Object.assign(new Error(text), { name: 'InvariantError' }), 'counterexample', {
+    value: counterexample,
+  });
 }

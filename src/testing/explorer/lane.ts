@@ -86,6 +86,10 @@ export class Lane {
     return actorOf(this.run).getSnapshot();
   }
 
+  get hasPast(): boolean {
+    return this.#spec.state !== undefined;
+  }
+
   get isRunning(): boolean {
     return this.snapshot.status === 'active';
   }

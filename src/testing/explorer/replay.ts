@@ -137,7 +137,9 @@ export class Replay implements Shared {
     this.noise++;
     const { maxTries = 1, maxReconciledTries = 1, reconciles } = call.entry?.traits ?? {};
     const most = reconciles ? maxReconciledTries : maxTries;
-    this.observed.tries ||= most > 1 && most <= (this.scenario.maxFaults ?? DEFAULT_MAX_FAULTS);
+    // A call in the state that a scenario starts from may have used some of its tries already.
+    const mayRunOut = most <= (this.scenario.maxFaults ?? DEFAULT_MAX_FAULTS) || lane.hasPast;
+    this.observed.tries ||= most > 1 && mayRunOut;
     this.log.push(lane.witness.sawExecution(call));
   }
 

@@ -71,6 +71,7 @@ const taskKey = ({ call, kind, scope, state, trace, held }: Task): string =>
   // Once its code has finished, its variables are gone.
   [
     call.id,
+    !call.early,
     kind,
     scope.isOver,
     stateText(state),

@@ -71,7 +71,12 @@ export function Player({ failure, labels }: { failure: Counterexample; labels: b
                   {choice}
                 </button>
                 {index + 1 === position && (
-                  <pre>{transitions.map(named).map(({ id, run, call = run }) => (call ? `${call} · ${id}` : id)).join('\n')}</pre>
+                  <pre>
+                    {transitions
+                      .map(named)
+                      .map(({ id, run, call = run }) => (call ? `${call} · ${id}` : id))
+                      .join('\n')}
+                  </pre>
                 )}
               </li>
             ))}
