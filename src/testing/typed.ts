@@ -138,11 +138,36 @@ type Typed<Plain extends (...args: never[]) => unknown, Form extends WalkScenari
     : [scenario: Checked<Given, Form, Replies, Edits, Subagents, Threads>, ...After<Plain>]
 ) => ReturnType<Plain>;
 
-/** Visits every state that a scenario can reach on the real runtime, and checks the invariants. */
+/**
+ * Visits every state that a scenario can reach on the real runtime, and checks the invariants wherever a path ends.
+ *
+ * @example
+ * const { failures } = await explore(agent, {
+ *   replies: [[{ calls: [{ tool: 'refund', args: { amount: 101 } }] }], ['Done.']],
+ *   results: { refund: ['refunded'] },
+ *   invariants: { 'it is approved': ({ executions }) => executions.every(({ approved }) => approved) },
+ * });
+ * assert.deepEqual(failures, []);
+ */
 export const explore = explorer.explore as Typed<typeof explorer.explore, Scenario>;
-/** Named tests, for `test.each` or any other runner, whose paths together take every transition of a scenario. */
+/**
+ * Named tests, for any runner, whose paths together take every transition that the search of a scenario took.
+ *
+ * @example
+ * for (const { name, run } of await pathTests(agent, scenario)) test(name, run);
+ */
 export const pathTests = explorer.pathTests as Typed<typeof explorer.pathTests, Scenario>;
-/** Plays one path, as a failure or a path test names it, and rejects if an invariant fails on it. */
+/**
+ * Plays one path, as a failure or a path test names it, and rejects if an invariant fails on it.
+ *
+ * @example
+ * await replay(agent, scenario, ['the model calls refund {"amount":101}']);
+ */
 export const replay = explorer.replay as Typed<typeof explorer.replay, Scenario>;
-/** Tries seeded random paths, for scenarios that are too large to explore. */
+/**
+ * Tries seeded random paths, for scenarios that are too large to explore. Replies and results may be arbitraries.
+ *
+ * @example
+ * const { failures } = await walk(agent, { ...scenario, results: { refund: fc.jsonValue() } }, { runs: 500, seed: 1 });
+ */
 export const walk = walker.walk as Typed<typeof walker.walk, WalkScenario>;

@@ -118,7 +118,7 @@ describe('durable tools', () => {
           if (ok || isCareless === 'value') await ctx.step('ship', () => bank.ship());
         },
         ({ charges, parcels }) => parcels <= charges.length,
-        { signals: { paid: [{ ok: true }, { ok: false }] } },
+        { signals: { paid: [{ ok: true }, { ok: false }] }, faults: ['timeout'] },
       );
     expect((await foundAndMended((hasBug) => plant(hasBug && 'value'))).path).toContainEqual(
       text('the signal paid brings {"ok":false}'),
@@ -138,6 +138,7 @@ describe('durable tools', () => {
           if (first === winner) await ctx.step('ship', () => bank.ship());
         },
         ({ parcels }) => parcels === 0,
+        { faults: [] },
       );
       await fails(agent, scenario);
     }

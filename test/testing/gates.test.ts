@@ -1,4 +1,4 @@
-import { ToolError } from 'runchart';
+import { capability, ToolError } from 'runchart';
 import { explore, gate, type Scenario, walk } from 'runchart/testing';
 import { describe, expect, test } from 'vitest';
 import { agentWith, calls, spy, text } from '../support/agents.ts';
@@ -64,14 +64,19 @@ describe.each([
       };
     };
 
-  test.each([
+  const strikes = [
     ['crash', 'the process crashes'],
     ['tool-error', 'add#1 loses the reply to add()'],
     ['timeout', 'add#1 times out'],
-  ] as const)('a %s lands between two effects of one body', async (fault, choice) => {
-    const { path } = await foundAndMended(keyed([fault]));
-    expect([path, path.at(-1)]).toEqual([expect.arrayContaining([choice]), text('calls add()')]);
-  });
+  ] as const;
+  // With no world, every order of two tries that run side by side is a state of its own.
+  test.each(hasWorld ? strikes : strikes.slice(0, 2))(
+    'a %s lands between two effects of one body',
+    async (fault, choice) => {
+      const { path } = await foundAndMended(keyed([fault]));
+      expect([path, path.at(-1)]).toEqual([expect.arrayContaining([choice]), text('calls add()')]);
+    },
+  );
 
   test('two Threads each check one budget, and then spend', async () => {
     const { executions, ran } = await foundAndMended((hasBug) => {
@@ -126,6 +131,31 @@ describe.each([
     });
     expect(path).toContain('the check of sell#2 calls count()');
   });
+});
+
+test('other work goes first at a gate in a wrapCall hook', async () => {
+  const state = { used: 0, sent: 0 };
+  const quota = gate({ used: async () => state.used, use: async () => state.used++ });
+  const limit = capability({
+    id: 'limit',
+    async wrapCall(_, next) {
+      if ((await quota.used()) > 0) throw new ToolError('Over quota.');
+      await quota.use();
+      return next();
+    },
+  });
+  const { path } = await fails(
+    agentWith([spy('send', { execute: () => state.sent++ })], [], { capabilities: [limit] }),
+    {
+      ...resetting(state),
+      threads: [{}, {}],
+      replies: once('send'),
+      results: { send: 'real' },
+      faults: [],
+      invariants: { 'one is sent': () => state.sent <= 1 },
+    },
+  );
+  expect(path).toContain('Thread 2: the hook of send#1 calls used()');
 });
 
 /** A tool that makes two calls to a fake, and what each ending left of them. */

@@ -122,7 +122,7 @@ describe('a counterexample', () => {
       agentWith(
         [
           spy('lock', { execute: () => (state.isLocked = true) }),
-          spy('unlock', { execute: () => (state.isLocked = !unlocks) }),
+          spy('unlock', { execute: () => void Object.assign(state, { isLocked: !unlocks }) }),
         ],
         [],
       );

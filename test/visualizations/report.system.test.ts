@@ -32,7 +32,10 @@ test("a sub-agent's Run is played on a chart of its own", async () => {
     results: { clerk: 'real', refund: [{ ok: true }] },
     subagents: { clerk: { replies: [[{ calls: [refundOf(500)] }], ['Refunded.']] } },
     faults: [],
-    invariants: { 'nothing is refunded': ({ executions, result }) => result.status !== 'completed' || executions.every(({ tool }) => tool !== 'refund') },
+    invariants: {
+      'nothing is refunded': ({ executions, result }) =>
+        result.status !== 'completed' || executions.every(({ tool }) => tool !== 'refund'),
+    },
   });
   const page = await newPage();
   await page.setContent(reportHtml(report));

@@ -74,7 +74,8 @@ async function runWrapped(call: LiveCall, entry: Entry, wrappers: readonly Capab
     return running;
   };
 
-  const [outcome] = await Promise.allSettled([from(0, [])]);
+  const hooks = (): Promise<unknown> => from(0, []);
+  const [outcome] = await Promise.allSettled([call.run.setup.world.wrap?.(call, hooks) ?? hooks()]);
   // A hook that did not wait for the tool must not end the call while the tool is still at work.
   const ofTool = await Promise.allSettled(started);
   // Only a later try can show what became of one that was lost. Nothing that a hook makes of its error can.

@@ -41,6 +41,8 @@ export interface World {
   execute(call: LiveCall, body: () => unknown): unknown;
   /** `work` runs the host's code about a call, other than the tool's own function: its checks, or `reconcile`. */
   consult<Value>(call: LiveCall, work: () => Promise<Value>): Promise<Value>;
+  /** `work` runs a call's `wrapCall` hooks. */
+  wrap?(call: LiveCall, work: () => Promise<unknown>): Promise<unknown>;
   /** The host's code has read `ctx.messages`. */
   onHistoryRead?(): void;
   store(blueprint: Blueprint): Store | undefined;

@@ -26,7 +26,7 @@ const describe = (given: Given): string =>
 function heldChoices(replay: Replay, task: Task, held: Held): Choice[] {
   const { call, kind, scope } = task;
   const { what, state } = held;
-  const who = `${kind === 'check' ? 'the check of ' : scope.isOver ? 'an earlier try of ' : ''}${callName(call)}`;
+  const who = `${kind === 'check' || kind === 'hook' ? `the ${kind} of ` : scope.isOver ? 'an earlier try of ' : ''}${callName(call)}`;
   const acting = (event: string, take: () => void) => (): void => {
     replay.act(task, event);
     take();
@@ -97,11 +97,14 @@ const TIMERS: Record<string, { readonly label?: string; readonly fault?: Fault }
 };
 
 /** The wait in or below a call whose deadline comes first. */
-function firstToExpire(call: LiveCall): { wait: OwnWait; at: number } | undefined {
+function firstToExpire(call: LiveCall): { ref: CallRef; wait: OwnWait; at: number } | undefined {
   const { thread } = call.run.workspace;
   const below = thread.below(call.id);
-  const waits = [call, ...(below ? thread.openCalls(below) : [])].flatMap((ref) => ownWaitOf(recordAt(ref)) ?? []);
-  return waits.map((wait) => ({ wait, at: deadlineOf(wait, call.run.setup.limits) })).sort((a, b) => a.at - b.at)[0];
+  const waits = [call, ...(below ? thread.openCalls(below) : [])].flatMap((ref) => {
+    const wait = ownWaitOf(recordAt(ref));
+    return wait ? { ref, wait, at: deadlineOf(wait, call.run.setup.limits) } : [];
+  });
+  return waits.sort((a, b) => a.at - b.at)[0];
 }
 
 export function timerChoices(replay: Replay, { stage }: Lane, run: LiveRun): Choice[] {
@@ -129,7 +132,7 @@ export function timerChoices(replay: Replay, { stage }: Lane, run: LiveRun): Cho
       };
       return [
         {
-          label: `${call ? callName(call) : modelName(run)} ${label}`,
+          label: `${call ? callName(first?.ref ?? call) : modelName(run)} ${label}`,
           fault,
           take,
         },

@@ -184,6 +184,10 @@ export class Stage implements World {
     });
   }
 
+  wrap(call: LiveCall, work: () => Promise<unknown>): Promise<unknown> {
+    return this.dead ? new Promise(() => {}) : this.#follow(call, 'hook', work);
+  }
+
   execute(call: LiveCall, body: () => unknown): unknown {
     if (this.dead) return new Promise(() => {});
     const isReal = call.step !== undefined || this.#outside.isReal(call);

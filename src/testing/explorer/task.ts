@@ -14,12 +14,12 @@ export interface Held {
   reply(given: Given): void;
 }
 
-/** Some of the user's code at work on one call: a try of a tool or a step, a body, or its checks. */
+/** Some of the user's code at work on one call: a try of a tool or a step, a body, its checks or its hooks. */
 export class Task {
   readonly call: LiveCall;
   /** The effect that it belongs to. The call has given up on the task once this is over. */
   readonly scope: LiveCall['link']['scope'];
-  readonly kind: 'try' | 'body' | 'check';
+  readonly kind: 'try' | 'body' | 'check' | 'hook';
   readonly held = new Set<Held>();
   /** A `stub` runs no code: the scenario says what it may give. */
   state: 'stub' | 'waiting' | 'running' | Given;
