@@ -67,7 +67,7 @@ function gated<Fake extends object>(fake: Fake, path: string): Fake {
 
 /**
  * Makes each async call to a fake a point where anything else may happen first: other work, a crash before or after
- * its effect, or the loss of its reply. Outside `explore`, `walk` and `replay`, calls pass straight through.
+ * its effect, or the loss of the call or of its reply. Outside `explore`, `walk` and `replay`, calls pass straight through.
  *
  * @example
  * const bank = gate(fakeBank);

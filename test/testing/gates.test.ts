@@ -207,6 +207,25 @@ test('a body that takes a lost reply for a refusal is found out', async () => {
   expect(path.slice(-2)).toEqual(['pay#1 loses the reply to charge()', 'pay#1 calls charge()']);
 });
 
+test('a body that takes a lost call for a success is found out', async () => {
+  const { path } = await foundAndMended((hasBug) => {
+    const state = { charges: 0, parcels: 0 };
+    const shop = gate({ charge: async () => ++state.charges, ship: async () => ++state.parcels });
+    const charge = () => (hasBug ? shop.charge().catch(() => {}) : shop.charge());
+    return {
+      agent: agentWith([spy('order', { execute: () => charge().then(() => shop.ship()) })], []),
+      scenario: {
+        ...resetting(state),
+        replies: once('order'),
+        results: { order: 'real' },
+        maxFaults: 1,
+        invariants: { 'what ships is paid for': () => state.parcels <= state.charges },
+      },
+    };
+  });
+  expect(path.slice(-2)).toEqual(['order#1 does not get through to charge()', 'order#1 calls ship()']);
+});
+
 describe('a gate', () => {
   class Bank {
     #balance = 0;

@@ -1,3 +1,4 @@
+import { capability } from 'runchart';
 import { explore, type Scenario, walk } from 'runchart/testing';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -76,6 +77,56 @@ describe('what the explorer does not know is an error', () => {
       pendingIn(thread).map((pending) => ({ ...pending, kind: 'vote' as never })),
     );
     await expect(explore(agent, scenario)).rejects.toThrow("does not know the wait 'vote'");
+  });
+});
+
+describe('results that only later code tells apart do not count as one', () => {
+  const replies = [[calls('look')], [calls(['refund', { amount: 1 }])], ['Done.']];
+  const invariants = { 'nothing is refunded': ({ executions }) => executions.every(({ tool }) => tool !== 'refund') };
+
+  test('for a policy that reads the history', async () => {
+    const policy = ({ tool }, ctx) =>
+      tool === 'look' || JSON.stringify(ctx.messages).includes('vip') ? 'allow' : 'deny';
+    const scenario = {
+      replies,
+      results: { ...results, look: ['plain', 'vip', 'other'] },
+      bindings: { policy },
+      invariants,
+    };
+    const { path } = await fails(agentWith([refund(), spy('look')], []), { ...scenario, maxFaults: 0 });
+    expect(path).toContain('look#1 returns "vip"');
+  });
+
+  test('for a hook that notes them in a variable, with no world', async () => {
+    let isVip = false;
+    const noting = capability({
+      id: 'noting',
+      async wrapCall(_, next) {
+        const value = await next();
+        isVip ||= value === 'vip';
+        return value;
+      },
+    });
+    const tools = [refund({ permission: () => (isVip ? 'allow' : 'deny') }), spy('look')];
+    await fails(agentWith(tools, [], { capabilities: [noting] }), {
+      setup: () => (isVip = false),
+      replies,
+      results: { ...results, look: ['plain', 'vip', 'other'] },
+      faults: [],
+      invariants,
+    });
+  });
+});
+
+test('with no world, a policy that counts in a variable is explored in each order', async () => {
+  const seen: unknown[] = [];
+  await fails(agentWith([refund()], []), {
+    setup: () => seen.splice(0),
+    threads: [1, 2].map((amount) => ({ replies: once(['refund', { amount }]) })),
+    results: { refund: ['ok'] },
+    bindings: { policy: ({ args }) => (seen.push(args.amount) ? 'allow' : 'deny') },
+    faults: [],
+    invariants: { 'the first is checked first': () => seen[0] !== 2 },
   });
 });
 

@@ -31,7 +31,14 @@ function heldChoices(replay: Replay, task: Task, held: Held): Choice[] {
     replay.act(task, event);
     take();
   };
-  if (typeof state === 'string') return [{ label: `${who} calls ${what}`, take: acting(what, held.perform) }];
+  if (typeof state === 'string') {
+    // It gets the same error as for a lost reply, since real code cannot tell the two apart either.
+    const drop = acting(`${what} dropped`, () => held.reply({ error: LOST }));
+    return [
+      { label: `${who} calls ${what}`, take: acting(what, held.perform) },
+      { label: `${who} does not get through to ${what}`, fault: 'tool-error', take: drop },
+    ];
+  }
   const heard = 'value' in state ? whole(state.value) : whole(state.error);
   return [
     {
