@@ -130,6 +130,21 @@ test('with no world, a policy that counts in a variable is explored in each orde
   });
 });
 
+test('with no world, the same call in two Threads runs in each order', async () => {
+  const seen: unknown[] = [];
+  const note = refund({ execute: (_, { deps }) => void seen.push(deps.identity) });
+  for (const last of ['ana', 'bo']) {
+    await fails(agentWith([note], []), {
+      setup: () => seen.splice(0),
+      threads: ['ana', 'bo'].map((identity) => ({ bindings: { identity } })),
+      replies: once(['refund', { amount: 1 }]),
+      results: { refund: 'real' },
+      faults: [],
+      invariants: { 'one is never last': () => seen[1] !== last },
+    });
+  }
+});
+
 describe('a counterexample', () => {
   const overLimit = {
     'a refund over 100 is approved': ({ executions }) =>

@@ -74,7 +74,7 @@ export class Lane {
       onRequest: ({ prompt }) => this.checkHistory(prompt),
       onExecute: (call) => shared.onExecute(this, call),
       onCleared: ({ id }) => this.witness.sawCleared(id),
-      onCode: (task) => shared.onCode(task),
+      onCode: (task, what) => shared.onCode(task, what),
       onHistoryRead: () => shared.onHistoryRead(),
       now: () => shared.now(),
       newId: () => shared.newId(),

@@ -121,16 +121,26 @@ export class Replay implements Shared {
   }
 
   /** The task's code may read the fakes behind the explorer's back, so it is taken to have seen all of them. */
-  onCode(task: Task): void {
+  #letRun(task: Task): void {
     this.noise++;
     task.saw(this.world);
   }
 
+  /** A check or a hook may change the fakes too, but a scenario with no `setup` has none. */
+  onCode(task: Task, what: string): void {
+    if (this.scenario.setup) this.act(task, what);
+    else {
+      this.#letRun(task);
+      task.saw(what);
+    }
+  }
+
   /** Real code is let go on, which may change the fakes. */
   act(task: Task, what: string): void {
-    this.onCode(task);
+    const { call, kind } = task;
+    this.#letRun(task);
     task.saw(what);
-    this.#effects = hash('sha1', `${this.#effects} ${task.call.id} ${task.kind} ${what}`, 'base64');
+    this.#effects = hash('sha1', `${this.#effects} ${call.run.setup.threadId} ${call.id} ${kind} ${what}`, 'base64');
   }
 
   onExecute(lane: Lane, call: LiveCall): void {

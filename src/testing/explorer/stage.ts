@@ -8,6 +8,7 @@ import { Ledger } from '../../store/resumed-pauses.ts';
 import { createStore, type Store } from '../../store/store.ts';
 import type { Watcher } from '../../store/watch.ts';
 import { type Reply, Tally } from '../function-model.ts';
+import { whole } from './names.ts';
 import { outcomeOf, Task } from './task.ts';
 
 export const LEASE_MS = 30_000;
@@ -38,8 +39,8 @@ export interface Outside {
   isReal(call: LiveCall): boolean;
   onRequest(settings: CallSettings): void;
   onExecute(call: LiveCall): void;
-  /** The user's code has run, or is about to. */
-  onCode(task: Task): void;
+  /** A check, a hook or a body begins or goes on, having seen `what`. */
+  onCode(task: Task, what: string): void;
   /** `reconcile` has said that a lost try did nothing. */
   onCleared(call: LiveCall): void;
   onHistoryRead(): void;
@@ -169,7 +170,7 @@ export class Stage implements World {
   #follow<Value>(call: LiveCall, kind: Task['kind'], work: () => Promise<Value>): Promise<Value> {
     const task = new Task(call, kind, 'running');
     this.tasks.add(task);
-    this.#outside.onCode(task);
+    this.#outside.onCode(task, whole(call.args));
     return task.run(work).finally(() => {
       task.state = { value: undefined };
       this.tasks.delete(task);
@@ -208,6 +209,9 @@ export class Stage implements World {
     return new Promise((resolve, reject) => {
       task.deliver = (given) => {
         this.tasks.delete(task);
+        for (const hook of this.tasks)
+          if (hook.kind === 'hook' && hook.call === call)
+            this.#outside.onCode(hook, 'value' in given ? whole(given.value) : whole(given.error));
         if ('value' in given) resolve(given.value);
         else reject(given.error);
       };
