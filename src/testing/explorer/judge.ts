@@ -83,10 +83,11 @@ function judgeLane(lane: Lane): boolean {
 /** Checks a path that has ended, or the scenario's own invariants alone on one that has been stopped short. */
 export async function judge(replay: Replay): Promise<void> {
   if (replay.hasEnded && !replay.lanes.map(judgeLane).every(Boolean)) return;
+  // A search that keeps the log out of its states judges each ending afterwards, once for each log.
+  if (replay.observed.executions && !replay.observed.order) return;
   for (const [name, holds] of Object.entries(replay.scenario.invariants ?? {})) {
     const breach = await breachOf(replay, holds);
-    // A search that keeps the log out of its states judges each ending afterwards, once for each log.
-    if (breach === undefined || breach === 'early' || (replay.observed.executions && !replay.observed.order)) continue;
+    if (breach === undefined || breach === 'early') continue;
     replay.violate(
       name,
       replay.hasEnded || breach.startsWith('It threw') ? breach : 'It breaks with the last step of this path.',
