@@ -16,7 +16,7 @@ function shop(body: (services, ctx) => Promise<unknown>, holds: (state, ending) 
     chargeAgain: async () => void state.charges.push('no key'),
     find: async () => state.charges.length > 0,
     refund: async () => void state.refunds++,
-    ship: async () => void (state.unpaid += Number(++state.parcels > state.charges.length)),
+    ship: async () => void (++state.parcels > state.charges.length && state.unpaid++),
   });
   const order = spy('order', { idempotency: 'steps', execute: (_, ctx) => body(services, ctx) });
   const invariants = { 'the books are right': (ending) => holds(state, ending) };
@@ -118,7 +118,7 @@ describe('durable tools', () => {
           if (ok || isCareless === 'value') await ctx.step('ship', () => bank.ship());
         },
         ({ charges, parcels }) => parcels <= charges.length,
-        { signals: { paid: [{ ok: true }, { ok: false }] } },
+        { signals: { paid: [{ ok: true }, { ok: false }] }, faults: ['timeout'] },
       );
     expect((await foundAndMended((hasBug) => plant(hasBug && 'value'))).path).toContainEqual(
       text('the signal paid brings {"ok":false}'),
@@ -138,6 +138,7 @@ describe('durable tools', () => {
           if (first === winner) await ctx.step('ship', () => bank.ship());
         },
         ({ parcels }) => parcels === 0,
+        { faults: [] },
       );
       await fails(agent, scenario);
     }

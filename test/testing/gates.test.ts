@@ -1,5 +1,5 @@
-import { ToolError } from 'runchart';
-import { explore, gate, walk } from 'runchart/testing';
+import { capability, ToolError } from 'runchart';
+import { explore, gate, type Scenario, walk } from 'runchart/testing';
 import { describe, expect, test } from 'vitest';
 import { agentWith, calls, spy, text } from '../support/agents.ts';
 import { fails, foundAndMended, type Plant, passes, resetting } from './proof.ts';
@@ -64,22 +64,27 @@ describe.each([
       };
     };
 
-  test.each([
+  const strikes = [
     ['crash', 'the process crashes'],
     ['tool-error', 'add#1 loses the reply to add()'],
     ['timeout', 'add#1 times out'],
-  ] as const)('a %s lands between two effects of one body', async (fault, choice) => {
-    const { path } = await foundAndMended(keyed([fault]));
-    expect([path, path.at(-1)]).toEqual([expect.arrayContaining([choice]), text('calls add()')]);
-  });
+  ] as const;
+  // With no world, every order of two tries that run side by side is a state of its own.
+  test.each(hasWorld ? strikes : strikes.slice(0, 2))(
+    'a %s lands between two effects of one body',
+    async (fault, choice) => {
+      const { path } = await foundAndMended(keyed([fault]));
+      expect([path, path.at(-1)]).toEqual([expect.arrayContaining([choice]), text('calls add()')]);
+    },
+  );
 
   test('two Threads each check one budget, and then spend', async () => {
     const { executions, ran } = await foundAndMended((hasBug) => {
       const state = { left: 100 };
       const budget = gate({
         left: async () => state.left,
-        spend: async (amount: number) => void (state.left -= amount),
-        trySpend: async (amount: number) => state.left >= amount && (state.left -= amount) >= 0,
+        spend: async (amount: number) => (state.left -= amount),
+        trySpend: async (amount: number) => state.left >= amount && budget.spend(amount),
       });
       const spend = spy('spend', {
         async execute() {
@@ -126,6 +131,31 @@ describe.each([
     });
     expect(path).toContain('the check of sell#2 calls count()');
   });
+});
+
+test('other work goes first at a gate in a wrapCall hook', async () => {
+  const state = { used: 0, sent: 0 };
+  const quota = gate({ used: async () => state.used, use: async () => state.used++ });
+  const limit = capability({
+    id: 'limit',
+    async wrapCall(_, next) {
+      if ((await quota.used()) > 0) throw new ToolError('Over quota.');
+      await quota.use();
+      return next();
+    },
+  });
+  const { path } = await fails(
+    agentWith([spy('send', { execute: () => state.sent++ })], [], { capabilities: [limit] }),
+    {
+      ...resetting(state),
+      threads: [{}, {}],
+      replies: once('send'),
+      results: { send: 'real' },
+      faults: [],
+      invariants: { 'one is sent': () => state.sent <= 1 },
+    },
+  );
+  expect(path).toContain('Thread 2: the hook of send#1 calls used()');
 });
 
 /** A tool that makes two calls to a fake, and what each ending left of them. */
@@ -175,6 +205,25 @@ test('a body that takes a lost reply for a refusal is found out', async () => {
     };
   });
   expect(path.slice(-2)).toEqual(['pay#1 loses the reply to charge()', 'pay#1 calls charge()']);
+});
+
+test('a body that takes a lost call for a success is found out', async () => {
+  const { path } = await foundAndMended((hasBug) => {
+    const state = { charges: 0, parcels: 0 };
+    const shop = gate({ charge: async () => ++state.charges, ship: async () => ++state.parcels });
+    const charge = () => (hasBug ? shop.charge().catch(() => {}) : shop.charge());
+    return {
+      agent: agentWith([spy('order', { execute: () => charge().then(() => shop.ship()) })], []),
+      scenario: {
+        ...resetting(state),
+        replies: once('order'),
+        results: { order: 'real' },
+        maxFaults: 1,
+        invariants: { 'what ships is paid for': () => state.parcels <= state.charges },
+      },
+    };
+  });
+  expect(path.slice(-2)).toEqual(['order#1 does not get through to charge()', 'order#1 calls ship()']);
 });
 
 describe('a gate', () => {
@@ -275,6 +324,32 @@ describe('a gate', () => {
       invariants: { 'no update is lost': () => state.count >= state.done },
     });
     expect(failures.map(({ invariant }) => invariant)).toEqual(['no update is lost']);
+  });
+
+  test('runs the callback of a transaction as one effect, and says what to do about a lock that blocks', async () => {
+    const state = { count: 0, done: 0 };
+    let lock = Promise.resolve();
+    const db = gate({
+      get: async () => state.count,
+      set: async (to: number) => (state.count = to),
+      transaction: async (work: () => Promise<unknown>) => work(),
+    });
+    const add = async () => db.set((await db.get()) + 1).then(() => void state.done++);
+    const agentOf = (execute: () => unknown) => agentWith([spy('a', { execute }), spy('b', { execute })], []);
+    const scenario: Scenario = {
+      ...resetting(state),
+      replies: once('a', 'b'),
+      results: { a: 'real', b: 'real' },
+      faults: [],
+      invariants: { 'no update is lost': () => state.count === state.done },
+    };
+    await fails(agentOf(add), scenario);
+    await passes(
+      agentOf(() => db.transaction(add)),
+      scenario,
+    );
+    const locking = agentOf(() => (lock = lock.then(add)));
+    await expect(explore(locking, scenario, { patienceMs: 300 })).rejects.toThrow('If it waits for a lock');
   });
 
   test('refuses what is neither an object nor a function', () => {

@@ -1,3 +1,4 @@
+import { capability } from 'runchart';
 import { explore, type Scenario, walk } from 'runchart/testing';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -79,6 +80,71 @@ describe('what the explorer does not know is an error', () => {
   });
 });
 
+describe('results that only later code tells apart do not count as one', () => {
+  const replies = [[calls('look')], [calls(['refund', { amount: 1 }])], ['Done.']];
+  const invariants = { 'nothing is refunded': ({ executions }) => executions.every(({ tool }) => tool !== 'refund') };
+
+  test('for a policy that reads the history', async () => {
+    const policy = ({ tool }, ctx) =>
+      tool === 'look' || JSON.stringify(ctx.messages).includes('vip') ? 'allow' : 'deny';
+    const scenario = {
+      replies,
+      results: { ...results, look: ['plain', 'vip', 'other'] },
+      bindings: { policy },
+      invariants,
+    };
+    const { path } = await fails(agentWith([refund(), spy('look')], []), { ...scenario, maxFaults: 0 });
+    expect(path).toContain('look#1 returns "vip"');
+  });
+
+  test('for a hook that notes them in a variable, with no world', async () => {
+    let isVip = false;
+    const noting = capability({
+      id: 'noting',
+      async wrapCall(_, next) {
+        const value = await next();
+        isVip ||= value === 'vip';
+        return value;
+      },
+    });
+    const tools = [refund({ permission: () => (isVip ? 'allow' : 'deny') }), spy('look')];
+    await fails(agentWith(tools, [], { capabilities: [noting] }), {
+      setup: () => (isVip = false),
+      replies,
+      results: { ...results, look: ['plain', 'vip', 'other'] },
+      faults: [],
+      invariants,
+    });
+  });
+});
+
+test('with no world, a policy that counts in a variable is explored in each order', async () => {
+  const seen: unknown[] = [];
+  await fails(agentWith([refund()], []), {
+    setup: () => seen.splice(0),
+    threads: [1, 2].map((amount) => ({ replies: once(['refund', { amount }]) })),
+    results: { refund: ['ok'] },
+    bindings: { policy: ({ args }) => (seen.push(args.amount) ? 'allow' : 'deny') },
+    faults: [],
+    invariants: { 'the first is checked first': () => seen[0] !== 2 },
+  });
+});
+
+test('with no world, the same call in two Threads runs in each order', async () => {
+  const seen: unknown[] = [];
+  const note = refund({ execute: (_, { deps }) => void seen.push(deps.identity) });
+  for (const last of ['ana', 'bo']) {
+    await fails(agentWith([note], []), {
+      setup: () => seen.splice(0),
+      threads: ['ana', 'bo'].map((identity) => ({ bindings: { identity } })),
+      replies: once(['refund', { amount: 1 }]),
+      results: { refund: 'real' },
+      faults: [],
+      invariants: { 'one is never last': () => seen[1] !== last },
+    });
+  }
+});
+
 describe('a counterexample', () => {
   const overLimit = {
     'a refund over 100 is approved': ({ executions }) =>
@@ -122,7 +188,7 @@ describe('a counterexample', () => {
       agentWith(
         [
           spy('lock', { execute: () => (state.isLocked = true) }),
-          spy('unlock', { execute: () => void (state.isLocked = !unlocks) }),
+          spy('unlock', { execute: () => void Object.assign(state, { isLocked: !unlocks }) }),
         ],
         [],
       );

@@ -74,7 +74,7 @@ export class Lane {
       onRequest: ({ prompt }) => this.checkHistory(prompt),
       onExecute: (call) => shared.onExecute(this, call),
       onCleared: ({ id }) => this.witness.sawCleared(id),
-      onCode: (task) => shared.onCode(task),
+      onCode: (task, what) => shared.onCode(task, what),
       onHistoryRead: () => shared.onHistoryRead(),
       now: () => shared.now(),
       newId: () => shared.newId(),
@@ -84,6 +84,10 @@ export class Lane {
 
   get snapshot(): ReturnType<RunActor['getSnapshot']> {
     return actorOf(this.run).getSnapshot();
+  }
+
+  get hasPast(): boolean {
+    return this.#spec.state !== undefined;
   }
 
   get isRunning(): boolean {

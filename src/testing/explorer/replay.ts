@@ -121,23 +121,35 @@ export class Replay implements Shared {
   }
 
   /** The task's code may read the fakes behind the explorer's back, so it is taken to have seen all of them. */
-  onCode(task: Task): void {
+  #letRun(task: Task): void {
     this.noise++;
     task.saw(this.world);
   }
 
+  /** A check or a hook may change the fakes too, but a scenario with no `setup` has none. */
+  onCode(task: Task, what: string): void {
+    if (this.scenario.setup) this.act(task, what);
+    else {
+      this.#letRun(task);
+      task.saw(what);
+    }
+  }
+
   /** Real code is let go on, which may change the fakes. */
   act(task: Task, what: string): void {
-    this.onCode(task);
+    const { call, kind } = task;
+    this.#letRun(task);
     task.saw(what);
-    this.#effects = hash('sha1', `${this.#effects} ${task.call.id} ${task.kind} ${what}`, 'base64');
+    this.#effects = hash('sha1', `${this.#effects} ${call.run.setup.threadId} ${call.id} ${kind} ${what}`, 'base64');
   }
 
   onExecute(lane: Lane, call: LiveCall): void {
     this.noise++;
     const { maxTries = 1, maxReconciledTries = 1, reconciles } = call.entry?.traits ?? {};
     const most = reconciles ? maxReconciledTries : maxTries;
-    this.observed.tries ||= most > 1 && most <= (this.scenario.maxFaults ?? DEFAULT_MAX_FAULTS);
+    // A call in the state that a scenario starts from may have used some of its tries already.
+    const mayRunOut = most <= (this.scenario.maxFaults ?? DEFAULT_MAX_FAULTS) || lane.hasPast;
+    this.observed.tries ||= most > 1 && mayRunOut;
     this.log.push(lane.witness.sawExecution(call));
   }
 
@@ -187,6 +199,13 @@ export class Replay implements Shared {
   async rest(runs: readonly LiveRun[]): Promise<void> {
     const stuck = await comeToRest(runs, this.#patienceMs);
     if (this.#mistake) throw this.#mistake;
+    // Nothing tells code that waits for a lock from code that is slow, and every later path would wait as long.
+    const isHeld = ({ held }: Task): boolean => [...held].some(({ state }) => state !== 'running');
+    if (stuck && this.lanes.some(({ stage }) => stage.liveTasks().some(isHeld)))
+      throw new RunchartError(
+        'invalid_input',
+        `The Run stayed in ${stuck} for ${this.#patienceMs} ms while other code was held at a gate. If it waits for a lock, make the fake's lock answer at once with true or false, or run the locked work inside one gated method.`,
+      );
     if (stuck) this.violate(CAN_END, `The Run stayed in ${stuck} for ${this.#patienceMs} ms.`);
   }
 
