@@ -22,6 +22,19 @@ const BUDGET = 32 * 1024 * 1024;
 const lengthOf = ({ snapshot, tail }: Extent): number => snapshot + tail;
 
 /**
+ * Results share a state's messages and records, so those are frozen. Its two long lists are only ever copied, which is
+ * slow for a frozen one.
+ */
+function freezeShared({ messages, calls, ...rest }: ThreadState, before: ThreadState | undefined): void {
+  const freezeNew = (items: readonly object[], old: readonly object[] = []): void => {
+    for (let index = 0; index < items.length; index++) if (items[index] !== old[index]) deepFreeze(items[index]);
+  };
+  freezeNew(messages, before?.messages);
+  freezeNew(calls, before?.calls);
+  deepFreeze(rest);
+}
+
+/**
  * The long Threads that this process has lately read or written, so that the next turn reads only what is new. It is
  * never trusted alone: every use asks the store for the entries that follow.
  */
@@ -33,11 +46,13 @@ export class RecentThreads {
     return this.#byId.get(threadId);
   }
 
-  /** Results share the state's messages and records, so they are frozen. */
   keep(threadId: string, extent: Extent, make: () => Recent): void {
+    const before = this.get(threadId)?.state;
     this.forget(threadId);
     if (lengthOf(extent) < LEAST_KEPT || lengthOf(extent) > BUDGET) return;
-    this.#byId.set(threadId, deepFreeze(make()));
+    const recent = make();
+    freezeShared(recent.state, before);
+    this.#byId.set(threadId, recent);
     this.#length += lengthOf(extent);
     for (const oldest of this.#byId.keys()) {
       if (this.#length <= BUDGET) break;

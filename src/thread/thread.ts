@@ -97,7 +97,7 @@ export const transcriptOf = (parent: CallRef | undefined, state?: Partial<Transc
   openFrom: state?.openFrom ?? 0,
   inbox: state?.inbox ?? NONE,
   marks: state?.marks?.slice() ?? [],
-  withheld: state?.withheld ?? NONE,
+  withheld: state?.withheld?.length ? state.withheld : NONE,
   namespaces: state?.namespaces ?? NONE,
   turnFrom: state?.turnFrom ?? 0,
   compaction: state?.compaction,

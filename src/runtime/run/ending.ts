@@ -10,6 +10,7 @@ import { reopenedCalls, reopenToCancel } from '../call/reopen.ts';
 import { isUnattended } from '../call/unattended.ts';
 import type { LiveRun } from '../live/live.ts';
 import { capabilitiesOf } from './bind.ts';
+import { leaveForNextRun } from './inherit.ts';
 import { errorCodeOf, resultOf } from './result.ts';
 import { closeExchanges } from './send.ts';
 import { announcePause } from './step.ts';
@@ -83,6 +84,7 @@ export function close(run: LiveRun, ending: Ending): void {
   const result = resultOf(run, ending);
   run.tally.ending = ending;
   run.tally.result = result;
+  leaveForNextRun(run);
   // A step whose own effect has ended the Run has yet to stop, and removes itself then.
   for (const [id, { step }] of run.calls) if (!step) run.calls.delete(id);
   const closed = (): void => scope.report({ type: 'closed' });

@@ -8,6 +8,7 @@ import { forgetEarly } from '../call/early.ts';
 import type { LiveRun } from '../live/live.ts';
 import { checkAllowance } from './allowance.ts';
 import { changesEachStep, computeBound, refresh } from './bind.ts';
+import { inheritFromLastRun } from './inherit.ts';
 import { modelOf, shedIfNearlyFull } from './load.ts';
 import { type Reply, takeReply } from './reply.ts';
 import { failed, failsForItsWindow } from './request-failed.ts';
@@ -21,6 +22,7 @@ function plainSettings(run: LiveRun): CallSettings {
   const { config } = setup.blueprint;
   const own = modelOf(run);
   const model = setup.world.model(own, run);
+  if (requests.converted === undefined) inheritFromLastRun(run);
   if (requests.converted?.withheld !== transcript.withheld || requests.converted.model !== own)
     requests.converted = { messages: [], count: 0, withheld: transcript.withheld, model: own };
   const cache = requests.converted;
