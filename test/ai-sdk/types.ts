@@ -36,3 +36,12 @@ const loose = createAgent({
 });
 const { calls } = await loose.run('Hi.', { state: stateFromMessages(plain.messages) });
 expectTypeOf(calls[0]?.args.anything).toBeUnknown();
+
+const book = tool({ inputSchema: z.object({ on: z.string().transform((day) => new Date(day)) }), execute: () => 1 });
+const diary = createAgent({
+  model: testModel(),
+  capabilities: [capability({ id: 'a', tools: fromAiTools({ book }) })],
+});
+const { pending, state } = await diary.run('Book it.');
+for (const { id } of pending)
+  await diary.run({ answers: [{ type: 'approve', id, args: { on: '2026-01-01' } }] }, { state });

@@ -179,14 +179,33 @@ describe('a run', () => {
 
   test('that fails gives only the code, and the same input again goes on after the calls that were made', async () => {
     const down = () => Promise.reject(new Error('sk-secret')) as never;
-    const { client, executed, errors } = served([calling('pay', { amount: 5 }), down, 'Paid.']);
+    const { client, agUi, executed, errors } = served([calling('pay', { amount: 5 }), down, 'Paid.']);
     const message = 'The agent could not finish (provider_error).';
     expect(await client.say('Pay.')).toEqual({ type: 'RUN_ERROR', code: 'provider_error', message });
+    expect(await new Client(agUi).go()).toEqual({ type: 'RUN_ERROR', code: 'provider_error', message });
     await client.go();
     expect([client.lines.at(-1), executed, String(errors)]).toEqual([
       'assistant: Paid.',
       ['pay 5'],
       expect.stringContaining('sk-secret'),
+    ]);
+  });
+
+  test('takes in the messages that the thread never got, once, unless they are refused for what they say', async () => {
+    const down = () => Promise.reject(new Error('Down.')) as never;
+    const { client } = served([down, 'Noted.', 'Yes.']);
+    const text = (...texts: string[]) => texts.map((each) => ({ type: 'text', text: each }));
+    await client.say('Hi.');
+    client.addMessage({ id: 'refused', role: 'user', content: 'I live at 5 Elm St.' });
+    await client.say('Send it.');
+    client.addMessage({ id: 'empty', role: 'user', content: '' });
+    await client.say('Sent?');
+    expect(client.messages.map(({ content }) => content)).toEqual([
+      'Hi.',
+      text('I live at 5 Elm St.', 'Send it.'),
+      'Noted.',
+      'Sent?',
+      'Yes.',
     ]);
   });
 
@@ -329,6 +348,13 @@ describe('an interrupt', () => {
     await agent.answer(threadId, [{ type: 'approve', id: (await stored())?.pending[0].id as string }]);
     await client.go(client.answering());
     expect([client.lines, executed]).toEqual([REFUNDED, ['refund 500']]);
+  });
+
+  test('that a DELETE has closed does not hold up a new message', async () => {
+    const { client, agUi, executed } = await asked();
+    await agUi(request('/chat/stream', { method: 'DELETE' }));
+    await client.say('Never mind.', client.answering(undefined, 'cancelled'));
+    expect([client.lines.slice(-2), executed]).toEqual([['user: Never mind.', 'assistant: Done.'], []]);
   });
 
   test('that is for someone else is withdrawn by a new message', async () => {

@@ -21,7 +21,10 @@ function networkTo(handler: ChatHandler) {
       const { state, open } = network;
       if (state === 'down') throw new TypeError('Failed to fetch');
       network.requests.push(`${init?.method} ${String(url).slice(API.length).split('?')[0]}`);
-      const response = await handler(new Request(url, init));
+      const response = await new Promise<Response>((resolve, reject) => {
+        init?.signal?.addEventListener('abort', () => reject(init.signal?.reason));
+        handler(new Request(url, init)).then(resolve, reject);
+      });
       if (state === 'deaf') throw new TypeError('Failed to fetch');
       return new Response(response.body?.pipeThrough(new TransformStream(), { signal: open.signal }), response);
     },
@@ -229,6 +232,53 @@ export function clientSuite(sdk: () => typeof Sdk): void {
       await open(handler).rests('Pay.', 'pay unknown');
       paid.open();
       await rests('Pay.', 'pay ok');
+    });
+
+    /** Holds each request of one method, as a slow `authorize` does. */
+    function slowAt(method: string, handler: ChatHandler) {
+      const [reached, passed] = [gate(), gate()];
+      const slow: ChatHandler = async (request) => {
+        if (request.method !== method) return handler(request);
+        reached.open();
+        await passed.opened;
+        return handler(request);
+      };
+      return { slow, reached: reached.opened, pass: passed.open };
+    }
+
+    test('that is stopped starts no action while the stop is on its way, and a message sent at once follows it', async () => {
+      const rest = gate();
+      const paying = [says('I will pay.'), () => rest.opened, ...writes('a', 'pay', '{"amount":5}')];
+      const { handler, executed, stored } = shop([], { config: { model: streaming(paying, [says('Yes?')]) } });
+      const { slow, reached, pass } = slowAt('DELETE', handler);
+      const { link, chat, shows, rests } = open(slow);
+      chat.sendMessage({ text: 'Pay.' });
+      await shows('Pay.', 'I will pay.');
+      chat.stop();
+      chat.sendMessage({ text: 'Wait.' });
+      await reached;
+      await shows('Pay.', 'I will pay.', 'Wait.');
+      rest.open();
+      await until(async () => expect((await stored())?.status).not.toBe('running'));
+      expect([executed, chat.status, link.getState().unsent]).toEqual([[], 'submitted', []]);
+      pass();
+      await rests('Pay.', 'I will pay.', 'pay cancelled', 'Wait.', 'Yes?');
+      expect([executed, link.getState().unsent]).toEqual([[], []]);
+    });
+
+    test('that is stopped before its message has arrived starts no action, and is ended when it has', async () => {
+      const { handler, executed, stored } = shop([calling('pay', { amount: 5 })]);
+      const { slow, reached, pass } = slowAt('POST', handler);
+      const { link, chat, network } = open(slow);
+      chat.sendMessage({ text: 'Pay.' });
+      await reached;
+      const stopped = chat.stop();
+      await until(() => expect(network.requests).toContain('DELETE /chat/stream'));
+      await stopped;
+      await until(() => expect(link.getState().unsent).toMatchObject([{ text: 'Pay.' }]));
+      pass();
+      await until(async () => expect((await stored())?.status).toBe('cancelled'));
+      await until(() => expect([executed, link.getState().unsent, chat.error]).toEqual([[], [], undefined]));
     });
 
     test('that failed says so after a reload too, and goes on with regenerate', async () => {

@@ -1,5 +1,12 @@
-import { lastAssistantMessageIsCompleteWithToolCalls, validateUIMessages } from 'ai';
+import {
+  convertToModelMessages,
+  lastAssistantMessageIsCompleteWithToolCalls,
+  type UIMessage,
+  validateUIMessages,
+} from 'ai';
 import { capability, createAgent, memoryStore, RunchartError, subagent, ToolError, tool } from 'runchart';
+import { stateFromMessages } from 'runchart/ai-sdk';
+import { partsOf } from 'runchart/chat';
 import { chatHandler, chatThreadId } from 'runchart/http';
 import { functionModel } from 'runchart/testing';
 import { describe, expect, test, vi } from 'vitest';
@@ -435,4 +442,41 @@ describe('owners', () => {
     expect(() => chatHandler({ agent } as never, { authorize: () => undefined })).toThrow('takes an agent');
     expect(() => chatHandler(agent, { authorize: () => undefined })).toThrow('needs an agent with a store');
   });
+});
+
+test('an imported chat has its turns and its denials, without the system message, and goes on', async () => {
+  const said = (role: UIMessage['role'], text: string): UIMessage => ({
+    id: text,
+    role,
+    parts: [{ type: 'text', text }],
+  });
+  const approval = { id: 'a', approved: false, reason: 'No.' } as const;
+  const saved: UIMessage[] = [
+    said('system', 'Be brief.'),
+    said('user', 'It leaks.'),
+    {
+      id: '2',
+      role: 'assistant',
+      parts: [{ type: 'tool-refund', toolCallId: 'c', input: {}, state: 'output-denied', approval }],
+    },
+    said('user', 'Which card?'),
+    said('assistant', 'Visa.'),
+  ];
+  const { agent, handler } = shop(['Welcome.']);
+  const options = { threadId: chatThreadId('ann', 'chat'), owner: 'ann' };
+  await agent.run(
+    { answers: [] },
+    { state: stateFromMessages(await convertToModelMessages(saved), options), owner: 'ann' },
+  );
+  const body = JSON.stringify({ id: 'chat', messages: [...saved, said('user', 'Thanks.')] });
+  await (await handler(request('', { method: 'POST', body }))).text();
+  const messages = (await (await handler(request('/chat/messages'))).json()) as UIMessage[];
+  expect(messages.map((message) => [message.role, ...partsOf(message)])).toMatchObject([
+    ['user', { text: 'It leaks.' }],
+    ['assistant', { tool: 'refund', status: 'denied' }],
+    ['user', { text: 'Which card?' }],
+    ['assistant', { text: 'Visa.' }],
+    ['user', { text: 'Thanks.' }],
+    ['assistant', { text: 'Welcome.' }],
+  ]);
 });

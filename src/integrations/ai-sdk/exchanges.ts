@@ -59,8 +59,12 @@ export function exchangesIn(messages: readonly SavedMessage[]): Map<SavedPart, E
 
 /** How a call ended. Without a result, only a call that was never approved is known not to have run. */
 export function endingOf({ result, responses }: Exchange): [Outcome, ToolOutput] {
-  if (result)
-    return [result.isDenied ? 'denied' : result.output.type.startsWith('error') ? 'failed' : 'ok', result.output];
+  if (result) {
+    const isError = result.output.type.startsWith('error');
+    // `convertToModelMessages` writes a denial as an error, beside the response that says no.
+    const wasRefused = responses?.length && responses.every(({ approved }) => !approved);
+    return [result.isDenied || (isError && wasRefused) ? 'denied' : isError ? 'failed' : 'ok', result.output];
+  }
   const told = (value: string): ToolOutput => ({ type: 'error-text', value });
   if (!responses || responses.some(({ approved }) => approved))
     return ['unknown', told(mayHaveRun('No result was saved.'))];

@@ -14,6 +14,7 @@ import {
 } from '../../thread/messages.ts';
 import { readState } from '../../thread/read-state.ts';
 import { Thread } from '../../thread/thread.ts';
+import { promptIdOf } from '../http/turns.ts';
 import { type Exchange, endingOf, exchangesIn, refuseAt } from './exchanges.ts';
 import { readMessages, type SavedMessage, type SavedPart } from './parts.ts';
 
@@ -93,7 +94,10 @@ function addReply(draft: Draft, saved: Extract<SavedMessage, { role: 'assistant'
 function addPrompt({ messages, marks }: Draft, saved: Extract<SavedMessage, { role: 'user' | 'system' }>): void {
   const content = saved.content.filter((part) => part.type !== 'text' || part.text.trim() !== '');
   if (content.length === 0) return;
-  if (saved.role === 'system') marks.push({ message: messages.length, start: 0, end: content.length });
+  const mark = { message: messages.length, start: 0, end: content.length };
+  // A chat shows only the prompts that have the id of a message.
+  const id = `imported-${messages.length}`;
+  marks.push(saved.role === 'system' ? mark : { ...mark, promptId: promptIdOf({ id, prompt: content }) });
   messages.push({ ...saved, role: 'user', content });
 }
 

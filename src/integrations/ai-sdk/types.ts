@@ -28,14 +28,14 @@ type Declared<Given, Key> = Given extends { readonly toModelOutput?: infer Callb
 
 type ArgsOf<Given> = Known<Declared<Given, 'input'>, Record<string, unknown>>;
 
-/** Its type does not say which arguments have defaults, so any may be left out. */
+/** Its type has only what the schema gives, and not what it takes, so written arguments are checked at run time alone. */
 export type ToolsFrom<Tools> = {
   [Name in keyof Tools & string]: TypedTool<
     Signature<
       Name,
       ArgsOf<Tools[Name]>,
       Known<Declared<Tools[Name], 'output'>, unknown>,
-      Partial<ArgsOf<Tools[Name]>>,
+      Record<string, unknown>,
       unknown,
       never
     >

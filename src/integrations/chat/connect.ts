@@ -4,6 +4,7 @@ import { Outbox, type TextStorage, type Unsent } from './outbox.ts';
 import type { Changes, Message } from './protocol.ts';
 import type { ChatInit, Decision, SdkChat, Sending } from './sdk.ts';
 import { Refused, type ReplyStream, type ServerOptions, serverOf } from './server.ts';
+import { Stops } from './stops.ts';
 
 export interface ChatLinkOptions extends ServerOptions {
   /** How often a page that is visible asks what has changed. The default is 1,000. */
@@ -38,6 +39,7 @@ export class ChatLink<Chat extends SdkChat> {
   readonly #server: ReturnType<typeof serverOf>;
   readonly #outbox: Outbox;
   readonly #answers: Answers;
+  readonly #stops: Stops;
   readonly #pollMs: number;
   readonly #listeners = new Set<() => void>();
   readonly #closed = new AbortController();
@@ -51,7 +53,7 @@ export class ChatLink<Chat extends SdkChat> {
   #isStale = false;
   /** Goes up when a reply begins or ends, which outdates whatever was being fetched. */
   #epoch = 0;
-  #posting: { readonly id: string | undefined; readonly done: Promise<unknown> } | undefined;
+  #posting: { readonly id: string | undefined } | undefined;
   #reply: ReplyStream | undefined;
   /** A reply that has been opened for `resumeStream` to read. */
   #opened: ReplyStream | undefined;
@@ -80,7 +82,7 @@ export class ChatLink<Chat extends SdkChat> {
       },
     });
     this.#answers = new Answers(this.chat, this.#server.answer);
-    this.chat.stop = () => this.#stop();
+    this.#stops = new Stops(this.chat, () => this.#stop());
     const { signal } = this.#closed;
     page.window?.addEventListener('online', this.#syncSoon, { signal });
     page.window?.addEventListener('offline', () => this.#reply?.close(), { signal });
@@ -122,10 +124,11 @@ export class ChatLink<Chat extends SdkChat> {
 
   #publish(connection = this.#state.connection): void {
     const isBusy = this.#posting !== undefined || this.#reply !== undefined;
+    const onTheirWay = [this.#posting?.id, connection === 'online' ? this.#stops.inDoubt : undefined];
     const state = {
       connection,
       // Until the chat has been read, a message from before a reload may well be in it.
-      unsent: this.#outbox.messages.filter(({ id }) => connection !== 'connecting' && id !== this.#posting?.id),
+      unsent: this.#outbox.messages.filter(({ id }) => connection !== 'connecting' && !onTheirWay.includes(id)),
       hasFailed: ['failed', 'stuck'].includes(this.#stored?.status ?? '') && !isBusy && !this.#isStale,
       problem: this.#readProblem ?? this.#actProblem,
     };
@@ -151,21 +154,25 @@ export class ChatLink<Chat extends SdkChat> {
     this.#isStale = true;
     this.#epoch++;
     this.#actProblem = undefined;
+    this.#stops.forget();
+    const { signal, underWay } = this.#stops;
     try {
       if (this.#posting || this.#reply) throw new Refused(BUSY);
       // The server has the history. The reply before a message may hold a client call's output.
-      const done = this.#server.submit({ ...body, trigger, messageId, messages: messages.slice(-2) }, headers);
-      this.#posting = { id: fresh?.id, done };
+      const sent = { body: { ...body, trigger, messageId, messages: messages.slice(-2) }, headers, signal };
+      const done = underWay ? underWay.then(() => this.#server.submit(sent)) : this.#server.submit(sent);
+      this.#posting = { id: fresh?.id };
       this.#publish();
       const reply = await done.finally(() => {
         this.#posting = undefined;
       });
       this.#outbox.remove((id) => id === fresh?.id);
+      if (signal.aborted) reply.close();
       return this.#read(reply);
     } catch (error) {
       this.#epoch++;
       this.#syncSoon();
-      if (!fresh) throw error;
+      if (!fresh || signal.aborted) throw error;
       this.#outbox.put(fresh, error instanceof Refused ? error.message : undefined);
       this.chat.messages = this.chat.messages.filter(({ id }) => id !== fresh.id);
       // This is how to tell the chat that there is no reply and no error of its own to show.
@@ -197,16 +204,15 @@ export class ChatLink<Chat extends SdkChat> {
     return chunks;
   }
 
-  /** The reply is left open, so that it brings how the turn ended. */
   async #stop(): Promise<void> {
     this.#actProblem = undefined;
-    await this.#posting?.done.catch(() => {});
-    try {
-      await this.#server.stop();
-    } catch (error) {
-      this.#actProblem = error instanceof Refused ? error.message : 'The agent could not be reached to stop it.';
-      this.#reply?.close();
-    }
+    this.#epoch++;
+    this.#reply?.close();
+    await this.#stops.begin(this.#posting?.id, async () => {
+      await this.#server.stop().catch((error) => {
+        this.#actProblem = error instanceof Refused ? error.message : 'The agent could not be reached to stop it.';
+      });
+    });
     this.#publish();
     this.#syncSoon();
   }
@@ -232,6 +238,7 @@ export class ChatLink<Chat extends SdkChat> {
 
   async #syncAndPublish(): Promise<void> {
     this.#isDue = false;
+    if (this.#stops.underWay) return;
     try {
       await this.#postAnswers();
       await this.#sync();
@@ -251,6 +258,7 @@ export class ChatLink<Chat extends SdkChat> {
 
   async #sync(): Promise<void> {
     const { chat } = this;
+    if (this.#stops.underWay) return;
     // A reply brings its own news, but none of a call in an earlier message.
     if (this.#isBusy && !chat.messages.slice(0, -1).some(hasOpenCall)) return;
     const epoch = this.#epoch;
@@ -267,6 +275,8 @@ export class ChatLink<Chat extends SdkChat> {
       return;
     }
 
+    this.#stops.inDoubt = undefined;
+    if (this.#stops.cameTooEarly(stored)) return this.#stop();
     if (this.#isStale) for (const id of clientCallsIn(chat.messages)) this.#seenClientCalls.add(id);
     // Only a stream hands a client call to `onToolCall`.
     const hasNewCall = clientCallsIn(stored.messages).some((id) => !this.#seenClientCalls.has(id));
@@ -279,7 +289,10 @@ export class ChatLink<Chat extends SdkChat> {
 
   async #follow({ messages }: Changes, isCurrent: () => boolean): Promise<void> {
     this.#followedAt = Date.now();
-    const reply = await this.#server.follow();
+    const { signal } = this.#stops;
+    const reply = await this.#server.follow(signal).catch((error) => {
+      if (!signal.aborted) throw error;
+    });
     if (!reply || !isCurrent() || this.#isBusy) return reply?.close();
     for (const id of clientCallsIn(messages)) this.#seenClientCalls.add(id);
     // The stream has the latest reply from its start, and older clients would add that to what they have.

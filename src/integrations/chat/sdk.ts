@@ -31,7 +31,7 @@ export interface SdkChat {
   messages: Message[];
   readonly status: string;
   stop: () => Promise<void>;
-  sendMessage(message: never): Promise<void>;
+  sendMessage(message: never, options?: never): Promise<void>;
   resumeStream(): Promise<void>;
   addToolApprovalResponse(decision: Decision): unknown;
 }

@@ -68,18 +68,31 @@ function replyIn({ body }: Response): ReplyStream {
   return { chunks, ended, close };
 }
 
+interface Extras {
+  readonly body?: object;
+  readonly headers?: RequestInit['headers'];
+  /** Gives the request up, until its response has begun. */
+  readonly signal?: AbortSignal;
+}
+
 /** The routes of one chat. */
 export function serverOf({ id, api = '/api/chat', headers, fetch: given }: ServerOptions) {
   const below = (resource: string): string => `${api}/${encodeURIComponent(id)}/${resource}`;
 
-  async function call(method: string, url: string, body?: object, more?: RequestInit['headers']): Promise<Response> {
+  async function call(method: string, url: string, { body, headers: more, signal }: Extras = {}): Promise<Response> {
     const all = new Headers(typeof headers === 'function' ? await headers() : headers);
     for (const [name, value] of new Headers(more)) all.set(name, value);
     if (body) all.set('content-type', 'application/json');
     const waiting = new AbortController();
-    const timer = setTimeout(() => waiting.abort(), RESPONSE_MS);
+    const abort = (): void => waiting.abort();
+    signal?.throwIfAborted();
+    const timer = setTimeout(abort, RESPONSE_MS);
+    signal?.addEventListener('abort', abort);
     const init = { method, headers: all, body: body && JSON.stringify(body), signal: waiting.signal };
-    const response = await (given ?? fetch)(url, init).finally(() => clearTimeout(timer));
+    const response = await (given ?? fetch)(url, init).finally(() => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+    });
     if (response.ok) return response;
     if (response.headers.has('runchart-error')) throw new Refused(await response.text());
     throw new Error(`${method} ${url} gave the status ${response.status}.`);
@@ -90,13 +103,13 @@ export function serverOf({ id, api = '/api/chat', headers, fetch: given }: Serve
       const response = await call('GET', `${below('changes')}?since=${since}`);
       return response.status === 204 ? undefined : ((await response.json()) as Changes<Shown>);
     },
-    submit: (body: object, more?: RequestInit['headers']): Promise<ReplyStream> =>
-      call('POST', api, { ...body, id }, more).then(replyIn),
-    async follow(): Promise<ReplyStream | undefined> {
-      const response = await call('GET', below('stream'));
+    submit: ({ body, ...extras }: Extras): Promise<ReplyStream> =>
+      call('POST', api, { ...extras, body: { ...body, id } }).then(replyIn),
+    async follow(signal: AbortSignal): Promise<ReplyStream | undefined> {
+      const response = await call('GET', below('stream'), { signal });
       return response.status === 204 ? undefined : replyIn(response);
     },
-    answer: (answers: readonly PageAnswer[]): Promise<unknown> => call('POST', below('answers'), { answers }),
+    answer: (answers: readonly PageAnswer[]): Promise<unknown> => call('POST', below('answers'), { body: { answers } }),
     stop: (): Promise<unknown> => call('DELETE', below('stream')),
   };
 }

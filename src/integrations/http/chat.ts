@@ -1,6 +1,6 @@
 import { hash, randomUUID } from 'node:crypto';
 import type { Answer } from '../../../machines/domain.ts';
-import { RunchartError } from '../../base/errors.ts';
+import { type ErrorCode, RunchartError } from '../../base/errors.ts';
 import { checkOptions, is } from '../../base/options.ts';
 import type { Agent } from '../../define/agent.ts';
 import type { RunEvent } from '../../define/events.ts';
@@ -8,7 +8,7 @@ import type { RunInput, RunOptions } from '../../define/run.ts';
 import type { ThreadStatus } from '../../store/contract.ts';
 import { inStore, summaryIn } from '../../store/layout.ts';
 import { checkOwner } from '../../store/owner.ts';
-import { type Found, readThread } from '../../store/read.ts';
+import { type Found, readJournal, readThread } from '../../store/read.ts';
 import type { Store } from '../../store/store.ts';
 import { dueAtOf } from '../../thread/due.ts';
 import { isLeftUnattended, Thread } from '../../thread/thread.ts';
@@ -57,6 +57,8 @@ export function canGoOn({ status, thread, mail }: Stored): boolean {
   return mail.length > 0 || dueAtOf(thread, status) <= Date.now();
 }
 
+const ENTRIES_SINCE_END = 100;
+
 const WHILE_PREPARING: readonly RunEvent['type'][] = ['start', 'state', 'transition', 'warning'];
 
 /** One request's access to one of its caller's chats. */
@@ -87,6 +89,15 @@ export class Chat {
     checkOwner(found.thread, this.threadId, this.caller.owner);
     this.#checkAgent(summaryIn(found.row).agent);
     return { ...found, status: found.row.status, turns: turnsOf(found.thread) };
+  }
+
+  /** Why the latest Run failed. Only answers and signals can have been written since it ended. */
+  async failureIn({ position }: Stored): Promise<ErrorCode | undefined> {
+    let code: ErrorCode | undefined;
+    const after = Math.max(0, (position?.seq ?? 0) - ENTRIES_SINCE_END);
+    for await (const entry of readJournal(this.endpoint.store.backend, this.threadId, after))
+      if (entry.type === 'run-end') code = entry.code;
+    return code;
   }
 
   /** Or another agent would read the chat, and another handler's `canAnswer` would decide on its calls. */

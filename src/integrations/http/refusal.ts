@@ -61,5 +61,5 @@ export function refusalOf(error: unknown, report: (error: unknown) => void): Ref
 
 const failureText = (code?: ErrorCode): string => `The agent could not finish${code ? ` (${code})` : ''}.`;
 
-/** A Run that failed. A store keeps only that it did, so a later reader has no code. */
+/** A Run that failed. A Thread that is older than its journal has no code. */
 export const failure = (code?: ErrorCode): Refusal => new Refusal(500, code ?? 'internal', failureText(code));

@@ -87,7 +87,10 @@ class Follower {
         running = await chat.resume(stored, isAsked).catch(unlessConflict);
         if (running) break;
         await pause(tries, 200);
-      } else return this.#end(stored.status, stored.turns);
+      } else {
+        const code = hasFailed(stored.status) ? await chat.failureIn(stored) : undefined;
+        return this.#end(stored.status, stored.turns, code);
+      }
       stored = await chat.read();
     }
     return this.#lead(running);

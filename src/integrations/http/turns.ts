@@ -74,7 +74,7 @@ export const NO_TURNS: readonly Turn[] = [{ steps: [] }];
 export const replyId = (turn: number): string => `reply-${turn}`;
 
 /** With other content, the same message id is an edit, and so a new prompt. */
-export const promptIdOf = ({ id, prompt }: UserMessage): string =>
+export const promptIdOf = ({ id, prompt }: { readonly id: string; readonly prompt: readonly object[] }): string =>
   `${hash('sha256', JSON.stringify(prompt), 'base64url').slice(0, 16)} ${id}`;
 
 const messageIdIn = (promptId: string): string | undefined => /^[\w-]{16} (.+)$/s.exec(promptId)?.[1];

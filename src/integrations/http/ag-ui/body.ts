@@ -34,6 +34,8 @@ export interface RunInput {
   readonly runId: string;
   /** The last message, if it is the user's. */
   readonly user: UserMessage | undefined;
+  /** The user's messages right before that one, which the thread may never have got. */
+  readonly earlier: readonly { readonly id: string; read(): UserMessage }[];
   readonly messageIds: readonly string[];
   /** By the id of the interrupt. */
   readonly resume: ReadonlyMap<string, ResumeEntry>;
@@ -69,10 +71,14 @@ export async function readRunInput(request: Request): Promise<RunInput> {
   const heads = messages.map((each, index) => parse(MESSAGE, each, pathOf(index)));
   const entries = (resume ?? []).map((each, index) => parse(ENTRY, each, `body.resume.${index}`));
   const last = messages.length - 1;
+  const from = heads.findLastIndex(({ role }) => role !== 'user') + 1;
   return {
     threadId,
     runId,
     user: heads[last]?.role === 'user' ? readUser(messages[last], pathOf(last)) : undefined,
+    earlier: heads
+      .slice(from, last)
+      .map(({ id }, at) => ({ id, read: () => readUser(messages[from + at], pathOf(from + at)) })),
     messageIds: heads.map(({ id }) => id),
     resume: new Map(entries.map((entry) => [entry.interruptId, entry])),
     resultOf(toolCallId) {

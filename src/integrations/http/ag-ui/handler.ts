@@ -6,6 +6,7 @@ import type { Caller, HandlerOptions } from '../options.ts';
 import { codeOf, Refusal, refusalOf } from '../refusal.ts';
 import { latestIn, type Subject, streamTurn } from '../stream.ts';
 import { submit } from '../submit.ts';
+import { messageIdsOf } from '../turns.ts';
 import { type RunInput, readRunInput } from './body.ts';
 import { submissionOf } from './interrupts.ts';
 import { AgUiWriter, failRun, startRun } from './writer.ts';
@@ -28,12 +29,32 @@ function subjectFor(input: RunInput, chat: Chat): Promise<Subject> {
   });
 }
 
+/** What is wrong with a message itself, and would be each time that it is sent. */
+const FOR_GOOD = ['invalid_input', 'prompt_refused', 'unsupported_input', 'state_limit'];
+
+/** A client still shows a message that came while the thread was busy, so it goes in with the next. */
+async function withUnsent(input: RunInput, chat: Chat): Promise<Subject> {
+  const { user, earlier } = input;
+  if (!user || earlier.length === 0) return subjectFor(input, chat);
+  const known = new Set(messageIdsOf((await chat.read())?.turns ?? []));
+  const unsent = earlier.slice(earlier.findLastIndex(({ id }) => known.has(id)) + 1);
+  if (unsent.length === 0) return subjectFor(input, chat);
+  try {
+    const all = [...unsent.map(({ read }) => read()), user];
+    const [prompt, content] = [all.flatMap((each) => each.prompt), all.flatMap((each) => each.content)];
+    return await subjectFor({ ...input, user: { id: user.id, prompt, content } }, chat);
+  } catch (error) {
+    if (!FOR_GOOD.includes(error instanceof Refusal ? error.code : codeOf(error))) throw error;
+    return subjectFor(input, chat);
+  }
+}
+
 const AG_UI: Protocol = {
   name: 'agUiHandler',
   async post(request, chatOf) {
     const input = await readRunInput(request);
     const chat = chatOf(input.threadId);
-    const subject = await subjectFor(input, chat).catch((error) => refusalOf(error, chat.endpoint.report));
+    const subject = await withUnsent(input, chat).catch((error) => refusalOf(error, chat.endpoint.report));
     const connection = new Connection(request);
     startRun(connection, input);
     if (!(subject instanceof Refusal))
