@@ -4,12 +4,40 @@ import { isBinary } from './environment/text.ts';
 
 const BOM_BYTES = 3;
 
-function isEncoding(label: string): boolean {
-  try {
-    return Boolean(new TextDecoder(label));
-  } catch {
-    return false;
+interface Decoder {
+  write(chunk: Uint8Array): string;
+  end(): string | undefined;
+}
+
+function nodeDecoder(encoding: string | undefined): Decoder {
+  const decoder = new TextDecoder(encoding, { fatal: encoding === undefined });
+  return { write: (chunk) => decoder.decode(chunk, { stream: true }), end: () => decoder.decode() };
+}
+
+/**
+ * Node's own decoders are ICU's, which take many names for narrower sets than browsers and Windows do, and then give
+ * wrong letters. So they read only Unicode, and what iconv-lite lacks.
+ */
+async function decoderOf(encoding: string | undefined): Promise<Decoder | undefined> {
+  if (encoding === undefined || /^UTF-(8|16LE|16BE)$/.test(encoding)) return nodeDecoder(encoding);
+  if (/^(base64|hex)$/i.test(encoding)) return undefined;
+  const { default: iconv } = await import('iconv-lite');
+  // A browser reads GBK as its superset.
+  const name: string = encoding === 'GBK' ? 'gb18030' : encoding;
+  if (iconv.encodingExists(name)) {
+    const decoder = iconv.getDecoder(name);
+    return { write: (chunk) => decoder.write(Buffer.from(chunk)), end: () => decoder.end() };
   }
+  try {
+    return nodeDecoder(encoding);
+  } catch {
+    return undefined;
+  }
+}
+
+async function isEncoding(label: string): Promise<boolean> {
+  const encoding = await statedEncoding(new Uint8Array(), { label });
+  return encoding !== undefined && (await decoderOf(encoding)) !== undefined;
 }
 
 export const ENCODING = z
@@ -29,9 +57,15 @@ export interface Labels {
 /** The encoding that a text is said to have, found as a browser finds it. Nothing is guessed from the content. */
 export async function statedEncoding(start: Uint8Array, { label, isMarkup }: Labels): Promise<string | undefined> {
   const { getEncoding } = await import('encoding-sniffer/sniffer');
-  const options = { transportLayerEncodingLabel: label, maxBytes: isMarkup ? undefined : BOM_BYTES };
-  const encoding = getEncoding(start, { ...options, defaultEncoding: 'utf-8' });
-  return encoding === getEncoding(start, { ...options, defaultEncoding: 'windows-1252' }) ? encoding : undefined;
+  function sniffed(maxBytes: number | undefined): string | undefined {
+    const options = { transportLayerEncodingLabel: label, maxBytes };
+    const encoding = getEncoding(start, { ...options, defaultEncoding: 'utf-8' });
+    return encoding === getEncoding(start, { ...options, defaultEncoding: 'windows-1252' }) ? encoding : undefined;
+  }
+  const named = sniffed(BOM_BYTES);
+  // HTML lacks some common names, such as cp949 and cp850.
+  if (!named && label && (await decoderOf(label))) return label;
+  return isMarkup ? sniffed(undefined) : named;
 }
 
 const notUtf8 = (): ToolError =>
@@ -52,16 +86,13 @@ export async function* decoded(
   chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
   encoding: string | undefined,
 ): AsyncGenerator<string> {
-  if (encoding !== undefined && !isEncoding(encoding)) {
-    throw new ToolError(`The text is in the encoding ${encoding}, which cannot be read.`);
-  }
-  const decoder = new TextDecoder(encoding, { fatal: encoding === undefined });
+  const decoder = await decoderOf(encoding);
+  if (!decoder) throw new ToolError(`The text is in the encoding ${encoding}, which cannot be read.`);
   let isFirst = true;
   for await (const chunk of chunks) {
     let text: string;
     try {
-      // Without `stream`, some versions of Node read windows-1252 as Latin-1, which has no euro sign.
-      text = decoder.decode(chunk, { stream: true });
+      text = decoder.write(chunk);
     } catch {
       throw notUtf8();
     }
@@ -70,7 +101,7 @@ export async function* decoded(
     yield text;
   }
   try {
-    yield decoder.decode();
+    yield decoder.end() ?? '';
   } catch {
     yield '\uFFFD';
   }

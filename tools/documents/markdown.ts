@@ -26,6 +26,9 @@ const LAYOUT = 'table, pre, h1, h2, h3, h4, h5, h6';
 /** An element whose text is written in brackets, as a word from the converter. */
 export const MARK_TAG = 'runchart-mark';
 
+/** An element with text that the document has and does not show. */
+export const HIDDEN_TAG = 'runchart-hidden';
+
 const block = (text: string): string => `\n\n${text}\n\n`;
 
 const oneLine = (text: string | null): string => (text ?? '').replace(/\s+/g, ' ').trim();
@@ -49,6 +52,20 @@ function itemCounter(): (item: Element) => number {
     const number = Number(given ?? (isReversed ? list.childElementCount : 1)) || 0;
     next.set(list, number + (isReversed ? -1 : 1));
     return number;
+  };
+}
+
+/** Returns a function that says whether an option is chosen. A drop-down list with no stated choice shows its first. */
+function choices(): (option: Element, select: Element) => boolean {
+  const chosen = new Map<Element, Element | undefined>();
+  return (option, select) => {
+    if (select.getAttribute('multiple') !== null) return option.getAttribute('selected') !== null;
+    if (!chosen.has(select)) {
+      const first =
+        Number(select.getAttribute('size')) > 1 ? undefined : select.querySelector('option:not([disabled])');
+      chosen.set(select, Array.from(select.querySelectorAll('option[selected]')).at(-1) ?? first);
+    }
+    return chosen.get(select) === option;
   };
 }
 
@@ -115,7 +132,12 @@ export function htmlToMarkdown(html: string, url?: string): ConvertedDocument {
   // As bare text these would run together, and 10⁶ would read as 106.
   rule(tag('SUP'), (content) => `<sup>${content}</sup>`);
   rule(tag('SUB'), (content) => `<sub>${content}</sub>`);
-  rule(tag('SUMMARY', 'LEGEND', 'OPTION'), block);
+  rule(tag('SUMMARY', 'LEGEND'), block);
+  const isChosen = choices();
+  rule(tag('OPTION'), (content, node) => {
+    const select = node.closest('select');
+    return block(select ? `${isChosen(node, select) ? '[x]' : '[ ]'} ${content}` : content);
+  });
   rule(tag('BUTTON'), (content, { nextSibling }) => (nextSibling?.nodeName === 'BUTTON' ? `${content} ` : content));
   rule(tag('math'), (_, node) => {
     const tex = node.getAttribute('alttext') ?? node.querySelector('[encoding="application/x-tex"]')?.textContent;
@@ -136,6 +158,7 @@ export function htmlToMarkdown(html: string, url?: string): ConvertedDocument {
   rule(tag('RT'), (content) => `(${content})`);
   rule(tag('RP'), () => '');
   rule(tag(MARK_TAG.toUpperCase()), (_, node) => `[${node.textContent}]`);
+  rule(tag(HIDDEN_TAG.toUpperCase()), (content) => `[Hidden text: ${content}]`);
   rule(tag('BASE'), (_, node) => {
     base = URL.parse(node.getAttribute('href') ?? '', url)?.href ?? url;
     return '';

@@ -105,3 +105,46 @@ test('numbers that Word works out come with a warning', async () => {
   const item = p('<w:pPr><w:numPr><w:ilvl w:val="0"/><w:numId w:val="1"/></w:numPr></w:pPr>', r('Term'));
   expect(await read(item, { numbering })).toMatch(/^\[.*numbers may differ.*\]\n\n1\. Term$/);
 });
+
+const formatted = (text: string, properties: string) => r(text).replace('<w:t', `<w:rPr>${properties}</w:rPr><w:t`);
+const font = (name: string) => `<w:rFonts w:ascii="${name}" w:hAnsi="${name}"/>`;
+const STYLES = part(
+  'styles',
+  `<w:style w:type="character" w:styleId="Greek"><w:rPr>${font('Symbol')}</w:rPr></w:style>
+  <w:style w:type="character" w:styleId="Unit"><w:basedOn w:val="Greek"/></w:style>
+  <w:style w:type="paragraph" w:styleId="Secret"><w:rPr><w:vanish/></w:rPr></w:style>`,
+);
+const dropDown = (result: string) =>
+  `<w:r><w:fldChar w:fldCharType="begin"><w:ffData><w:ddList>${result}<w:listEntry w:val="Basic"/><w:listEntry w:val="Premium"/></w:ddList></w:ffData></w:fldChar></w:r><w:r><w:instrText> FORMDROPDOWN </w:instrText></w:r><w:r><w:fldChar w:fldCharType="end"/></w:r>`;
+
+test.each([
+  ['a letter in the Symbol font', p(r('5 '), formatted('m', font('Symbol')), r('g')), '5 μg'],
+  ['a private character in it', p(formatted('\uF0B3 5 \uF06D', font('Symbol')), r('g')), '≥ 5 μg'],
+  ['that font in a style', p(formatted('m', '<w:rStyle w:val="Unit"/>'), r('g')), 'μg'],
+  ['a tick', p(formatted('ü', font('Wingdings'))), '✓'],
+  ['a sign of another such font', p(formatted('a', font('Marlett'))), '[Symbol, not shown: Marlett]'],
+  ['a private character with no font', p(r('\uF06Dg')), '[Symbol, not shown]g'],
+  ['a drop-down list', p(dropDown('<w:result w:val="1"/>'), r(' '), dropDown('')), '[Premium] [Basic]'],
+  ['text that is struck out', p(formatted('1', '<w:strike/>'), r(' '), formatted('2', '<w:dstrike/>')), '~~1~~ ~~2~~'],
+  [
+    'hidden text',
+    p(r('Pay '), formatted('3', '<w:vanish/>'), formatted('00', '<w:vanish/>')),
+    'Pay [Hidden text: 300]',
+  ],
+  [
+    "text that its paragraph's style hides",
+    p('<w:pPr><w:pStyle w:val="Secret"/></w:pPr>', r('1'), formatted('2', '<w:vanish w:val="0"/>')),
+    '[Hidden text: 1]2',
+  ],
+])('%s reads as Word shows it', async (_, body, text) => {
+  expect(await read(body, { styles: STYLES })).toBe(text);
+});
+
+test.each([
+  ['', 'the file is empty'],
+  [`d0cf11e0a1b11ae1${'00'.repeat(600)}`, 'protected by a password'],
+  [Buffer.from('%PDF-1.4').toString('hex'), 'of the type application/pdf'],
+  ['504b030414', 'cut short'],
+])('a file that is no archive is refused with the cause: %#', async (hex, cause) => {
+  await expect(docxToMarkdown(Buffer.from(hex, 'hex'))).rejects.toThrow(cause);
+});

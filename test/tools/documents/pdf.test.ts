@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { localConverter } from 'runchart/documents';
 import { expect, test } from 'vitest';
@@ -109,5 +111,23 @@ test.concurrent('what was typed into a form, and comments, follow the page', asy
     'Sum:',
     '[Comment: Too low]',
     '[Form field sum: 120]',
+  ]);
+});
+
+test('Hebrew and Arabic are in the order in which they are read, with a warning', async () => {
+  // Chromium printed this file from these lines. It draws Hebrew word by word, and Arabic letter by letter.
+  const data = readFileSync(join(import.meta.dirname, 'samples/right-to-left.pdf'));
+  const { text } = await localConverter().convert({ data, mediaType: 'application/pdf' });
+  expect(text.normalize().split('\n').slice(1)).toEqual([
+    'דני חייב ליוסי 500 שקל',
+    'דני חייב ליוסי',
+    'أحمد دفع إلى سامي 500 دينار',
+    'המחיר 1,250.50 (כולל מס), עד 12/03/2026.',
+    'שילם 100 200 עבור Acme Ltd היום!',
+    'لا سلام على ٢٥٠ دينار',
+    'הנחה 15% בלבד',
+    'שָׁלוֹם עוֹלָם'.normalize(),
+    'The sign says דני חייב ליוסי in red letters.',
+    expect.stringContaining('may be out of order'),
   ]);
 });

@@ -133,6 +133,21 @@ test.each([
   expect(await read({ path: 'legacy.csv', encoding })).toEqual({ outcome: 'ok', seen });
 });
 
+test.each([
+  ['euc-kr', Buffer.from('8c63b9e6b0a2c7cf', 'hex'), '똠방각하'],
+  ['windows-949', Buffer.from('8c63b9e6b0a2c7cf', 'hex'), '똠방각하'],
+  ['cp949', Buffer.from('8c63b9e6b0a2c7cf', 'hex'), '똠방각하'],
+  ['big5-hkscs', Buffer.from('b260a4f496f59df2', 'hex'), '深水埗𨋢'],
+  ['gbk', Buffer.from('c1f58139ee3995328236', 'hex'), '刘㐀𠀀'],
+  ['cp850', Buffer.from('4d816c6c6572', 'hex'), 'Müller'],
+  ['iso-2022-jp', Buffer.from('1b2442467c4b5c386c1b2842', 'hex'), '日本語'],
+  ['iso-8859-16', Buffer.from('427563757265ba7469', 'hex'), 'București'],
+  ['gb2312', Buffer.from('cdf5fe9f', 'hex'), '王䶮'],
+])('%s is read as a browser or Windows reads it', async (encoding, content, seen) => {
+  writeFileSync(join(root, 'legacy.csv'), content);
+  expect(await read({ path: 'legacy.csv', encoding })).toEqual({ outcome: 'ok', seen });
+});
+
 test('an archive is refused by its type, and an encoding that does not exist by its name', async () => {
   writeFileSync(join(root, 'logs.gz'), gzipSync('text'));
   expect((await read({ path: 'logs.gz' })).seen).toContain('application/gzip cannot be read');

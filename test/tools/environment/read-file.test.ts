@@ -75,6 +75,7 @@ describe('text', () => {
 
   test.each([
     ['windows-1252', Buffer.from('caf\xe9 5 \x80', 'latin1'), 'café 5 €'],
+    ['cp949', Buffer.from('8c63b9e6', 'hex'), '똠방'],
     ['shift_jis', Buffer.from('93fa967b8cea', 'hex'), '日本語'],
     ['utf-16le', Buffer.from('café', 'utf16le'), 'café'],
   ])('text in %s is refused with the remedy, and read once that is named', async (encoding, a, text) => {

@@ -43,6 +43,7 @@ export const attributeOf = (node: XmlNode | undefined, name: string): string | u
 export function wordsOf(node: XmlNode | undefined): string {
   const { localName, textContent = '' } = node ?? {};
   if (localName === 't') return textContent;
+  if (localName === 'sym') return '(symbol)';
   const inner = childrenOf(node).map(wordsOf).join('');
   return ['p', 'tab', 'br'].includes(localName ?? '') ? `${inner} ` : inner;
 }

@@ -1,5 +1,6 @@
 // A PDF has no tables or paragraphs, only text at places. Rows and columns are found from those places.
 import { type Row, tableOf } from './columns.ts';
+import { isMostlyRightToLeft } from './direction.ts';
 import { isOnLine, type Piece } from './pieces.ts';
 
 /** Two runs of this many long lines, side by side, are columns of prose and no table. */
@@ -81,12 +82,17 @@ function endOfTable(rows: readonly Row[], start: number): number {
   return end;
 }
 
+function lineOf(row: Row): string {
+  const texts = row.map(({ text }) => text);
+  return (isMostlyRightToLeft(texts.join('')) ? texts.reverse() : texts).join('\t');
+}
+
 function linesOf(rows: readonly Row[]): string[] {
   const lines: string[] = [];
   for (let at = 0; at < rows.length; ) {
     const row = rows[at] as Row;
     const end = row.length > 1 ? endOfTable(rows, at) : at + 1;
-    lines.push(...(end > at + 1 ? tableOf(rows.slice(at, end)) : [row.map(({ text }) => text).join('\t')]));
+    lines.push(...(end > at + 1 ? tableOf(rows.slice(at, end)) : [lineOf(row)]));
     at = end;
   }
   return lines;

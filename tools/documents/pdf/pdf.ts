@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { getDocument, type PDFPageProxy } from 'pdfjs-dist/legacy/build/pdf.mjs';
+import { hasRightToLeft } from './direction.ts';
 import { layOut } from './layout.ts';
 import { piecesOf } from './pieces.ts';
 
@@ -8,6 +9,8 @@ const PACKAGE = dirname(createRequire(import.meta.url).resolve('pdfjs-dist/packa
 
 const EMPTY = '[This page has no text. It may be a scanned image.]';
 const UNREADABLE = '[\uFFFD stands for a character that its font does not name.]';
+const MIXED =
+  '[The order of right-to-left text is worked out from its places. Numbers, signs and words of other scripts in it may be out of order.]';
 const UNNAMED = /[^\P{Cc}\t\n]|\p{Co}/gu;
 
 /** What was typed into a form or written on the page, which is no part of the page's own text. */
@@ -28,7 +31,8 @@ async function textOf(page: PDFPageProxy): Promise<string> {
     .map(layOut)
     .join('\n')
     .replace(UNNAMED, '\uFFFD');
-  return [text || EMPTY, ...(text.includes('\uFFFD') ? [UNREADABLE] : []), ...(await notesOf(page))].join('\n');
+  const warnings = [text.includes('\uFFFD') && UNREADABLE, hasRightToLeft(text) && MIXED].filter(Boolean);
+  return [text || EMPTY, ...warnings, ...(await notesOf(page))].join('\n');
 }
 
 /** The text of each page, under its number. */
