@@ -13,6 +13,10 @@ function inClass(token: string, before: string, set: string | undefined, after: 
 }
 
 function respelt(token: string): string {
+  // To JavaScript, `[[:alpha:]]` is one of the characters `[:alph`, and then a bracket.
+  const posix = /^\[.*(\[:\^?[a-z]+:\])$/s.exec(token)?.[1];
+  if (posix)
+    throw new SyntaxError(`a pattern has the POSIX class ${posix}, which JSON Schema lacks. Use a range, such as A-Z`);
   if (token.length === 1) return `\\${token}`;
   return token.startsWith('[') ? token.replace(IN_CLASS, inClass) : withoutNeedlessEscape(token);
 }

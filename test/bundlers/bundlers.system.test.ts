@@ -164,6 +164,16 @@ describe.each([
     expect(await program(['approve', JSON.stringify(paused.pending)], variables)).toMatchObject(REFUNDED);
   });
 
+  test.skipIf(process.getBuiltinModule('node:sqlite'))('better-sqlite3 says how to leave it out', async () => {
+    addBetterSqlite(app);
+    onTestFinished(() => rmSync(join(app, 'node_modules/better-sqlite3'), { recursive: true }));
+    const folder = elsewhere();
+    const program = await bundled('program.js', folder, process.execPath, { banner });
+    const [model, shop] = [await serve(...REFUND, NOTE), await shopServer()];
+    const variables = { MODEL_URL: model.url, MCP_URL: shop.url, DATABASE: join(folder, 'threads.db') };
+    expect(await program(['start'], variables).then(JSON.stringify, String)).toContain('--external:better-sqlite3');
+  });
+
   test('an MCP server is started on stdio', async () => {
     const program = await bundled('stdio-program.js', elsewhere(), process.execPath, { banner });
     const server = join(import.meta.dirname, '../tools/mcp/raw-server.mjs');

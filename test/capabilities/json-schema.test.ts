@@ -119,6 +119,8 @@ test.each([
   [{ anyOf: { type: 'string' } }, "'anyOf' must be a list of schemas"],
   [{ items: [{ not: { enum: 'a' } }] }, "'enum' must be a list"],
   [{ pattern: '^a\\Z' }, 'Invalid regular expression'],
+  [{ pattern: '^[[:alpha:]]+$' }, 'the POSIX class [:alpha:]'],
+  [{ patternProperties: { '[_[:digit:]-]': {} } }, 'the POSIX class [:digit:]'],
   [{ $ref: 'other.json' }, "the $ref 'other.json' leads to nothing in the schema"],
 ])('%j is refused when the tool is defined', (v, why) => {
   expect(() => define(holding(v))).toThrow(why);

@@ -1,4 +1,4 @@
-import { capability, memoryStore, subagent, tool } from 'runchart';
+import { capability, createAgent, memoryStore, subagent, tool } from 'runchart';
 import { functionModel } from 'runchart/testing';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
@@ -47,6 +47,33 @@ test('a stored pause that is edited shows the edit and who made it, before and a
     calls: [{ ...edited, word: 'ok', output: '{"refunded":50}' }],
     notes: [expect.stringContaining('The approver edited')],
   });
+});
+
+test('an edit starts from what was written, takes no key that would be dropped, and shows what ran', async () => {
+  const { config, recorded, both } = await twoInspectors();
+  const ran: unknown[] = [];
+  const input = z
+    .object({ to: z.string(), euros: z.number(), how: z.object({ notify: z.boolean().default(true) }) })
+    .transform(({ euros, ...rest }) => ({ ...rest, cents: euros * 100 }));
+  const pay = tool({ name: 'pay', description: 'Pay', input, permission: 'ask', execute: (args) => ran.push(args) });
+  const written = { to: 'A', euros: 5, how: {} };
+  const model = functionModel(({ step }) => (step === 0 ? { calls: [{ tool: 'pay', args: written }] } : 'Paid.'));
+  const agent = createAgent({ ...config, model, capabilities: [capability({ id: 'bank', tools: [pay] })] });
+  const [{ id }] = (await agent.run('Pay.', { threadId: 't' })).pending;
+  expect((await recorded.view('t')).needs).toMatchObject([{ args: { cents: 500 }, written }]);
+
+  const misspelt = { type: 'approve', id, args: { ...written, how: { notfy: false } } };
+  expect(JSON.stringify(await recorded.send('t', misspelt).catch(String))).toContain("would drop 'how.notfy'");
+  const edit = { ...written, to: 'B' };
+  await recorded.send('t', { type: 'approve', id, args: edit });
+  expect((await both()).calls[0]?.validated).toBeUndefined();
+  const [again] = (await agent.run({ answers: [] }, { threadId: 't' })).pending;
+  expect((await recorded.view('t')).needs).toMatchObject([{ args: { to: 'B', cents: 500 }, written: edit }]);
+
+  await recorded.send('t', { type: 'approve', id: again?.id });
+  await agent.run({ answers: [] }, { threadId: 't' });
+  expect(ran).toEqual([{ to: 'B', how: { notify: true }, cents: 500 }]);
+  expect((await both()).calls).toMatchObject([{ edit: JSON.stringify(edit), validated: JSON.stringify(ran[0]) }]);
 });
 
 test('an invalid edit is forgotten, and the call waits again under a new id', async () => {

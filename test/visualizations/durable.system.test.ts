@@ -86,6 +86,7 @@ test('a cancel from a page with no agent leaves the undos to a resume', async ()
   await agent.run('Order.', { threadId: 't' });
   const page = await open(store, agent);
   await press(page, 'Cancel Thread…');
+  await page.getByRole('alert').getByText('It undoes 1 finished step: charge.').waitFor();
   await press(page, 'Cancel the Thread');
   await showsStatus(page, 'needs resume');
   expect(log).toEqual(['charge']);

@@ -1,5 +1,6 @@
 // Turns a place in a transcript into the text that the page shows.
 import type { RunErrorCode } from '../../src/base/errors.ts';
+import type { JournalEntry } from '../../src/thread/facts.ts';
 import type { CallView, StepView } from '../../src/thread/view.ts';
 import { counted } from '../wording.ts';
 import type { EntryOf, Marker } from './history.ts';
@@ -54,11 +55,20 @@ function stepItem(scene: Scene, place: StepPlace, isSelected: boolean): StepItem
     key,
     depth: depthOf(place),
     label: labelOfStep(step),
+    acts: kind === 'work' || kind === 'undo',
     word: scene.wordOf(step),
     answers,
     tries,
     output,
   };
+}
+
+function validatedIn(entries: readonly JournalEntry[]): string | undefined {
+  const latest = entries.findLast(
+    (entry) => (entry.type === 'wait' && 'shown' in entry.wait) || (entry.type === 'answer' && entry.answer.args),
+  );
+  const args = latest?.type === 'wait' && 'shown' in latest.wait ? latest.wait.shown.args : undefined;
+  return args && shown(args);
 }
 
 function callItem(scene: Scene, place: CallPlace, isSelected: boolean): CallItem {
@@ -79,6 +89,7 @@ function callItem(scene: Scene, place: CallPlace, isSelected: boolean): CallItem
     isOpen: isOpen(call),
     args: fit(shown(call.written)) as string,
     edit: fit(call.edit && shown(call.edit)),
+    validated: fit(validatedIn(entries)),
     verdict: call.verdict,
     answers: call.answers,
     tries: triesOf(call),

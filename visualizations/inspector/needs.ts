@@ -1,5 +1,6 @@
 // What a Thread needs from a person. The page and `runchart pending` both show exactly this.
 import type { Answer } from '../../machines/domain.ts';
+import type { JsonObject } from '../../src/base/json.ts';
 import type { ThreadStatus } from '../../src/store/contract.ts';
 import { dueAtOf } from '../../src/thread/due.ts';
 import type { Thread } from '../../src/thread/thread.ts';
@@ -15,6 +16,8 @@ export type Need = (Pending | (UnknownCall & { readonly kind: 'unknown' })) & {
   readonly takes: readonly (Answer['type'] | 'signal')[];
   /** Whole sentences about why. */
   readonly why: readonly string[];
+  /** For the page: the arguments as the schema takes them, where validation has changed them. An edit starts from these. */
+  readonly written?: JsonObject;
 };
 
 /** What a store's list knows of a Thread, which is enough to say how it stands. */

@@ -74,6 +74,8 @@ export interface CallItem extends Placed, CallExtras {
   readonly args: string;
   /** The arguments that an approver put in their place. */
   readonly edit: string | undefined;
+  /** What the schema made of the latest of those, if a person was shown that and it differs. The tool gets this. */
+  readonly validated: string | undefined;
   readonly verdict: Verdict | undefined;
   readonly answers: readonly AnswerRecord[];
   readonly tries: number;
@@ -87,6 +89,8 @@ export interface StepItem extends Placed, Pick<CallItem, 'word' | 'answers' | 't
   readonly kind: 'step';
   /** Such as `step charge`, `undo charge` or `signal delivered`. */
   readonly label: string;
+  /** It does something, so an answer to it says whether it took effect. */
+  readonly acts: boolean;
 }
 
 export type Item = LineItem | RequestItem | CallItem | StepItem;
@@ -217,6 +221,8 @@ export interface ThreadView {
   readonly resume: 'offered' | 'elsewhere' | undefined;
   /** The tools of the calls that a cancel would close; left out if there is nothing to cancel. */
   readonly cancels: readonly (readonly [tool: string, count: number])[] | undefined;
+  /** The finished steps that a cancel would undo. */
+  readonly undoes: readonly string[];
   readonly moment: Moment;
 }
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, RunchartError } from '../../base/errors.ts';
 import { explainMissing } from '../../base/optional.ts';
 
 type Value = string | number | null;
@@ -27,9 +28,16 @@ export async function loadDriver(): Promise<Connect> {
   // A bundler lets a package be missing only where it sees the import inside a `try`.
   try {
     const peer = await import('better-sqlite3');
+    // Its compiled part is loaded with the first database.
+    new peer.default(':memory:').close();
     return (path, readonly) => new peer.default(path, { readonly });
   } catch (error) {
-    throw explainMissing('better-sqlite3@12', 'sqliteStore on Node 20', error);
+    const explained = explainMissing('better-sqlite3@12', 'sqliteStore on Node 20', error);
+    if (explained !== error) throw explained;
+    const remedy =
+      'No bundle can hold it: with esbuild, pass --external:better-sqlite3. Outside a bundle, run: npm rebuild better-sqlite3';
+    const message = `sqliteStore could not load better-sqlite3 (${messageOf(error).split('\n')[0]}). ${remedy}`;
+    throw new RunchartError('missing_dependency', message, { cause: error });
   }
 }
 

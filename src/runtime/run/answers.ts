@@ -20,6 +20,7 @@ import { recordAnswerAsSettled } from '../call/late.ts';
 import { EXPIRED, nameOf, shortReason } from '../call/wording.ts';
 import type { Accepted } from '../live/intake.ts';
 import type { RunBase } from '../live/live.ts';
+import { ignoredKey } from './ignored-keys.ts';
 import { checkFits } from './input.ts';
 
 const COMMON = { type: is.oneOf('approve', 'deny', 'resolve', 'reject'), id: is.string, by: is.name };
@@ -94,7 +95,11 @@ export async function checkResumable(
 
   const argsOf = (what: string) =>
     valid(record, what, () => tool.validate(copyPlain(answer.args ?? argsAt(ref), false)));
-  if (answer.args) await argsOf('those arguments');
+  if (answer.args) {
+    await argsOf('those arguments');
+    const key = await ignoredKey(tool, answer.args);
+    if (key !== undefined) invalid(record, `cannot take those arguments: its schema would drop '${key.slice(0, 100)}'`);
+  }
   if (answer.type !== 'resolve') return;
   const args = await argsOf('its arguments');
   const check = () => tool.validateResult?.(copyPlain(answer.value, false), args) ?? { value: null };

@@ -61,10 +61,15 @@ function actionsFor(call: Need, ticked: readonly string[]): Action[] {
       rejecting(id, 'Reject…'),
     ];
   }
+  const initial = jsonText(call.written ?? args);
   const edit: Action = {
     name: 'Edit…',
-    field: { label: 'The arguments, as JSON', initial: jsonText(args), confirm: 'Approve these' },
-    command: (text) => ({ type: 'approve', id, args: parsed(text) }),
+    field: {
+      label: call.written ? 'The arguments before validation, as JSON' : 'The arguments, as JSON',
+      initial,
+      confirm: 'Approve these',
+    },
+    command: (text) => ({ type: 'approve', id, args: text === initial ? undefined : parsed(text) }),
   };
   const always: Action = {
     name: 'Always allow…',

@@ -64,5 +64,14 @@ const because = (reason: string | undefined): string => (reason ? `: ${legible(r
 export const verdictText = ({ by, decision, reason }: Verdict): string =>
   `${CHECKS[by]} ${DECISIONS[decision]}${because(reason)}`;
 
-export const answerText = ({ type, by, reason }: AnswerRecord): string =>
-  `${ANSWERED[type]}${by ? ` by ${by}` : ''}${because(reason)}`;
+const SETTLED: Partial<Record<AnswerRecord['type'], string>> = {
+  resolve: 'Settled as done',
+  reject: 'Settled as not done',
+};
+
+/** `settles` says that the last answer cleared up an unknown outcome. */
+export const answerTexts = (answers: readonly AnswerRecord[], settles: boolean): string[] =>
+  answers.map(({ type, by, reason }, at) => {
+    const word = (settles && at === answers.length - 1 && SETTLED[type]) || ANSWERED[type];
+    return `${word}${by ? ` by ${by}` : ''}${because(reason)}`;
+  });

@@ -14,11 +14,13 @@ async function downloadTest({ line, threadId }: ThreadView): Promise<void> {
   URL.revokeObjectURL(href);
 }
 
-function cancelActions({ cancels, answersTo, moment }: ThreadView, selected: string | undefined): Action[] {
+function cancelActions({ cancels, undoes, answersTo, moment }: ThreadView, selected: string | undefined): Action[] {
   if (!cancels) return [];
   const what = answersTo === 'run' ? 'Run' : 'Thread';
   const tools = cancels.map(([tool, count]) => `${counted(count, 'call')} of ${visible(tool)}`).join(' and ');
-  const text = `${tools ? `This closes ${tools}` : `This stops the ${what}`}, and cannot be taken back.`;
+  const steps = [...new Set(undoes)].map(visible).join(', ');
+  const undoing = steps && ` It undoes ${counted(undoes.length, 'finished step')}: ${steps}.`;
+  const text = `${tools ? `This closes ${tools}` : `This stops the ${what}`}, and cannot be taken back.${undoing}`;
   const all: Action = {
     name: `Cancel ${what}…`,
     warning: { text, confirm: `Cancel the ${what}` },
@@ -27,7 +29,10 @@ function cancelActions({ cancels, answersTo, moment }: ThreadView, selected: str
   if (answersTo !== 'run' || selected === undefined || !moment.selected.isOpenCall) return [all];
   const one: Action = {
     name: 'Cancel call…',
-    warning: { text: 'This closes the selected call, and cannot be taken back.', confirm: 'Cancel the call' },
+    warning: {
+      text: `This closes the selected call, and cannot be taken back.${steps && ' Any steps that it has finished are undone.'}`,
+      confirm: 'Cancel the call',
+    },
     command: () => ({ type: 'cancelCall', id: selected }),
   };
   return [one, all];

@@ -1,7 +1,7 @@
 import { counted, legible, visible } from '../../wording.ts';
 import type { CallItem, Exchange, Item, Moment, RequestItem, StepItem } from '../protocol.ts';
 import { Badge } from './badge.tsx';
-import { answerText, duration, indented, usageDetails, usageText, verdictText } from './format.ts';
+import { answerTexts, duration, indented, usageDetails, usageText, verdictText } from './format.ts';
 import { LongList } from './long-list.tsx';
 
 const HEADINGS = { prompt: 'Prompt', note: 'Note from runchart to the model', output: 'Output' };
@@ -21,15 +21,16 @@ function settledText({ answers }: CallItem): string {
 }
 
 function CallDetails({ call }: { call: CallItem }) {
-  const { toolId, key, args, edit, verdict, answers, tries, progress, output, error, cutFrom, uncut } = call;
+  const { toolId, key, args, edit, validated, verdict, answers, tries, progress, output, error, cutFrom, uncut } = call;
   const code = (text: string | undefined, spelt = legible) => text && <pre>{spelt(indented(text))}</pre>;
-  const lines = (texts: string[]) => texts.length > 0 && [...new Set(texts)].map((text) => <p key={text}>{text}</p>);
+  const lines = (texts: string[]) => texts.length > 0 && texts.map((text, index) => <p key={index}>{text}</p>);
   const isOk = call.word === 'ok';
   const rows = Object.entries({
-    [edit ? 'Model wrote' : 'Arguments']: code(args, visible),
+    [edit || validated ? 'Model wrote' : 'Arguments']: code(args, visible),
     Check: verdict && verdictText(verdict),
-    Answers: lines(answers.map(answerText)),
+    Answers: lines(answerTexts(answers, call.word === 'settled')),
     'Edited to': code(edit, visible),
+    'Validated as': code(validated, visible),
     Tries: tries > 1 && tries,
     Progress: call.isOpen && progress,
     Result: code(uncut ?? (isOk ? output : undefined)),
@@ -52,7 +53,7 @@ function CallCard({ call, selected, onSelect }: { call: CallItem } & Selection) 
   const ending = call.word === 'settled' ? settledText(call) : call.error || call.output || call.progress;
   const remarks = [
     verdict && (verdict.decision !== 'allow' || verdict.by === 'remembered') && verdictText(verdict),
-    ...call.answers.map(answerText),
+    ...answerTexts(call.answers, call.word === 'settled'),
     call.edit && 'edited',
     call.tries > 1 && `${call.tries} tries`,
     call.cutFrom !== undefined && `cut from ${counted(call.cutFrom, 'byte')}`,
@@ -61,7 +62,7 @@ function CallCard({ call, selected, onSelect }: { call: CallItem } & Selection) 
     <div class="call">
       <button type="button" aria-expanded={isOpen} onClick={() => onSelect(isOpen ? undefined : call.key)}>
         <b>{visible(call.tool)}</b>
-        <code class="clip">{visible(call.edit ?? call.args)}</code>
+        <code class="clip">{visible(call.validated ?? call.edit ?? call.args)}</code>
         <Badge word={call.word} />
         {!isOpen && remarks.length > 0 && <span class="clip wide soft">{remarks.join(' · ')}</span>}
         {!isOpen && ending && <code class="clip wide">→ {legible(ending)}</code>}
@@ -74,7 +75,7 @@ function CallCard({ call, selected, onSelect }: { call: CallItem } & Selection) 
 function Step({ step, selected, onSelect }: { step: StepItem } & Selection) {
   const { key, label, word, answers, tries, output = '' } = step;
   const isOpen = selected === key;
-  const remarks = [...answers.map(answerText), ...(tries > 1 ? [`${tries} tries`] : [])].join(' · ');
+  const remarks = [...answerTexts(answers, step.acts), ...(tries > 1 ? [`${tries} tries`] : [])].join(' · ');
   return (
     <div class="call step">
       <button type="button" aria-expanded={isOpen} onClick={() => onSelect(isOpen ? undefined : key)}>
