@@ -21,6 +21,7 @@ interface PathsOptions extends JsonOption {
   readonly thread?: string;
   readonly store?: string;
   readonly replay?: string;
+  readonly invariant?: string;
   readonly maxStates?: number;
   readonly maxDepth?: number;
 }
@@ -67,7 +68,9 @@ function showFailure({ invariant, message, path, ran, replay }: Counterexample, 
   list(path);
   if (path.length > 0) print(ran.length > 0 ? '  What ran:' : '  Nothing ran.');
   list(ran);
-  if (replay === replayLine(path)) print(`  To replay it: ${command} --replay ${shellWord(visibleJson(path))}`, 'dim');
+  const only = replay === replayLine(path, invariant) ? ` ${shellWord(`--invariant=${invariant}`)}` : '';
+  if (only || replay === replayLine(path))
+    print(`  To replay it: ${command}${only} --replay ${shellWord(visibleJson(path))}`, 'dim');
   print();
 }
 
@@ -104,7 +107,8 @@ async function replayed(
   command: string,
   options: PathsOptions,
 ): Promise<ExitCode> {
-  const failures = await replay(agent, scenario, parseJson('--replay', options.replay as string) as string[]).then(
+  const path = parseJson('--replay', options.replay as string) as string[];
+  const failures = await replay(agent, scenario, path, { invariant: options.invariant }).then(
     () => [],
     (error: { counterexample?: Counterexample }) =>
       error?.counterexample ? [error.counterexample] : Promise.reject(error),
@@ -123,6 +127,7 @@ export async function paths(path: string, scenarioPath: string | undefined, opti
   const words = [path, scenarioPath ?? [], thread === undefined ? [] : `--thread=${thread}`].flat().map(shellWord);
   const command = `runchart paths ${words.join(' ')}${thread === undefined || store === undefined ? '' : storeOption(store)}`;
   if (options.replay !== undefined) return replayed(loaded.agent, scenario, command, options);
+  if (options.invariant !== undefined) throw new RunchartError('invalid_input', '--invariant needs --replay.');
   const progress = progressLine();
   const report = await explore(loaded.agent, scenario, {
     maxStates,

@@ -1,8 +1,9 @@
+import { RunchartError } from '../base/errors.ts';
 import { checkOptions, is } from '../base/options.ts';
 import type { Agent } from '../define/agent.ts';
 import { blueprintFor } from '../define/blueprint.ts';
 import { loadPriceList } from '../model/prices.ts';
-import { counterexampleOf, errorOf, untilBroken } from './explorer/counterexample.ts';
+import { breaksAfter, counterexampleOf, errorOf, untilBroken } from './explorer/counterexample.ts';
 import type { Edge, Graph, State } from './explorer/graph.ts';
 import { coveringPaths, shortestPaths, waysOut } from './explorer/paths.ts';
 import { coverageOf, playPath } from './explorer/play.ts';
@@ -12,7 +13,7 @@ import { EDGES } from './explorer/script.ts';
 import { search } from './explorer/search.ts';
 import { Reach } from './explorer/vacuity.ts';
 import { CAN_END, type Violation } from './explorer/witness.ts';
-import type { Counterexample, ExploreOptions, Report } from './report.ts';
+import type { Counterexample, ExploreOptions, ReplayOptions, Report } from './report.ts';
 
 export interface PathTest {
   readonly name: string;
@@ -50,11 +51,14 @@ export async function replay<Output>(
   agent: Agent<Output>,
   scenario: Scenario<NoInfer<Output>>,
   path: readonly string[],
-  { patienceMs }: Pick<ExploreOptions, 'patienceMs'> = {},
+  { patienceMs, invariant }: ReplayOptions = {},
 ): Promise<void> {
   checkOptions('invalid_input', 'replay()', { path }, { path: is.listOf(is.string) }, ['path']);
   const setting = await settingOf(agent, scenario, patienceMs);
-  const [violation] = (await playPath(setting, path)).violations;
+  if (invariant !== undefined && !Object.hasOwn(scenario.invariants ?? {}, invariant))
+    throw new RunchartError('invalid_input', `The scenario has no invariant '${invariant}'.`);
+  const { violations } = await playPath(setting, path);
+  const violation = violations.find((each) => invariant === undefined || each.invariant === invariant);
   if (violation) throw errorOf(await counterexampleOf(setting, violation, path));
 }
 
@@ -106,9 +110,9 @@ async function failuresOf(
   for (const invariant of new Set(all.map(({ violation }) => violation.invariant))) {
     const candidates = all.filter(({ violation }) => violation.invariant === invariant).slice(0, CANDIDATES);
     const cut = [];
-    for (const each of candidates) cut.push({ ...each, path: await untilBroken(setting, invariant, each.path) });
-    const { violation, path } = cut.reduce((best, each) => (each.path.length < best.path.length ? each : best));
-    failures.push(await counterexampleOf(setting, violation, path));
+    for (const each of candidates) cut.push({ ...each, length: await breaksAfter(setting, invariant, each.path) });
+    const { violation, path, length } = cut.reduce((best, each) => (each.length < best.length ? each : best));
+    failures.push(await counterexampleOf(setting, violation, await untilBroken(setting, invariant, path, length)));
   }
   return failures;
 }

@@ -19,7 +19,7 @@ export {
   type ScriptedRequest,
 } from './function-model.ts';
 export { gate } from './gate.ts';
-export type { Counterexample, ExploreOptions, MachineCoverage, PathStep, Report } from './report.ts';
+export type { Counterexample, ExploreOptions, MachineCoverage, PathStep, ReplayOptions, Report } from './report.ts';
 export { scenarioFrom } from './scenario-from.ts';
 export { type StoreTest, storeTests } from './store-suite.ts';
 export { testModel } from './test-model.ts';

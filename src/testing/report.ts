@@ -59,3 +59,8 @@ export interface ExploreOptions {
   readonly reduce?: boolean;
   readonly onProgress?: (progress: { readonly states: number; readonly transitions: number }) => void;
 }
+
+export interface ReplayOptions extends Pick<ExploreOptions, 'patienceMs'> {
+  /** Checks only this one of the scenario's invariants. A rule about endings may not hold where a path stops short. */
+  readonly invariant?: string | undefined;
+}

@@ -57,6 +57,20 @@ describe('runchart paths', () => {
     ]);
   });
 
+  test('names the invariant in that command if another does not hold where the path stops', async () => {
+    const both = scenario(100)
+      .replace("['Done.']", "[{ calls: [{ tool: 'pay', args: { amount: 1 } }] }], ['Done.']")
+      .replace(
+        'invariants: {',
+        "faults: [], invariants: { 'two are made': ({ executions }) => executions.length === 2,",
+      );
+    const { run, cwd } = project({ 'both.ts': both });
+    const { stdout } = await run(['paths', 'payments.js', 'both.ts', '--no-report']);
+    expect(inShell(stdout.match(/To replay it: runchart (.*)/)?.[1] as string, cwd).stdout).toMatch(
+      /^✗ large payments/,
+    );
+  });
+
   test.each([
     ['pay', '--replay is not JSON'],
     ['{}', 'path must be'],

@@ -79,7 +79,7 @@ describe.each([
   );
 
   test('two Threads each check one budget, and then spend', async () => {
-    const { executions, ran } = await foundAndMended((hasBug) => {
+    const { executions, ran, path } = await foundAndMended((hasBug) => {
       const state = { left: 100 };
       const budget = gate({
         left: async () => state.left,
@@ -105,6 +105,8 @@ describe.each([
       };
     });
     expect(executions.map(({ thread }) => thread).sort()).toEqual([0, 1]);
+    // Each is called, starts, reads, hears and spends, and does no more than that.
+    expect(path).toHaveLength(10);
     expect(ran).toContain('Thread 2: spend {}, with no approval');
   });
 

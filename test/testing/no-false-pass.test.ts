@@ -1,5 +1,5 @@
 import { capability } from 'runchart';
-import { explore, type Scenario, walk } from 'runchart/testing';
+import { explore, replay, type Scenario, walk } from 'runchart/testing';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import * as timers from '../../src/runtime/xstate/timers.ts';
@@ -202,6 +202,20 @@ describe('a counterexample', () => {
     const { path, message, replay } = await fails(agentOf(false), scenario);
     expect([path.at(-1), message]).toEqual(['the model says "Done."', text('ends completed')]);
     await runLine(replay, agentOf(true), scenario);
+  });
+
+  test('has a line that shows its own invariant, where another is broken for the moment', async () => {
+    const agent = agentWith([refund(), spy('look')], []);
+    const scenario: Scenario = {
+      replies: [[calls(['refund', { amount: 101 }])], [calls('look')], ['Done.']],
+      results,
+      faults: [],
+      invariants: { 'it looks at last': ({ executions }) => executions.at(-1)?.tool === 'look', ...overLimit },
+    };
+    const { failures } = await explore(agent, scenario);
+    expect(failures).toMatchObject([{ invariant: 'a refund over 100 is approved', path: [text('calls refund')] }]);
+    await expect(runLine(failures[0].replay, agent, scenario)).rejects.toThrow('"a refund over 100 is approved" fails');
+    await expect(replay(agent, scenario, [], { invariant: 'typo' })).rejects.toThrow("no invariant 'typo'");
   });
 
   test('holds what an assertion threw', async () => {
