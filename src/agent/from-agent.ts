@@ -51,6 +51,7 @@ export type AgentLogic<Given extends Agent<unknown>, Input = AgentInput> = Actor
 interface Saved {
   readonly input: AgentInput;
   readonly promptId: string;
+  readonly hasBegun?: boolean;
   readonly state?: ThreadState | undefined;
 }
 
@@ -107,7 +108,7 @@ export function fromAgent(
       context: { threadId: input?.threadId ?? `thread_${nanoid()}`, pending: [] },
       input,
       promptId: input?.promptId ?? `prompt_${nanoid()}`,
-      [LIVE]: new Invocation(agent, input?.promptId !== undefined),
+      [LIVE]: new Invocation(agent, input?.promptId === undefined ? 'no' : 'maybe'),
     }),
     start({ [LIVE]: invocation, input, promptId, state, context: { threadId } }, { self }) {
       const send = (event: OwnEvent): unknown => self.getSnapshot().status === 'active' && self.send(event);
@@ -140,9 +141,12 @@ export function fromAgent(
     },
     getPersistedSnapshot({ [LIVE]: invocation, ...saved }) {
       const state = saved.status === 'active' ? (invocation.unstoredState() ?? saved.state) : undefined;
-      return { ...saved, state };
+      return { ...saved, state, hasBegun: invocation.begun === 'yes' };
     },
-    restoreSnapshot: (saved) => ({ ...(saved as Own), [LIVE]: new Invocation(agent, true) }),
+    restoreSnapshot: (saved) => ({
+      ...(saved as Own),
+      [LIVE]: new Invocation(agent, (saved as Own).hasBegun ? 'yes' : 'maybe'),
+    }),
   };
   return logic;
 }

@@ -9,6 +9,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { createActor, toPromise, waitFor } from 'xstate';
 import { createAgents } from '../../examples/workflow/agents.ts';
 import { ticketMachine } from '../../examples/workflow/ticket.ts';
+import { chargeAskShip, ordering } from '../durable/orders.ts';
 import { agentWith, calls, requestsOf, spy } from '../support/agents.ts';
 import { gate, never } from '../support/clock.ts';
 import { approve, viaJson } from '../support/runs.ts';
@@ -76,6 +77,67 @@ test('it follows a Thread that another Run has answered and finished', async () 
   const actor = start();
   await agent.run({ answers: [approve(await paused(actor))] }, { threadId: 't' });
   expect([(await toPromise(actor)).output, execute.mock.calls.length]).toEqual(['Done.', 1]);
+});
+
+test.each([memoryStore, () => undefined])(
+  'a cancel that is sent as soon as it is restored undoes what was done',
+  async (newStore) => {
+    const { agent, log } = ordering(chargeAskShip, newStore());
+    const start = (snapshot?: unknown) =>
+      createActor(fromAgent(agent), { input: { prompt: 'Order.' }, snapshot: snapshot as never }).start();
+    const first = start();
+    await paused(first);
+    const second = start(viaJson(first.getPersistedSnapshot()));
+    second.send({ type: 'cancel' });
+    const { status, pending } = await toPromise(second);
+    expect([status, pending, log]).toEqual(['cancelled', [], ['charge', 'refund']]);
+    await waitFor(first, () => !agent.config.store || first.getSnapshot().status === 'done');
+    expect(first.getSnapshot().output?.pending ?? []).toEqual([]);
+  },
+);
+
+test('a cancel reaches a Thread whose dead Run still has the lease', async () => {
+  const [store, reached] = [memoryStore(), gate()];
+  let isDead = false;
+  const body = (hold: () => unknown) => async (ctx, did) => {
+    await ctx.step('charge', did('charge'), { undo: did('refund') });
+    await ctx.step('look', hold, { idempotency: 'read-only' });
+    await ctx.step('ship', did('ship'));
+  };
+  const mortal = connectionTo(store, () => isDead && never(), { leaseMs: 300 });
+  const input = { prompt: 'Order.', threadId: 't' };
+  const doomed = createActor(
+    fromAgent(
+      ordering(
+        body(() => new Promise(() => reached.open())),
+        mortal,
+      ).agent,
+    ),
+    { input },
+  ).start();
+  await reached.opened;
+  isDead = true;
+  const { agent, log } = ordering(
+    body(() => {}),
+    store,
+  );
+  const restored = createActor(fromAgent(agent), { input, snapshot: viaJson(doomed.getPersistedSnapshot()) }).start();
+  restored.send({ type: 'cancel' });
+  const { status } = await toPromise(restored);
+  expect([status, (await store.get('t'))?.status, log]).toEqual(['cancelled', 'cancelled', ['refund']]);
+});
+
+test('a Thread that has been deleted is not begun again', async () => {
+  const store = memoryStore();
+  const { agent, start } = paying(store);
+  const first = start();
+  const pending = await paused(first);
+  const snapshot = viaJson(first.getPersistedSnapshot());
+  first.send(approve(pending));
+  await toPromise(first);
+  await store.prune({ before: Date.now() + 1000 });
+  await expect(toPromise(start(snapshot))).rejects.toMatchObject({ code: 'not_found' });
+  expect(requestsOf(agent)).toHaveLength(2);
 });
 
 test('a refused Run is the error of the actor', async () => {
