@@ -121,11 +121,11 @@ describe('without optional peers', () => {
     expect(Object.keys(manifest.peerDependenciesMeta).filter((peer) => `node_modules/${peer}` in packages)).toEqual([]);
   });
 
-  test("import 'runchart' loads only xstate, zod, nanoid and node:crypto", () => {
+  test("import 'runchart' loads only xstate, zod, nanoid and two of Node's modules", () => {
     writeFileSync(join(app, 'hook.js'), PRINT_IMPORTS);
     const code = `(await import('node:module')).register('./hook.js', import.meta.url); await import('runchart');`;
     const imports = new Set(evaluate(app, code).split('\n'));
-    expect([...imports].sort()).toEqual(['nanoid', 'node:crypto', 'xstate', 'zod']);
+    expect([...imports].sort()).toEqual(['nanoid', 'node:async_hooks', 'node:crypto', 'xstate', 'zod']);
   });
 
   test.each(entryPoints)('%s imports, or says what to install', (entryPoint) => {

@@ -82,7 +82,12 @@ async function openStored(
   const agent =
     found && !('prompt' in given && given.prompt !== undefined) ? summaryIn(found.row).agent : identity.name;
   run.workspace.open(
-    new LeaseSession(store, found?.thread ?? new Thread(threadId), found, { id: runId, agent, now: world.clock.now }),
+    new LeaseSession(store, found?.thread ?? new Thread(threadId), found, {
+      id: runId,
+      agent,
+      now: world.clock.now,
+      leavesWatched: found && summaryIn(found.row).isWatched,
+    }),
   );
   run.workspace.bound = { capabilities, instructions: '', groups: [], catalog, isPartial: true };
   return { store, found, run, arrears: { results: found ? openMail(run, found) : [], namespaces: [] } };
@@ -219,15 +224,15 @@ export async function cancelStored(
   world: World,
   threadId: string,
   options: CancelOptions = {},
-): Promise<void> {
+): Promise<{ warnings: readonly string[] }> {
   const left = await closeStored(blueprint, world, threadId, options);
-  if (left === undefined) return;
+  if (left === undefined) return { warnings: [] };
   // If this cannot undo them, the Thread is still due.
-  await startIfDue(blueprint, world, {
-    threadId,
-    owner: left.owner,
-    bindings: options.bindings,
-  }).tally.handle.result.catch(() => {});
+  const undoing = startIfDue(blueprint, world, { threadId, owner: left.owner, bindings: options.bindings });
+  return undoing.tally.handle.result.then(
+    ({ warnings }) => ({ warnings }),
+    () => ({ warnings: [] }),
+  );
 }
 
 /** Marks a crashed Thread so that no worker takes it again. */

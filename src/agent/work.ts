@@ -15,6 +15,9 @@ import { LOOK_MS } from '../store/watch.ts';
 import { isHopeless, keepsCrashing, leftAloneUntil } from './crashes.ts';
 import { giveUpOn, storeOf } from './stored.ts';
 
+/** A live Run that has paused gets this long to go on by itself, so that its caller hears the rest. */
+const HEAD_START_MS = 3 * LOOK_MS;
+
 const SHAPE = { bindings: is.function, concurrency: is.wholeNumber(1), onResult: is.function, onError: is.function };
 
 const log = (error: RunchartError, threadId: string | undefined): void =>
@@ -78,6 +81,8 @@ export function work<Output>(blueprint: Blueprint, world: World, options: WorkOp
   }
 
   function isReady(row: ThreadRow): boolean {
+    if (summaryIn(row).isWatched && !delays.has(row.threadId))
+      delays.set(row.threadId, { failures: 0, until: clock.now() + HEAD_START_MS });
     const until = Math.max(leftAloneUntil(row, store.leaseMs), delays.get(row.threadId)?.until ?? 0);
     return summaryIn(row).agent === blueprint.identity.name && !working.has(row.threadId) && until <= clock.now();
   }

@@ -44,9 +44,10 @@ export interface Agent<Output = string> {
   signal(threadId: string, name: string, value?: unknown, options?: Pick<AnswerOptions, 'owner'>): Promise<void>;
   /**
    * Cancels a stored Thread, from any process. Steps that must be undone are undone here, unless their tool had
-   * bindings that are not given again: the Thread is then due, and its next Run undoes them.
+   * bindings that are not given again: the Thread is then due, and its next Run undoes them. An undo that fails here
+   * is told in `warnings`.
    */
-  cancel(threadId: string, options?: CancelOptions): Promise<void>;
+  cancel(threadId: string, options?: CancelOptions): Promise<{ readonly warnings: readonly string[] }>;
   /**
    * Resumes this agent's Threads as they fall due, until it is stopped. Any number of processes may do so at once.
    *

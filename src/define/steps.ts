@@ -62,6 +62,8 @@ export interface AskOptions extends Approvers {
 export interface WaitForOptions<EventSchema> {
   /** A signal that does not fit it is dropped with a warning, and the wait goes on. */
   readonly schema?: EventSchema;
+  /** The signal's name, if it is not the wait's own. With this, a body can wait for one signal twice. */
+  readonly signal?: string | undefined;
   /** After this long, the wait throws a `ToolError`. */
   readonly timeoutMs?: number | undefined;
 }

@@ -69,6 +69,10 @@ export interface Summary {
 /** What a sweep needs to know without opening a Thread. */
 export interface Standing {
   readonly hasOpenCalls?: boolean | undefined;
+  /** An undo was refused, so what its step did is left for a person to take back. */
+  readonly hasFailedUndo?: boolean | undefined;
+  /** A live Run has paused it, and goes on by itself if its process is still there. */
+  readonly isWatched?: boolean | undefined;
   readonly crashes?: number | undefined;
 }
 

@@ -1,6 +1,7 @@
 import type { Status } from '../../machines/domain.ts';
 import { RunchartError } from '../base/errors.ts';
 import { apply } from '../thread/apply.ts';
+import { hasFailedUndo } from '../thread/body.ts';
 import { dueAtOf } from '../thread/due.ts';
 import type { Fact, JournalEntry, Origin } from '../thread/facts.ts';
 import type { ThreadState } from '../thread/format.ts';
@@ -20,6 +21,8 @@ export interface Holder {
   readonly agent: string;
   /** The version that it found, if it only adds late results. That then starts its versions, in place of `id`. */
   readonly amends?: string;
+  /** It only adds to a Thread that a live Run has paused, which that Run follows. */
+  readonly leavesWatched?: boolean | undefined;
   now(): number;
   /** Called when a write has taken the lease, as opposed to keeping it. */
   onTaken?(): void;
@@ -231,6 +234,8 @@ export class LeaseSession implements Session {
       usage: thread.usage,
       pending: pendingIn(thread),
       hasOpenCalls: (isAtRest && thread.openCalls().length > 0) || undefined,
+      hasFailedUndo: (isAtRest && hasFailedUndo(thread)) || undefined,
+      isWatched: (status === 'suspended' && (!this.#isEnding || this.#holder.leavesWatched)) || undefined,
       crashes: thread.crashes || undefined,
       unknownCount: unknownCallsIn(thread).length,
       ...position,

@@ -27,8 +27,9 @@ export async function prune(backend: StoreBackend, options: PruneOptions): Promi
   for (const status of ENDED.filter((each) => each === (options.status ?? each))) {
     for await (const row of rowsOf(backend, { status, due: false })) {
       const { threadId, version, updatedAt } = row;
-      const { pending, unknownCount, hasOpenCalls } = summaryIn(row);
-      if (updatedAt >= Number(options.before) || pending.length + unknownCount > 0 || hasOpenCalls) continue;
+      const { pending, unknownCount, hasOpenCalls, hasFailedUndo } = summaryIn(row);
+      if (updatedAt >= Number(options.before) || pending.length + unknownCount > 0 || hasOpenCalls || hasFailedUndo)
+        continue;
       // The version keeps a Thread that someone has taken up since it was listed.
       if (await inStore(`delete Thread '${threadId}'`, () => backend.delete(threadId, version))) count++;
       recentOf(backend).forget(threadId);

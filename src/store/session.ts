@@ -43,7 +43,7 @@ export interface Session extends Recorder {
 export const conflict = (threadId: string): RunchartError =>
   new RunchartError(
     'conflict',
-    `Thread '${threadId}' has been resumed or changed by someone else, so nothing was run and no answer was used. Read its latest state, and answer again if the call still waits.`,
+    `Thread '${threadId}' has been resumed or changed by someone else, who may have run its calls. Nothing more was run here, and no answer given here was used. Read its latest state, and answer again only if the call still waits.`,
   );
 
 export const busy = (threadId: string): RunchartError =>

@@ -33,6 +33,11 @@ export const owedUndos = (steps: readonly StepRecord[]): StepRecord[] =>
 export const leavesEffects = (steps: readonly StepRecord[]): boolean =>
   finishedWork(steps).some(([work, undo]) => work.started?.idempotency !== 'read-only' && undo?.outcome !== 'ok');
 
+export const hasFailedUndo = ({ bodies }: Thread): boolean =>
+  [...(bodies?.values() ?? [])].some(({ calls }) =>
+    calls.some(({ step, outcome }) => step?.kind === 'undo' && outcome === 'failed'),
+  );
+
 /** Whether a step waits for an approval that it has had once before. */
 export function isAskedAgain(record: CallRecord): boolean {
   const wait = waitOf(record);

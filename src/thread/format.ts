@@ -146,7 +146,11 @@ export interface Step {
   readonly kind: 'work' | 'undo' | 'ask' | 'event' | 'timer';
   readonly hasUndo?: boolean | undefined;
   readonly reconciles?: boolean | undefined;
+  /** The signal that an `event` waits for, if that is not its own name. */
+  readonly signal?: string | undefined;
 }
+
+export const signalOf = ({ name, signal }: Step): string => signal ?? name;
 
 /** Why a body was stopped, kept until its steps have been undone. */
 export interface Unwinding {

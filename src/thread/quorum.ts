@@ -27,7 +27,7 @@ export function describeQuorums({ quorums, votes = [] }: ApprovalWait) {
   const approvers = [...new Set(quorums.flatMap((quorum) => quorum.approvers ?? []))];
   return {
     needs: Math.max(...quorums.map(({ needs }) => needs)),
-    approvedBy: votes.flatMap(({ by }) => by ?? []),
+    approvedBy: votes.flatMap(({ by }) => (by !== undefined && quorums.some((quorum) => admits(quorum, by)) ? by : [])),
     ...(approvers.length > 0 && { approvers }),
   };
 }

@@ -100,6 +100,7 @@ export function stateSchema(): z.ZodType {
         kind: z.enum(['work', 'undo', 'ask', 'event', 'timer']),
         hasUndo: flag,
         reconciles: flag,
+        signal: string.optional(),
       })
       .optional(),
     unwinding: z.object({ outcome: z.enum(['failed', 'denied', 'cancelled']), code: string, text: string }).optional(),

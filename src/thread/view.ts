@@ -1,7 +1,15 @@
 import type { Outcome } from '../../machines/domain.ts';
 import { copyPlain, type Json, type JsonObject } from '../base/json.ts';
 import { stepsOf } from './body.ts';
-import type { AnswerRecord, CallRecord, EndedCall, Mark, Step, Verdict } from './format.ts';
+import {
+  type AnswerRecord,
+  type CallRecord,
+  type EndedCall,
+  type Mark,
+  type Step,
+  signalOf,
+  type Verdict,
+} from './format.ts';
 import type { AssistantPart, ToolCallPart, ToolOutput, ToolResultPart, UserPart } from './messages.ts';
 import { textOf } from './messages.ts';
 import { describeQuorums } from './quorum.ts';
@@ -123,7 +131,7 @@ export function pendingAt(ref: CallRef): Pending | undefined {
   return Object.assign(
     pending,
     (wait.id !== undefined || step) && { callId: recordAt(callAt(ref)).id },
-    step && { name: step.name },
+    step && { name: signalOf(step) },
     wait.for === 'approval' && describeQuorums(wait),
     wait.for === 'approval' && wait.details !== undefined && { details: copyPlain(wait.details, false) },
     resources && { resources: [...resources] },

@@ -1,9 +1,10 @@
 // What a body has asked for and not yet been given, and how those steps stand.
-import type { EndedCall } from '../../thread/format.ts';
+import { type EndedCall, signalOf } from '../../thread/format.ts';
 import { outputText } from '../../thread/results.ts';
-import { type CallRef, isUnknown, recordAt } from '../../thread/thread.ts';
+import { type CallRef, isUnknown, ownWaitOf, recordAt } from '../../thread/thread.ts';
 import { labelOf } from '../../thread/view.ts';
-import type { LiveCall, Trouble } from '../live/live.ts';
+import { deadlineOf } from '../call/approval.ts';
+import type { LiveCall, LiveRun, Trouble } from '../live/live.ts';
 import type { Operation } from './operations.ts';
 
 export interface Asked {
@@ -24,6 +25,14 @@ export function endedAmong(all: Iterable<Asked>): [Asked, EndedCall][] {
       ended.push([asked, record]);
   }
   return ended.sort(([, a], [, b]) => (b.order ?? 0) - (a.order ?? 0));
+}
+
+/** When a wait was answered or ran out, or `Infinity` if that is still to come. */
+export function overAt({ operation: { step }, ref }: Asked, { workspace, setup }: LiveRun): number {
+  const wait = ref && ownWaitOf(recordAt(ref));
+  const kept = step.kind === 'event' ? workspace.thread.signals.find(({ name }) => name === signalOf(step)) : undefined;
+  const deadline = wait ? deadlineOf(wait, setup.limits) : Infinity;
+  return Math.min((wait?.answer ?? kept)?.at ?? Infinity, deadline <= setup.world.clock.now() ? deadline : Infinity);
 }
 
 export function isAnyWorking(all: Iterable<Asked>): boolean {

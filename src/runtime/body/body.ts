@@ -1,6 +1,7 @@
 // One run of a body from the top. It hands the body what its steps gave, in the order that they gave it, begins the
 // steps that are new, and reports where the body has come to rest. Whenever it stops short of its end, its promises are
 // simply never settled, so that no `catch` or `finally` of the tool's takes a pause for a failure.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { messageOf, RunchartError } from '../../base/errors.ts';
 import { MAX_STEPS_PER_CALL } from '../../base/limits.ts';
 import type { Steps } from '../../define/steps.ts';
@@ -8,11 +9,14 @@ import { isAskedAgain, owedUndos, type StepRecord, stepsOf } from '../../thread/
 import type { EndedCall, Step } from '../../thread/format.ts';
 import { type CallRef, isUnknown, recordAt } from '../../thread/thread.ts';
 import type { LiveBody, LiveCall, Trouble } from '../live/live.ts';
-import { type Asked, endedAmong, isAnyWorking, troubleOfUnknown } from './asked.ts';
+import { type Asked, endedAmong, isAnyWorking, overAt, troubleOfUnknown } from './asked.ts';
 import { type Operation, stepsFor } from './operations.ts';
 import { openStep, resultFor, savedValueOf, startStep } from './step.ts';
 
 type Given = { readonly value: unknown } | { readonly thrown: unknown };
+
+/** The body whose step the running code is a part of. */
+const atWork = new AsyncLocalStorage<Body>();
 
 const keyOf = ({ kind, name }: Step): string => `${kind} ${name}`;
 
@@ -37,7 +41,6 @@ export class Body implements LiveBody {
   #given: Given | undefined;
   #isDue = false;
   #saves = 0;
-  #isInStep = false;
   #finish: (given: Given) => void = () => {};
 
   constructor(call: LiveCall) {
@@ -104,7 +107,8 @@ export class Body implements LiveBody {
     const refuse = (problem: string): never => {
       throw new RunchartError('invalid_input', `The tool '${recordAt(this.#call).tool}' ${problem}`);
     };
-    if (this.#isInStep) refuse(`begins '${name}' inside another step, which would skip it the next time. Move it out.`);
+    if (atWork.getStore() === this)
+      refuse(`begins '${name}' inside another step, which would skip it the next time. Move it out.`);
     if (this.#byName.has(name))
       refuse(`uses the name '${name}' twice in one call. In a loop, put the index in the name.`);
     if (this.#byName.size === MAX_STEPS_PER_CALL)
@@ -170,25 +174,23 @@ export class Body implements LiveBody {
     return record !== undefined || (this.#unreached.size === 0 && !(this.#given && 'thrown' in this.#given));
   }
 
+  /** Waits that are over end one by one, in the order in which they were over, since that decides a `Promise.race`. */
   #beginSteps(): boolean {
-    const ready = [...this.#asked].filter((asked) => this.#mayBegin(asked));
-    for (const asked of ready) {
+    const isEnding = (asked: Asked): boolean => !asked.operation.work && isAnyWorking([asked]);
+    const all = [...this.#asked];
+    const ready = (all.some(isEnding) ? [] : all.filter((asked) => this.#mayBegin(asked)))
+      .map((asked) => ({ asked, at: overAt(asked, this.#call.run) }))
+      .sort((a, b) => (a.at === b.at ? 0 : a.at - b.at));
+    for (const { asked } of ready) {
       const { work } = asked.operation;
-      const guarded: Operation['work'] = (step) => {
-        this.#isInStep = true;
-        try {
-          return work?.(step);
-        } finally {
-          this.#isInStep = false;
-        }
-      };
+      const guarded: Operation['work'] = (step) => atWork.run(this, () => work?.(step));
       this.hasMoved ||= asked.ref === undefined;
       asked.live = openStep(this.#call, { ...asked.operation, ...(work && { work: guarded }) }, asked.ref, () =>
         this.#save(),
       );
       asked.ref = asked.live;
       startStep(asked.live, this.#call);
-      if (this.#scope.isOver) break;
+      if (this.#scope.isOver || isEnding(asked)) break;
     }
     if (ready.length > 0) this.#lookSoon();
     return ready.length > 0;

@@ -26,7 +26,7 @@ const STEP_SHAPE = {
   timeoutMs: is.wholeNumber(1),
 };
 const ASK_SHAPE = { reason: is.string, details: is.anything, code: is.string, ...APPROVERS_SHAPE };
-const WAIT_SHAPE = { schema: is.anything, timeoutMs: duration };
+const WAIT_SHAPE = { schema: is.anything, timeoutMs: duration, signal: is.name };
 const ARGUMENTS = { name: is.name, work: is.function, ms: duration };
 
 const checkArguments = (method: string, given: object): void =>
@@ -67,7 +67,8 @@ export function stepsFor(call: LiveCall, begin: (operation: Operation) => Promis
       checkArguments('waitFor', { name });
       checkOptions('invalid_input', `ctx.waitFor('${name}')`, options, WAIT_SHAPE);
       const schema = options.schema && validateOnly(options.schema, `The schema of ctx.waitFor('${name}')`);
-      return begin({ step: { name, kind: 'event' }, schema, ms: options.timeoutMs });
+      const { signal } = options;
+      return begin({ step: { name, kind: 'event', ...(signal && { signal }) }, schema, ms: options.timeoutMs });
     },
     sleep(name, ms) {
       checkArguments('sleep', { name, ms });

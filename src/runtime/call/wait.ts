@@ -6,7 +6,16 @@ import { describeIssues } from '../../define/validation.ts';
 import { canGoOn, isAskedAgain, unfinishedIn } from '../../thread/body.ts';
 import { sealedId, waitContent } from '../../thread/call-id.ts';
 import { expiryOf } from '../../thread/due.ts';
-import type { ApprovalWait, ClientWait, SavedAnswer, Shown, Signal, TimedWait } from '../../thread/format.ts';
+import {
+  type ApprovalWait,
+  type ClientWait,
+  type SavedAnswer,
+  type Shown,
+  type Signal,
+  type Step,
+  signalOf,
+  type TimedWait,
+} from '../../thread/format.ts';
 import { areMet, votesOf } from '../../thread/quorum.ts';
 import type { Recorder } from '../../thread/step.ts';
 import {
@@ -152,7 +161,7 @@ export function takeSignal(recorder: Recorder, ref: CallRef): boolean {
   const wait = waitOf(record);
   if (wait?.for !== 'event' || wait.answer) return false;
   const { signals } = recorder.thread;
-  const signal = signals.findIndex(({ name, at }) => name === record.step?.name && at < expiryOf(wait));
+  const signal = signals.findIndex(({ name, at }) => name === signalOf(record.step as Step) && at < expiryOf(wait));
   if (signal < 0) return false;
   const { value, at } = signals[signal] as Signal;
   recorder.record({ type: 'answer', id: record.id, answer: { type: 'resolve', at, value }, signal });
@@ -165,7 +174,7 @@ function awaitTimed(call: LiveCall): void {
   takeSignal(run.workspace.session, call);
   const current = waitOf(recordAt(call)) as TimedWait;
   const { answer, ...unanswered } = current;
-  const name = recordAt(call).step?.name;
+  const name = signalOf(recordAt(call).step as Step);
   const reject = (code: Trouble['code'], text: string): void => {
     call.trouble = { code, text };
     scope.report({ type: 'rejected' });

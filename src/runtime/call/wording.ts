@@ -1,6 +1,7 @@
 // What the model is told about a call that did not end well.
 import { finishedWork, type StepRecord } from '../../thread/body.ts';
-import type { CallRecord } from '../../thread/format.ts';
+import type { CallRecord, EndedCall } from '../../thread/format.ts';
+import { outputText } from '../../thread/results.ts';
 import { isUnknown, type Transcript } from '../../thread/thread.ts';
 import { labelOf } from '../../thread/view.ts';
 
@@ -45,6 +46,9 @@ export function withAccount(text: string, steps: readonly StepRecord[]): string 
   const work = finishedWork(steps).filter(([{ started }]) => started?.idempotency !== 'read-only');
   const those = (holds: (undo: StepRecord | undefined) => boolean) =>
     work.filter(([, undo]) => holds(undo)).map(([each]) => each);
+  const refused = steps.find(({ step, outcome }) => step.kind === 'undo' && outcome === 'failed') as
+    | (StepRecord & EndedCall)
+    | undefined;
   const account =
     listed(
       'Done, and not undone',
@@ -54,6 +58,9 @@ export function withAccount(text: string, steps: readonly StepRecord[]): string 
       'Done, and then undone',
       those((undo) => undo?.outcome === 'ok'),
     ) +
-    listed('Unknown, and may have taken effect', steps.filter(isUnknown));
+    listed('Unknown, and may have taken effect', steps.filter(isUnknown)) +
+    (refused?.result
+      ? ` The undo of '${refused.step.name}' failed: ${shortReason(outputText(refused.result.output))}`
+      : '');
   return account ? text.replace(NOT_RUN, 'The call was stopped') + account : text;
 }

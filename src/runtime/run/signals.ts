@@ -3,9 +3,9 @@ import { type Json, toJsonText } from '../../base/json.ts';
 import { MAX_KEPT_SIGNALS } from '../../base/limits.ts';
 import { checkOptions, is } from '../../base/options.ts';
 import { parseArguments } from '../../model/reply.ts';
-import type { Signal } from '../../thread/format.ts';
+import { type Signal, type Step, signalOf } from '../../thread/format.ts';
 import type { Recorder } from '../../thread/step.ts';
-import { type CallRef, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
+import { type CallRef, ownWaitOf, recordAt, type Thread, waitOf } from '../../thread/thread.ts';
 import { takeSignal } from '../call/wait.ts';
 import type { RunBase } from '../live/live.ts';
 import { checkFits } from './input.ts';
@@ -15,7 +15,7 @@ export const waitingFor = (thread: Thread, name: string): CallRef | undefined =>
   thread.openCalls().find((ref) => {
     const record = recordAt(ref);
     const wait = waitOf(record);
-    return wait?.for === 'event' && !wait.answer && record.step?.name === name;
+    return wait?.for === 'event' && !wait.answer && signalOf(record.step as Step) === name;
   });
 
 /** A signal as the Thread would keep it. It throws if the Thread cannot take it. */
@@ -36,7 +36,10 @@ export function checkSignal({ workspace: { thread }, setup }: RunBase, name: str
   if (problem) refuse(`${problem}.`);
   if (thread.signals.length >= MAX_KEPT_SIGNALS && !waitingFor(thread, name))
     refuse(`the Thread keeps ${MAX_KEPT_SIGNALS} signals that no ctx.waitFor() has taken. Check the name.`);
-  const signal = { name, value: input.value as Json, at: setup.world.clock.now() };
+  // Their times say which came first, so no two that are yet to be used have the same.
+  const earlier = [...thread.signals, ...thread.openCalls().flatMap((ref) => ownWaitOf(recordAt(ref))?.answer ?? [])];
+  const at = earlier.reduce((last, each) => Math.max(last, each.at + 1), setup.world.clock.now());
+  const signal = { name, value: input.value as Json, at };
   checkFits(thread, signal);
   return signal;
 }
