@@ -56,6 +56,7 @@ const CHECKS: Record<Verdict['by'], string> = {
   repeat: 'The check for repeated actions',
   provider: 'The provider',
   remembered: 'An earlier “always allow”',
+  unattended: 'The check for a user who has gone',
 };
 const DECISIONS = { allow: 'allowed it', ask: 'asked for approval', deny: 'denied it' };
 
