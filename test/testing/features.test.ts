@@ -144,6 +144,17 @@ describe('durable tools', () => {
     }
   });
 
+  test('a path that names the second of two like writes plays again', async () => {
+    const body = async (_, ctx) => {
+      await ctx.ask('check', { reason: 'A new address.' });
+      await ctx.sleep('wait', 1000);
+    };
+    const { agent, scenario } = shop(body, () => true, { faults: ['crash'] });
+    const tests = await pathTests(agent, scenario);
+    expect(tests.map(({ name }) => name)).toContainEqual(text('saving the pause again'));
+    for (const { run } of tests) await run();
+  });
+
   test("a step's reconcile that looks in the wrong place charges twice", async () => {
     const { path } = await foundAndMended((hasBug) =>
       shop(

@@ -55,7 +55,10 @@ function writeChoices(replay: Replay, lane: Lane): Choice[] {
   const choices: Choice[] = [{ label: COMMIT, take: () => lane.commit() }];
   // A crash that loses a cancel leaves what a crash before the cancel leaves.
   if (run.tally.ending?.status === 'cancelled' && change.status !== 'running') return choices;
-  const what = describeWrite(run.workspace.thread, change);
+  // A path leaves the store's commits out, so it can tell writes in a row apart only by their names.
+  const name = describeWrite(run.workspace.thread, change);
+  const alike = lane.saved.filter((earlier) => describeWrite(run.workspace.thread, earlier) === name).length;
+  const what = name + ' again'.repeat(alike);
   const crashAfter = (): void => {
     lane.commit();
     lane.crash();
@@ -186,7 +189,11 @@ export function* eachChoice(replay: Replay): Generator<Choice> {
 export const choicesOf = (replay: Replay): Choice[] => [...eachChoice(replay)];
 
 /** Makes a choice and waits for all that follows from it. */
-export async function step(replay: Replay, choice: Pick<Choice, 'take'>): Promise<void> {
-  await choice.take();
+export async function step(
+  replay: Replay,
+  { label = COMMIT, take }: Pick<Choice, 'take'> & Partial<Choice>,
+): Promise<void> {
+  await take();
+  if (label !== COMMIT) for (const { saved } of replay.lanes) saved.length = 0;
   await replay.settle();
 }

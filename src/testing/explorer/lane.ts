@@ -5,7 +5,7 @@ import type { Blueprint } from '../../define/blueprint.ts';
 import type { RunActor, RunInput, RunOptions } from '../../define/run.ts';
 import type { LiveCall, LiveRun } from '../../runtime/live/live.ts';
 import { startRun } from '../../runtime/run/launch.ts';
-import type { StoreBackend } from '../../store/contract.ts';
+import type { StoreBackend, ThreadWrite } from '../../store/contract.ts';
 import { entriesIn, type Inbox, inboxIn, MAIL, type Mail, newsAfter } from '../../store/layout.ts';
 import { memoryBackend } from '../../store/memory.ts';
 import { fold } from '../../thread/fold.ts';
@@ -50,6 +50,8 @@ export class Lane {
   run!: LiveRun;
   /** A write has failed, and the host has yet to resume the Run that this ends. */
   hasFailedWrite = false;
+  /** What the store has saved since the last choice that a path names. */
+  readonly saved: ThreadWrite[] = [];
   /** The Run that was last sent a cancel. */
   cancelled: LiveRun | undefined;
   readonly #spec: AnyThread;
@@ -144,6 +146,7 @@ export class Lane {
 
   commit(): void {
     const held = this.stage.writes.shift();
+    if (held) this.saved.push(held.change);
     held?.resolve(this.disk?.write(held.change) as boolean);
   }
 

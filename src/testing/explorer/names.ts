@@ -74,7 +74,7 @@ const NEWS: Record<string, string> = {
   intent: 'the start of',
 };
 
-/** What a write is about, such as `the start of refund#1`. A path tells writes in a row apart only by this. */
+/** What a write is about, such as `the start of refund#1`. */
 export function describeWrite(thread: Thread, { parts, status, expected }: ThreadWrite): string {
   if (expected === undefined) return 'the prompt';
   if (status !== 'running') return status === 'suspended' ? 'the pause' : 'the ending';
