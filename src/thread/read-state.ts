@@ -1,4 +1,3 @@
-import type { z } from 'zod';
 import { isA, messageOf, RunchartError } from '../base/errors.ts';
 import { boundedCopy, isObject, wellFormedJson } from '../base/json.ts';
 import { MAX_STATE_BYTES, MAX_STATE_DEPTH } from '../base/limits.ts';
@@ -14,7 +13,7 @@ import {
 } from './format.ts';
 import { isLocalCall, LEGAL_ID, LEGAL_NAME, type Message, type ToolCallPart } from './messages.ts';
 import { fromVersion1 } from './migrate.ts';
-import { stateSchema } from './schema.ts';
+import { issueIn } from './schema.ts';
 import { ownWaitOf, waitOf } from './thread.ts';
 
 export interface SizedState {
@@ -22,8 +21,6 @@ export interface SizedState {
   /** At least the size of its JSON. */
   readonly bytes: number;
 }
-
-let schema: z.ZodType | undefined;
 
 export function damaged(problem: string): never {
   throw new RunchartError('invalid_state', `The state is damaged: ${problem}. Pass it exactly as it was saved.`);
@@ -160,8 +157,7 @@ function migrated(value: unknown): SizedState {
 /** Checks a state that has just been parsed from JSON, that nobody else holds, and whose extent is known. */
 export function checkState(value: unknown, bytes: number): SizedState {
   if (checkVersion(value) === 1) return migrated(value);
-  schema ??= stateSchema();
-  const issue = schema.safeParse(value).error?.issues[0];
+  const issue = issueIn(value as object);
   if (issue) damaged(`${issue.path.join('.')}: ${issue.message}`);
 
   const state = value as unknown as ThreadState;

@@ -3,7 +3,7 @@ import { isObject } from '../base/json.ts';
 import { LEGAL_ID } from './messages.ts';
 
 /** The shape of a saved state. It only checks: the state that is used is the one that was given. */
-export function stateSchema(): z.ZodType {
+function stateSchema(): z.ZodType {
   const count = z.int().nonnegative();
   const object = z.custom(isObject, 'expected an object');
   const json = z.custom((value) => value !== undefined, 'expected a value');
@@ -181,7 +181,7 @@ export function stateSchema(): z.ZodType {
     output: z.union([z.strictObject({ message: z.int().min(-1) }), z.strictObject({ value: json })]).optional(),
   });
 
-  const state = transcript.extend({
+  return transcript.extend({
     threadId: string.min(1),
     owner: maybeString,
     revision: count,
@@ -199,6 +199,22 @@ export function stateSchema(): z.ZodType {
     unsaved: maybeString,
     pausedIn: maybeString,
   });
-  // It is six times as fast compiled, which the oldest zod that we take cannot do.
-  return z.compile?.(state) ?? state;
+}
+
+/** Compiled, the schema is six times as fast. Compiling costs as much as checking this many messages without. */
+const WORTH_COMPILING = 20_000;
+/** What the rest of a state costs to check, in messages. */
+const OF_A_STATE = 40;
+
+let schema: z.ZodType | undefined;
+let checked = 0;
+
+/** The first thing that is wrong with the shape of a state. */
+export function issueIn(state: { readonly messages?: unknown }): z.core.$ZodIssue | undefined {
+  const wasCompiled = checked >= WORTH_COMPILING;
+  checked += OF_A_STATE + (Array.isArray(state.messages) ? state.messages.length : 0);
+  schema ??= stateSchema();
+  // The oldest zod that we take cannot compile.
+  if (!wasCompiled && checked >= WORTH_COMPILING) schema = z.compile?.(schema) ?? schema;
+  return schema.safeParse(state).error?.issues[0];
 }

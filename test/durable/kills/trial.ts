@@ -16,10 +16,12 @@ const PATIENCE_MS = 60_000;
 
 /** One file starts several times as fast as the modules that it is made of. */
 export async function bundleWorker(folder: string): Promise<string> {
-  const outfile = join(folder, 'worker.mjs');
   await build({
     entryPoints: ['test/durable/kills/worker.ts'],
-    outfile,
+    outdir: folder,
+    outExtension: { '.js': '.mjs' },
+    // What is loaded on demand stays out of it.
+    splitting: true,
     bundle: true,
     minify: true,
     format: 'esm',
@@ -29,7 +31,7 @@ export async function bundleWorker(folder: string): Promise<string> {
     banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
   });
   symlinkSync(realpathSync('node_modules'), join(folder, 'node_modules'));
-  return outfile;
+  return join(folder, 'worker.mjs');
 }
 
 export interface Trial {
@@ -82,13 +84,14 @@ export async function runTrial({ worker, database, ledger, kills, seed, planted,
   const open = new Map<string, ReturnType<typeof planOrder>>();
   const over = new AbortController();
   const [pickDoom, pickPlan] = [picker(seed), picker(seed + 1)];
+  const env = { ...process.env, NODE_COMPILE_CACHE: `${worker}.cache` };
   let doomed = 0;
 
   async function keepWorker(): Promise<void> {
     while (!over.signal.aborted) {
       const doom = doomed++ < kills ? { moment: pickDoom(MOMENTS), count: 1 } : undefined;
       if (doom?.moment.endsWith('write')) doom.count = pickDoom([1, 2, 3, 4, 5, 7, 9]);
-      const child = spawn(process.execPath, ['--no-opt', worker, JSON.stringify({ setting, doom })]);
+      const child = spawn(process.execPath, ['--no-opt', worker, JSON.stringify({ setting, doom })], { env });
       const kill = () => child.kill('SIGKILL');
       over.signal.addEventListener('abort', kill);
       child.stdout.on('data', kill);
