@@ -301,6 +301,14 @@ describe('the host', () => {
     }
   });
 
+  test('an approved repeat that a failed write keeps from running is no false alarm later', async () => {
+    await passes(agentWith([spy('pay')], []), {
+      replies: [[calls('pay')], [calls('pay')], [calls('pay')], ['Done.']],
+      results: { pay: ['paid'] },
+      faults: ['tool-error', 'write-error'],
+    });
+  });
+
   test('an approval from another process runs the call', async () => {
     const invariants = { 'nothing is paid': ({ executions }) => executions.every(({ tool }) => tool !== 'pay') };
     const tests = await pathTests(agent, { ...scenario, faults: ['crash'], maxFaults: 0, invariants });

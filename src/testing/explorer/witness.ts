@@ -133,6 +133,10 @@ export class Witness {
     const { thread } = call.run.workspace;
     const ended = thread.transcripts().flatMap(({ calls }) => calls.filter((each) => each.phase === 'ended'));
     const isRetry = this.executions.some((earlier) => earlier.callId === call.id);
+    // A person who approves a repeat has accepted the risk, even if a failed write then keeps that call from running.
+    const hasUnspentApproval = ended.some(
+      ({ id, tool }) => tool === now.tool && this.asked.get(id) === 'approved' && !this.#spent.has(id),
+    );
     for (const [index, earlier] of this.executions.entries()) {
       const before = this.#actions[index] as Action;
       const hasKey = tool.idempotency === 'key' && earlier.idempotencyKey === now.idempotencyKey;
@@ -145,7 +149,9 @@ export class Witness {
       const isSideBySide = thread.open.has(earlier.callId);
       const isUncertain = isUnknown || !(this.answered.has(earlier.callId) || isSettled || isSideBySide);
       const isAccepted = ['same', likeness].some((each) => this.#accepted.has(`${each} ${earlier.callId}`));
-      if (isRetry || !likeness || !isUncertain || isAccepted) continue;
+      const isWaived =
+        hasUnspentApproval && ended.some(({ id, acknowledged }) => id === earlier.callId && acknowledged);
+      if (isRetry || !likeness || !isUncertain || isAccepted || isWaived) continue;
       if (now.approved) this.#accepted.add(`${likeness} ${earlier.callId}`);
       else if (!isSideBySide)
         this.violate(
