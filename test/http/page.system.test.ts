@@ -248,8 +248,9 @@ describe.each([
     site.script(['I will send a new one.', () => rest.opened, replace], ['Yes?']);
     await say('It is broken');
     await sees('I will send');
+    const stopped = page.waitForResponse((response) => response.request().method() === 'DELETE');
     await press('Stop');
-    await idle();
+    await Promise.all([idle(), stopped]);
     rest.open();
     await page.reload();
     await sees('I will send');

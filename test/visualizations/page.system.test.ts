@@ -96,7 +96,7 @@ test('on a store, an unknown outcome is settled', async () => {
   await activeState(page, 'run.completed');
   await fill(page, 'It took effect…', '{"refunded": 13}', 'Send result');
   const transcript = page.getByLabel('Transcript');
-  await transcript.getByRole('button', { name: /settled.*Resolved by inspector.*It took effect/ }).waitFor();
+  await transcript.getByRole('button', { name: /settled.*Settled as done by inspector.*It took effect/ }).waitFor();
   expect((await store.get('a/b #1'))?.unknown).toEqual([]);
   expect(await transcript.locator('.is-note').innerText()).toMatch(/^Note from runchart.*is now known/s);
   expect(await transcript.getByRole('heading', { name: 'Prompt' }).count()).toBe(1);
