@@ -47,10 +47,15 @@ async function record(answer: Answer, options: AnswerOptions): Promise<ExitCode>
   }
   const { pending } = await clerkOf(store).answer(threadId, [{ ...answer, by: answererOf(options) }]);
   const unmet = pending.find(({ id }) => id === answer.id);
+  const isShared = call.kind === 'approval' && (call.needs ?? 1) > 1;
+  if (isShared && answer.type === 'approve' && answer.remember)
+    note('--always does not cover later calls that need several approvers.', 'yellow');
   if (options.json) printJson({ threadId, pending });
   else if (unmet) print(oneLine(`Counted. ${tool} in Thread ${threadId} still ${describeWait(unmet)}`));
   else {
     print(`${ANSWERED[answer.type]} ${oneLine(tool)} in Thread ${threadId}.`);
+    if (isShared && answer.type === 'approve' && answer.args)
+      note('An edit starts the count again. The others are asked once the Thread has been resumed.', 'yellow');
     if (pending.length > 0) note(`The Thread has ${counted(pending.length, 'more call')} waiting.`);
     sayHowToGoOn(threadId, options);
   }

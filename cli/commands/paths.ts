@@ -30,7 +30,11 @@ async function givenScenario({ exports }: LoadedAgent, path: string | undefined)
   const file = path === undefined ? { data: exports.scenario ?? {} } : await loadFile(path);
   const given = 'data' in file ? file.data : (file.exports.scenario ?? file.exports.default);
   // `explore` checks the rest.
-  if (isObject(given)) return given;
+  if (isObject(given)) {
+    // A file of data can hold no functions, and without the agent's own rules it would pass whatever happened.
+    const { setup, world, invariants } = (path !== undefined && 'data' in file && (exports.scenario as Scenario)) || {};
+    return { setup, world, invariants, ...given };
+  }
   throw new RunchartError(
     'invalid_definition',
     `${path ?? 'The agent'} has no scenario: { prompt, replies, results }.`,
@@ -135,6 +139,8 @@ export async function paths(path: string, scenarioPath: string | undefined, opti
     onProgress: (counts) => progress.update(() => `Exploring: ${sizeOf(counts)}`),
   }).finally(progress.clear);
   if (!options.json) show(report, command);
+  if (!options.json && Object.keys(scenario.invariants ?? {}).length === 0)
+    note('The scenario has no invariants of its own, so only the built-in ones were checked.', 'dim');
   if (options.report !== false) await write(report, options.report, loaded.agent.name);
   if (options.json) printJson(report);
   return report.complete && report.failures.length === 0 ? EXIT.ok : EXIT.failed;

@@ -30,6 +30,8 @@ export interface Recorded {
   /** It gave no answer. */
   readonly isLost?: true;
   readonly answer?: 'approve' | 'deny';
+  /** The names that it was approved under. */
+  readonly by?: readonly string[];
   readonly edit?: Record<string, unknown>;
   /** What its sub-agent said, step by step. */
   readonly replies?: readonly Reply[];

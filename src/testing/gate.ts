@@ -5,17 +5,27 @@ import { followTasks, type Held, outcomeOf, type Task } from './explorer/task.ts
 
 type Method = (...args: unknown[]) => unknown;
 
-const isAsync = (value: unknown): boolean =>
-  typeof value === 'function' && Reflect.get(value, Symbol.toStringTag) === 'AsyncFunction';
+const tagOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
 
-/** Whether an object is a part of a service, such as `stripe.charges`, as opposed to data. */
-function hasAsyncMethod(value: unknown, depth = 3): value is object {
-  if (typeof value !== 'object' || value === null || Array.isArray(value) || depth === 0) return false;
-  const members = [value, Object.getPrototypeOf(value) ?? {}].flatMap((each) =>
-    Object.values(Object.getOwnPropertyDescriptors(each)),
-  );
-  return members.some((member) => isAsync(member.value) || hasAsyncMethod(member.value, depth - 1));
+/** Whether a value is a part of a service, such as `stripe.charges` or a connection, as opposed to data. */
+function isService(value: unknown, depth = 3): value is object {
+  if (typeof value !== 'object' || value === null || depth === 0) return false;
+  const holdsOne = (items: Iterable<unknown>): boolean => [...items].some((item) => isService(item, depth - 1));
+  if (Array.isArray(value) || value instanceof Map) return holdsOne(value.values());
+  if (tagOf(value) !== 'Object') return tagOf(value) === 'AsyncGenerator';
+  const members: unknown[] = [];
+  for (let each = value; each && each !== Object.prototype; each = Object.getPrototypeOf(each))
+    for (const [key, member] of Object.entries(Object.getOwnPropertyDescriptors(each)))
+      if (key !== 'constructor') members.push(member.value);
+  return members.some((member) => typeof member === 'function') || holdsOne(members);
 }
+
+/** A part has one gate, so that it can be compared, and the fake is handed back its own object. */
+const gates = new WeakMap<object, object>();
+const behind = new WeakMap<object, object>();
+
+const reached = (value: unknown, name: string): unknown =>
+  isService(value) && !behind.has(value) ? gated(value, name) : value;
 
 function hold(task: Task, what: string, work: () => unknown, hasBegun: boolean): Promise<unknown> {
   return new Promise((resolve, reject) => {
@@ -38,31 +48,44 @@ function hold(task: Task, what: string, work: () => unknown, hasBegun: boolean):
   });
 }
 
-function callThrough(method: Method, owner: unknown, name: string, args: unknown[]): unknown {
+function callThrough(method: Method, owner: unknown, name: string, given: unknown[]): unknown {
   const tasks = followTasks();
   const task = tasks.getStore();
+  const args = given.map((each) => behind.get(each as object) ?? each);
   const work = (): unknown => Reflect.apply(method, owner, args);
-  if (task?.state !== 'running') return work();
-  const what = `${name}(${args.map(brief).join(', ')})`;
-  if (isAsync(method)) return hold(task, what, work, false);
+  const part = (value: unknown): unknown => reached(value, `${name}()`);
+  const what = (): string => `${name}(${args.map(brief).join(', ')})`;
+  const isHeld = task?.state === 'running';
+  const isAsync = tagOf(method) === 'AsyncFunction' || (tagOf(owner) === 'AsyncGenerator' && method.name === 'next');
+  if (isHeld && isAsync) return hold(task, what(), work, false).then(part);
   // Only its result shows that a plain function is async, and by then it has begun.
-  const result = tasks.exit(work);
-  return isThenable(result) ? hold(task, what, () => result, true) : result;
+  const result = isHeld ? tasks.exit(work) : work();
+  if (!isThenable(result)) return part(result);
+  if (isHeld) return hold(task, what(), () => result, true).then(part);
+  return result instanceof Promise ? result.then(part) : result;
 }
 
 function gated<Fake extends object>(fake: Fake, path: string): Fake {
-  return new Proxy(fake, {
+  if (gates.has(fake)) return gates.get(fake) as Fake;
+  // A proxy must give a frozen object's own members back unchanged, so it stands in front of an heir of that.
+  const front: Fake = Object.isFrozen(fake) && typeof fake !== 'function' ? Object.create(fake) : fake;
+  const proxy = new Proxy(front, {
     apply: (method, owner, args) =>
       callThrough(method as Method, owner, path || (method as Method).name || 'the fake', args),
-    get(target, key) {
-      const member: unknown = Reflect.get(target, key);
+    get(_, key) {
+      const member: unknown = Reflect.get(fake, key);
       const name = `${path}${path && '.'}${String(key)}`;
-      if (typeof target === 'function' || key === 'constructor') return member;
-      if (typeof member !== 'function') return hasAsyncMethod(member) ? gated(member, name) : member;
-      return new Proxy(member, { apply: (method, _, args) => callThrough(method as Method, target, name, args) });
+      if (typeof fake === 'function' || key === 'constructor') return member;
+      if (typeof member !== 'function') return reached(member, name);
+      // An array's own methods then come to its items through this gate.
+      if (Array.isArray(fake)) return member;
+      return new Proxy(member, { apply: (method, _, args) => callThrough(method as Method, fake, name, args) });
     },
-    set: (target, key, value) => Reflect.set(target, key, value),
+    set: (_, key, value) => Reflect.set(fake, key, behind.get(value) ?? value),
   });
+  gates.set(fake, proxy);
+  behind.set(proxy, fake);
+  return proxy;
 }
 
 /**
@@ -80,6 +103,5 @@ export function gate<Fake extends object>(fake: Fake): Fake {
       'gate() takes a fake: an object with async methods, or an async function.',
     );
   followTasks();
-  // A proxy must give a frozen object's own members back unchanged, so it stands in front of an heir of that.
-  return gated(Object.isFrozen(fake) && typeof fake !== 'function' ? Object.create(fake) : fake, '');
+  return behind.has(fake) ? fake : gated(fake, '');
 }

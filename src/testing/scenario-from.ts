@@ -33,7 +33,9 @@ function callOf(call: CallView): ScriptedCall {
   if (id === undefined) return { tool, args };
   if (status === 'failed' && tries === 0 && answers.length === 0 && !subagent) return { tool, args, invalid: true };
   const answer = answers.findLast(({ type }) => type === 'approve' || type === 'deny')?.type as Recorded['answer'];
-  return { tool, args, recorded: { ...outcomeOf(call), ...(answer && { answer }), ...(edit && { edit }) } };
+  const by = answers.flatMap((each) => (each.type === 'approve' ? (each.by ?? []) : []));
+  const said = { ...(answer && { answer }), ...(by.length > 0 && { by }), ...(edit && { edit }) };
+  return { tool, args, recorded: { ...outcomeOf(call), ...said } };
 }
 
 /** A turn that was cut short, by a cancel or by the next prompt, is given an answer so that it can end. */

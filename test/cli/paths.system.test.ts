@@ -148,6 +148,16 @@ describe('runchart paths', () => {
     expect(await page.locator('.ran li').allInnerTexts()).toEqual(report.failures[0]?.ran ?? []);
   });
 
+  test("holds a scenario in YAML to the agent's own invariants", async () => {
+    const { run } = project({
+      'ruled.js': `export { default } from './payments.js';\n${scenario(100).replace('default', 'const scenario =')}`,
+      'paying.yaml':
+        'replies: [[{ calls: [{ tool: pay, args: { amount: 100 } }] }], [Done.]]\nresults: { pay: [paid] }',
+    });
+    const { code, stdout } = await run(['paths', 'ruled.js', 'paying.yaml', '--no-report']);
+    expect([code, stdout]).toEqual([1, expect.stringContaining('✗ large payments are approved')]);
+  });
+
   test('does not pass a search that a bound has stopped', async () => {
     const { run } = project({
       'paying.yaml': 'replies: [[{ calls: [{ tool: pay, args: { amount: 1 } }] }], [Done.]]\nresults: { pay: [paid] }',

@@ -61,8 +61,8 @@ export function resultChoices({ script, witness }: Lane, task: Task): Choice[] {
     state === 'stub'
       ? script.results(call).map((value): Given => (value instanceof Error ? { error: value } : { value }))
       : [state];
-  // An error may leave a doubt, which the checks of other calls see.
-  const commutes = !recordAt(call).step && outcomes.every((given) => 'value' in given);
+  // An error may leave a doubt, which the checks of other calls see, and a function may read the fakes.
+  const commutes = !recordAt(call).step && outcomes.every((given) => 'value' in given) && !script.isComputed(call);
   const name = callName(call);
   const choice = (label: string, given: Given, fault?: Fault): Choice => ({
     label: `${name} ${label}`,
@@ -173,10 +173,15 @@ function clientChoices(lane: Lane, ref: CallRef, { id, args }: Pending): Choice[
   ];
 }
 
-/** The approval of the next person who may give one. */
-export function approvalOf({ id, needs, approvers, approvedBy = [] }: Pending): Answer & { type: 'approve' } {
-  const by = needs && (approvers?.find((name) => !approvedBy.includes(name)) ?? `person ${approvedBy.length + 1}`);
-  return { type: 'approve', id, ...(by && { by }) };
+/** The approval of the first person who may give one. */
+export const approvalOf = (pending: Pending): Answer & { type: 'approve' } => approvalsOf(pending)[0] as never;
+
+/** One for each person who may approve next. Of a recorded call, those are the people who did, while any is left. */
+function approvalsOf({ id, needs, approvers, approvedBy = [] }: Pending, recorded: readonly string[] = []) {
+  const isLeft = (name: string): boolean => !approvedBy.includes(name) && (approvers?.includes(name) ?? true);
+  const named = recorded.some(isLeft) ? recorded.filter(isLeft).slice(0, 1) : approvers?.filter(isLeft);
+  const names = named?.length ? named : [needs && `person ${approvedBy.length + 1}`];
+  return names.map((by) => ({ type: 'approve', id, ...(by && { by }) }) as const);
 }
 
 /** Whether the scenario lets a person approve this wait as it is. */
@@ -192,23 +197,21 @@ export function answerChoices(replay: Replay, lane: Lane, pending: Pending): Cho
   if (kind === 'event') return signalChoices(replay, lane, pending);
   if (kind === 'client') return clientChoices(lane, ref, pending);
   if (kind !== 'approval') throw new RunchartError('internal', `The explorer does not know the wait '${kind}'.`);
-  const [name, approval, isStep] = [callName(ref), approvalOf(pending), callAt(ref) !== ref];
-  const who = approval.by ?? 'a person';
+  const [name, isStep] = [callName(ref), callAt(ref) !== ref];
   const recorded = isStep ? undefined : lane.script.scripted(ref)?.recorded;
   const edits =
     isStep || recordAt(ref).edit
       ? []
       : [...(replay.scenario.edits?.[tool] ?? []), ...(recorded?.edit ? [recorded.edit] : [])];
-  const choices: Choice[] = edits.map((args) => ({
-    label: `${who} approves ${name} as ${brief(args)}`,
-    take: () => lane.answer({ ...approval, args }, needs),
-  }));
-  if (recorded?.answer !== 'approve')
-    choices.unshift({
-      label: `${who} denies ${name}`,
-      take: () => lane.answer({ ...approval, type: 'deny' }),
-    });
-  if (mayApprove(lane, ref) || recordAt(ref).edit)
-    choices.unshift({ label: `${who} approves ${name}`, take: () => lane.answer(approval, needs) });
-  return choices;
+  const approvals = approvalsOf(pending, recorded?.by);
+  const choice = (answer: Answer, verb: string, more = ''): Choice => ({
+    label: `${answer.by ?? 'a person'} ${verb} ${name}${more}`,
+    take: () => lane.answer(answer, needs),
+  });
+  return [
+    ...(mayApprove(lane, ref) || recordAt(ref).edit ? approvals : []).map((each) => choice(each, 'approves')),
+    // Nothing in a Run is told who denied.
+    ...(recorded?.answer === 'approve' ? [] : [choice({ ...approvalOf(pending), type: 'deny' }, 'denies')]),
+    ...approvals.flatMap((each) => edits.map((args) => choice({ ...each, args }, 'approves', ` as ${brief(args)}`))),
+  ];
 }

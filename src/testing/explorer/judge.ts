@@ -40,6 +40,7 @@ export async function breachOf(
         return logged(false);
       },
       get steps() {
+        if (replay.reach) replay.reach.readsSteps = true;
         return logged(true);
       },
       get result() {

@@ -44,6 +44,16 @@ export interface Setting {
   readonly reach?: Reach;
 }
 
+/** The class of the first object in a value that has private fields, and no `toJSON` to show them. */
+function instanceIn(value: unknown, seen = new Set<unknown>()): string | undefined {
+  if (typeof value !== 'object' || value === null || 'toJSON' in value || seen.has(value)) return undefined;
+  const { constructor: made } = value;
+  if (made !== Object && made !== Array && /\.#\w/.test(String(made))) return made.name;
+  const items = value instanceof Map || value instanceof Set ? [...value.values()] : Object.values(value);
+  seen.add(value);
+  return items.map((item) => instanceIn(item, seen)).find(Boolean);
+}
+
 /** One path, played on the real runtime. */
 export class Replay implements Shared {
   readonly blueprint: Blueprint;
@@ -95,6 +105,12 @@ export class Replay implements Shared {
       throw new RunchartError(
         'invalid_input',
         'scenario.world() must return the state of the fakes as JSON, and at once.',
+      );
+    const hidden = instanceIn(world);
+    if (hidden)
+      throw new RunchartError(
+        'invalid_input',
+        `scenario.world() holds an instance of ${hidden}, whose private state JSON would leave out. Return its data.`,
       );
     return toJsonText(world);
   }

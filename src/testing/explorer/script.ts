@@ -116,7 +116,13 @@ export class Script {
     );
     const schema = tools.find(({ name }) => name === OUTPUT_TOOL)?.inputSchema ?? settings.responseFormat?.schema;
     const options: Reply[] = [schema ? { output: exampleOf(schema) } : 'Done.'];
-    if (steps) return step < steps.steps ? options.concat(repliesOf(steps)) : options;
+    if (steps) {
+      // The answer that ends a turn is not one of its steps.
+      const since = run.workspace.transcript.calls.slice(parent ? 0 : this.#thread.state?.calls.length);
+      return new Set(since.map(({ message }) => message)).size < steps.steps
+        ? options.concat(repliesOf(steps))
+        : options;
+    }
 
     // Any one tool; then the answer, or the same call again, as a model does when it doubts a result.
     const { freeSteps } = this.#source;
@@ -132,6 +138,10 @@ export class Script {
   #resultsOf(tool: string) {
     const { results = {} } = this.#scenario;
     return Object.hasOwn(results, tool) ? results[tool] : undefined;
+  }
+
+  isComputed(ref: CallRef): boolean {
+    return typeof this.#resultsOf(recordAt(ref).tool) === 'function';
   }
 
   isReal(ref: CallRef): boolean {

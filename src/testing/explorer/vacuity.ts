@@ -1,5 +1,5 @@
 // A search in which the scenario's calls never got anywhere has tested nothing, and must not pass.
-import { isForModel, messageOf, RunchartError } from '../../base/errors.ts';
+import { isA, isForModel, messageOf, RunchartError } from '../../base/errors.ts';
 import { blueprintFor } from '../../define/blueprint.ts';
 import { OUTPUT_TOOL } from '../../define/output.ts';
 import type { SubagentTool } from '../../define/subagent.ts';
@@ -54,6 +54,11 @@ class Hurdle extends Map<string, string | true> {
 export class Reach {
   /** The names of the signals that a body has waited for. */
   readonly signals = new Set<string>();
+  /** An invariant has looked at the steps that ran. */
+  readsSteps = false;
+  /** The durable tools that gave a listed result, and so took no step. */
+  readonly #stubbed = new Set<string>();
+  #hasStepped = false;
   // The subjects of these two are each call and each tool.
   readonly #validation = new Hurdle();
   readonly #checks = new Hurdle();
@@ -77,8 +82,14 @@ export class Reach {
     const { tool, step } = recordAt(call);
     const thrown = trouble?.thrown;
     if (event === 'returned' || event === 'threw') {
+      this.#hasStepped ||= step !== undefined;
+      if (call.entry?.traits.hasSteps && !script.isReal(call)) this.#stubbed.add(tool);
       if (thrown === LOST || !(step || script.isReal(call))) return;
-      const isSlip = event === 'threw' && (thrown instanceof TypeError || thrown instanceof ReferenceError);
+      const isSlip =
+        event === 'threw' &&
+        (thrown instanceof TypeError ||
+          thrown instanceof ReferenceError ||
+          (isA(thrown, RunchartError) && thrown.code === 'invalid_input'));
       const subject = step ? `The step '${labelOf(step)}' of ${tool}` : `The body of ${tool}`;
       this.#bodies.saw([subject], isSlip ? `throws on every path: ${whole(thrown)}.` : undefined);
       return;
@@ -134,6 +145,9 @@ export class Reach {
         .filter((tool) => !calls.some((call) => call.tool === tool))
         .flatMap((tool) => said(`A call to ${tool}`, ofUnlisted(tool))),
       ...[...this.#bodies.keys()].flatMap((body) => said(body, this.#bodies.problemOf(body))),
+      ...[...(this.readsSteps && !this.#hasStepped ? this.#stubbed : [])].map(
+        (tool) => `An invariant reads \`steps\`, but ${tool} takes none unless its result is 'real'.`,
+      ),
     ];
     if (problems.length === 0 && wentEverywhere && this.#offered.size > 0)
       problems.push(...this.#unusedNames(scenario, hasDefaults));
