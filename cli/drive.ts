@@ -1,5 +1,6 @@
 import type { ErrorCode, Pending, Run, RunchartError, RunEvent, RunResult } from 'runchart';
 import { messageOf } from '../src/base/errors.ts';
+import { argsAt, Thread } from '../src/thread/thread.ts';
 import { printError } from './terminal/print.ts';
 import type { Decide } from './terminal/questions.ts';
 import type { RunView } from './terminal/run-view.ts';
@@ -18,8 +19,9 @@ function firstOf(waiting: readonly Pending[]): Pending | undefined {
 
 /** Puts one call to `decide` until an answer is accepted, or the question is no longer open. */
 async function answer(run: Run<unknown>, pending: Pending, decide: Decide, signal: AbortSignal): Promise<void> {
-  while (!signal.aborted) {
-    const command = await decide(pending, signal);
+  const ref = signal.aborted ? undefined : new Thread(run.threadId, run.exportState()).find(pending.id);
+  while (ref && !signal.aborted) {
+    const command = await decide({ ...pending, written: argsAt(ref) }, signal);
     if (command === undefined || signal.aborted) return;
     try {
       return await run.send(command);

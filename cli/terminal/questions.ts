@@ -6,8 +6,11 @@ import type { Keyboard } from './keyboard.ts';
 import { note, printError } from './print.ts';
 import { oneLine, visibleJson } from './text.ts';
 
+/** An edit is validated in its turn, so it starts from the arguments as they were `written`, and not from `args`. */
+export type Asked = Pending & { readonly written: Pending['args'] };
+
 /** What to do about a call that waits. `undefined` leaves it to someone else. */
-export type Decide = (pending: Pending, signal: AbortSignal) => Promise<Command | undefined>;
+export type Decide = (pending: Asked, signal: AbortSignal) => Promise<Command | undefined>;
 
 type Ask = (question: string, draft?: string) => Promise<string | undefined>;
 
@@ -58,8 +61,8 @@ async function askJson(ask: Ask, question: string, given = ''): Promise<{ value:
   }
 }
 
-async function askApproval(ask: Ask, pending: Pending, canWait: boolean): Promise<Command | undefined> {
-  const { id, args, name, needs = 1 } = pending;
+async function askApproval(ask: Ask, pending: Asked, canWait: boolean): Promise<Command | undefined> {
+  const { id, written, name, needs = 1 } = pending;
   // A question inside a tool has no arguments of its own, and one person's word never stands for two.
   const canEdit = name === undefined;
   const canRemember = canEdit && needs === 1;
@@ -74,7 +77,7 @@ async function askApproval(ask: Ask, pending: Pending, canWait: boolean): Promis
     const denial = /^no?(?:[\s,:]+(.*))?$/is.exec(typed);
     if (denial) return { type: 'deny', id, reason: denial[1] || undefined };
     if (!canEdit || !/^e(dit)?$/i.test(typed)) continue;
-    const edit = await askJson(ask, 'Approve with these arguments, as JSON: ', visibleJson(args));
+    const edit = await askJson(ask, 'Approve with these arguments, as JSON: ', visibleJson(written));
     if (edit) return { type: 'approve', id, args: edit.value };
   }
 }

@@ -24,3 +24,17 @@ test('a late result does not take the question off the screen', async () => {
   });
   expect(result).toMatchObject({ status: 'completed', unknown: [] });
 });
+
+test('an edit starts from the arguments as they were written, so that none is transformed twice', async () => {
+  const input = z.object({ order: z.string(), amount: z.number().transform((euros) => euros * 100) });
+  const pay = tool({ name: 'pay', description: 'Pays', input, permission: 'ask', execute: (args) => args });
+  const call = { tool: 'pay', args: { order: 'A', amount: 5 } };
+  const model = functionModel(({ step }) => (step === 0 ? { calls: [call] } : 'Done.'));
+  const run = createAgent({ model, capabilities: [capability({ id: 'shop', tools: [pay] })] }).start('Go.');
+  const { calls } = await drive(run, { show() {} }, async ({ id, written }) => ({
+    type: 'approve',
+    id,
+    ...(written.order === 'A' && { args: { ...written, order: 'B' } }),
+  }));
+  expect(calls[0].value).toEqual({ order: 'B', amount: 500 });
+});
