@@ -25,13 +25,13 @@ async function work(url, address) {
     deps.metadata.hangs ? sleep(60_000, process.send('hanging')) : execute(args);
   const { reply } = script;
   script.reply = (result) => reply(Number.isNaN(Number(result ?? 0)) ? 1 : result);
-  await temporalWorker(agentFor(script, { store: postgresStore(url) }), { address });
+  await temporalWorker(agentFor(script, { name: 'counter', store: postgresStore(url) }), { address });
   process.on('disconnect', () => process.exit()).send('ready');
 }
 
 async function measure(url, address, workers) {
   const store = postgresStore(url);
-  const client = temporalClient(agentFor(script, { store }), { address });
+  const client = temporalClient(agentFor(script, { name: 'counter', store }), { address });
   async function run(metadata) {
     const result = await client.result((await client.start(script.prompt, { metadata })).threadId);
     script.checkOutput(result.outputOrThrow());
