@@ -89,3 +89,14 @@ test.each(Array.from({ length: COUNT }, (_, index) => FROM + index))('seed %i', 
     story,
   ).toEqual(['planted']);
 });
+
+test('two faults never use up three tries, though the state after a retry counts as the one before it', async () => {
+  const agent = agentWith([spy('a', { idempotency: 'read-only' }), spy('b', { idempotency: 'read-only' })], []);
+  const { failures } = await explore(agent, {
+    replies: [[calls('a', 'b')], ['Done.']],
+    results: { a: [1], b: [1] },
+    faults: ['crash', 'timeout'],
+    invariants: { 'every read ends well': ({ result }) => result.calls.every(({ outcome }) => outcome === 'ok') },
+  });
+  expect(failures).toEqual([]);
+});

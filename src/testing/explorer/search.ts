@@ -247,6 +247,8 @@ class Search {
         at = await this.#arrive(replay, trail);
         // What follows a write is in no key, so only the replay that found such a state can go on from it.
         if (at.state.isSaving && at.state.trail !== trail) return;
+        // Keys leave out the tries that the allowed faults cannot use up, and this replay has had more than that state.
+        if (at.state.faults < edge.from.faults + edge.cost) return;
       }
     });
   }
