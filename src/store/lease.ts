@@ -6,9 +6,10 @@ import { dueAtOf } from '../thread/due.ts';
 import type { Fact, JournalEntry, Origin } from '../thread/facts.ts';
 import type { ThreadState } from '../thread/format.ts';
 import type { CallRef, Thread } from '../thread/thread.ts';
-import { pendingIn, unknownCallsIn } from '../thread/view.ts';
+import { unknownCallsIn } from '../thread/view.ts';
 import type { ThreadStatus, ThreadWrite } from './contract.ts';
 import { DRAFTS, type Inbox, type Position, pagesBetween, type Standing, type Summary, storeFailed } from './layout.ts';
+import { pendingJson } from './pending-json.ts';
 import { conversionStamp, type Found, remember } from './read.ts';
 import type { Extent } from './recent.ts';
 import { conflict, type Session } from './session.ts';
@@ -229,10 +230,9 @@ export class LeaseSession implements Session {
     const { parts, extent } = partsFor(thread, entries, after, this.#extent, status !== 'running');
     const isAtRest = status !== 'running' && status !== 'crashed' && status !== 'stuck';
     const dueAt = isAtRest ? dueAtOf(thread, status) : Infinity;
-    const summary: Summary & Standing & Position = {
+    const summary: Omit<Summary, 'pending'> & Standing & Position = {
       agent: this.#holder.agent,
       usage: thread.usage,
-      pending: pendingIn(thread),
       hasOpenCalls: (isAtRest && thread.openCalls().length > 0) || undefined,
       hasFailedUndo: (isAtRest && hasFailedUndo(thread)) || undefined,
       isWatched: (status === 'suspended' && (!this.#isEnding || this.#holder.leavesWatched)) || undefined,
@@ -250,7 +250,7 @@ export class LeaseSession implements Session {
       leaseMs: status === 'crashed' ? 0 : leaseMs,
       // A database keeps a time as a 64-bit integer, and a timer may be longer than that.
       dueInMs: dueAt > Number.MAX_SAFE_INTEGER ? undefined : Math.max(0, Math.ceil(dueAt - this.#holder.now())),
-      summary: JSON.stringify(summary),
+      summary: `${JSON.stringify(summary).slice(0, -1)},"pending":${pendingJson(thread)}}`,
       parts,
       drop,
     };
